@@ -1,0 +1,1 @@
+"""What every layer shares: units, geometry, YAML with positions, the clock, tasks and records."""

@@ -1,0 +1,1 @@
+"""Cells, device interfaces, motion, and the drivers beneath them."""

@@ -1,0 +1,1 @@
+"""The devices that skills see, written once above the driver interfaces."""

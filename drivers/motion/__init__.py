@@ -1,0 +1,1 @@
+"""Kinematics, collisions, planning, trajectories and the guard."""

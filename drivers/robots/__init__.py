@@ -1,0 +1,1 @@
+"""Geometry, masses and limits of the shipped arms, grippers, cameras and bases."""

@@ -1,0 +1,1 @@
+"""The shipped missions, subtrees, cells, scenes and demonstrations."""

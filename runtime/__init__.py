@@ -1,0 +1,1 @@
+"""Wires a mission to a cell and runs it."""

@@ -1,0 +1,1 @@
+"""The leaves: thin functions that join perception to devices."""

@@ -1,0 +1,1 @@
+"""Generates data for, trains and evaluates each model."""

@@ -1,0 +1,1 @@
+"""The mission language: loader, expressions, checker and engine. Knows nothing of robots."""
