@@ -1,0 +1,1 @@
+"""Generated shapes, each with a surface to draw and convex parts to collide."""
