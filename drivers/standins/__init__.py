@@ -1,0 +1,1 @@
+"""Stand-ins: programs on loopback that answer the real client libraries as a robot would."""
