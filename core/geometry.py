@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import GetCoreSchemaHandler
-from pydantic_core import CoreSchema
+from pydantic import Field, GetCoreSchemaHandler
+from pydantic_core import CoreSchema, core_schema
 
 from sapwood.core.units import Angle, Length, Point
+from sapwood.core.validation import Spec
 
 Array = NDArray[np.float64]
 
@@ -69,9 +70,21 @@ def rotvec_from_rotation(rotation: Array) -> Array:
     return quaternion[1:] * (2 * math.atan2(sine, quaternion[0]) / sine if sine else 2.0)
 
 
+class PoseSpec(Spec):
+    """A position and an orientation."""
+
+    xyz: Point = Field(default_factory=lambda: np.zeros(3), description="The position.")
+    rpy: tuple[Angle, Angle, Angle] = Field(
+        (0, 0, 0), description="Roll, pitch and yaw about the fixed x, y and z axes."
+    )
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Pose:
     """A position in metres and a rotation. In YAML, `{xyz: [...], rpy: [...]}`."""
+
+    written_as: ClassVar[type[Spec]] = PoseSpec
+    """The YAML form, from which the checker takes the type of an expression inside a pose."""
 
     position: Point = field(default_factory=lambda: np.zeros(3))
     rotation: Array = field(default_factory=lambda: np.eye(3))
@@ -149,4 +162,16 @@ class Pose:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        raise NotImplementedError
+        def read(value: object, validate: core_schema.ValidatorFunctionWrapHandler) -> Pose:
+            if isinstance(value, Pose):
+                return value
+            spec = validate(value)
+            return cls.from_xyz_rpy(spec.xyz, spec.rpy)
+
+        return core_schema.no_info_wrap_validator_function(
+            read,
+            handler.generate_schema(PoseSpec),
+            serialization=core_schema.plain_serializer_function_ser_schema(
+                lambda pose: {"xyz": pose.position.tolist(), "rpy": list(pose.rpy)}
+            ),
+        )
