@@ -1,0 +1,1 @@
+"""The running form of each node and modifier."""

@@ -1,0 +1,250 @@
+"""The leaves that call skills.
+
+A skill's leaf waits at the gate, takes its devices, drives the skill, brakes the devices however
+the skill ended, and ends only when they are at rest.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Coroutine
+from functools import partial
+from typing import Any
+
+from py_trees.common import Status
+
+from sapwood.core.errors import Failure
+from sapwood.core.events import Cause, Kind
+from sapwood.core.resources import Resource
+from sapwood.core.tasks import Live, Task
+from sapwood.trees import plan
+from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site, TreeNode
+from sapwood.trees.result import RuleBroken
+from sapwood.trees.scope import unshared
+
+SKIPPED = "skipped"
+"""The code of a `finally` step that may not move because the run is ending."""
+
+
+class Caller(TreeNode):
+    """A leaf with a function and its arguments."""
+
+    def __init__(self, site: Site, kind: plan.Skill) -> None:
+        super().__init__(site)
+        self.function = kind.definition.function
+        code = getattr(
+            inspect.unwrap(getattr(self.function, "update", self.function)), "__code__", None
+        )
+        self.file = code.co_filename if code else None
+        self.fixed: dict[str, object] = {}
+        self.evaluated: list[tuple[str, plan.Expression]] = []
+        for name, given in kind.inputs.items():
+            value = unshared(given.value)
+            if given.live:
+                self.fixed[name] = Live(partial(value, self.scope))
+            elif isinstance(value, plan.Constant):
+                self.fixed[name] = value.value
+            else:
+                self.evaluated.append((name, value))
+        resources = site.run.resources
+        for name, binding in kind.bindings.items():
+            if isinstance(binding.names, tuple):
+                self.fixed[name] = tuple(resources[each] for each in binding.names)
+            else:
+                self.fixed[name] = None if binding.names is None else resources[binding.names]
+
+    def call(self) -> Any:
+        return self.function(**self.arguments())
+
+    def arguments(self) -> dict[str, object]:
+        arguments = self.fixed.copy()
+        for name, value in self.evaluated:
+            arguments[name] = value(self.scope)
+        return arguments
+
+    def keep(self, result: object) -> None:
+        """Take a skill's result, for `as` and for the record."""
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError(
+                f"it returned {result.__name__}(...) without awaiting it. Make the skill "
+                "`async def`, and `await` the call"
+            )
+        self.result = result
+        if result is not None and self.run.context.sink is not None:
+            self.run.events.note(Kind.RETURNED, f"result/{self.spec.label}", result, self.spec.id)
+
+
+class PlainLeaf(Caller):
+    """A plain function that holds no device, and so needs no task."""
+
+    def __init__(self, site: Site, kind: plan.Skill) -> None:
+        super().__init__(site, kind)
+        self._ran = self.code + Kind.RAN
+        self._call: Callable[[], object] = self.function
+        if self.evaluated:
+            self._call = self.call
+        elif self.fixed:
+            self._call = partial(self.function, **self.fixed)
+
+    def step(self) -> Status:
+        call = self._call
+        try:
+            result = call()
+            if result is not None:
+                self.begin()
+                self.keep(result)
+                return self.end(SUCCESS)
+        except BaseException as error:
+            return self.raised(error)
+        self.result = None
+        self.status = SUCCESS
+        self.emit(self._ran)
+        return SUCCESS
+
+
+class SkillLeaf(Caller):
+    """A skill that can take many ticks, or that holds a device."""
+
+    def __init__(self, site: Site, kind: plan.Skill) -> None:
+        super().__init__(site, kind)
+        bindings = [b for b in kind.bindings.values() if b.names and (b.exclusive or b.moves)]
+        self.held = self._devices(bindings)
+        self.exclusive = self._devices([binding for binding in bindings if binding.exclusive])
+        self.moves = any(binding.moves for binding in bindings)
+        self._is_async = inspect.iscoroutinefunction(self.function)
+        self._task: Task[object] | None = None
+        self._stepped = -1
+        self._deadline = 0.0
+
+    def _devices(self, bindings: list[plan.Binding]) -> tuple[Resource, ...]:
+        groups = [(b.names,) if isinstance(b.names, str) else b.names or () for b in bindings]
+        names = dict.fromkeys(name for group in groups for name in group)
+        return tuple(self.run.resources[name] for name in names)
+
+    def coroutine(self) -> Coroutine[Any, Any, object]:
+        return self.call() if self._is_async else self._call_plainly()  # type: ignore[no-any-return]
+
+    async def _call_plainly(self) -> object:
+        return self.call()
+
+    def step(self) -> Status:
+        run, task = self.run, self._task
+        if task is None:
+            return self._start()
+        if self.verdict is None:
+            if self._stepped == run.ticks:  # A `finally` is also stepped when it is told to stop.
+                return RUNNING
+            self._stepped = run.ticks
+            try:
+                if not task.step():
+                    return RUNNING
+                self.keep(task.result)
+                self.verdict = SUCCESS
+            except Failure as failure:
+                self.cause = Cause(self.spec.id, str(failure.reason), str(failure.code))
+                self.verdict = FAILURE
+            except BaseException as error:
+                run.crash(error, self.spec, self.file)
+                return RUNNING
+            errors = run.errors
+            self._brake()
+        else:
+            errors = run.errors
+        if not self._settle(task) or errors != run.errors:
+            return RUNNING
+        if self.verdict is FAILURE and self.cause.code == SKIPPED and run.ending:
+            self._list_as_skipped()
+        return self.end_as(self.verdict)
+
+    def halt(self) -> Status:
+        task = self._task
+        if task is not None:
+            self._cancel()
+            if not self._settle(task):
+                return RUNNING
+        return self.end_as(INVALID)
+
+    def interrupt(self, reason: str, code: str) -> None:
+        """Revoke and brake the devices now, and fail once they are at rest."""
+        self._cancel()
+        self.cause, self.verdict = Cause(self.spec.id, reason, code), FAILURE
+
+    def cut_short(self) -> None:
+        self.interrupt("it was cut short, because the run is ending", SKIPPED)
+
+    def abandon(self) -> None:
+        """Let go of the skill and its devices without waiting for either."""
+        task, self._task = self._task, None
+        self.run.active.remove(self)
+        if task is not None and not task.done:
+            task.abandon()
+
+    def _start(self) -> Status:
+        run = self.run
+        if self.status is not RUNNING:
+            self.begin()
+        if self.held:
+            if self.moves and run.ending:
+                self._list_as_skipped()
+                return self.fail("it was skipped, because the run is ending", SKIPPED)
+            if run.gates:
+                return RUNNING
+        try:
+            if self.exclusive:
+                self._refuse_conflict()
+            self._task = Task(self.coroutine(), run.context, self.held)
+        except BaseException as error:
+            return self.raised(error)
+        run.active.append(self)
+        self._stepped = -1
+        return self.step()
+
+    def _refuse_conflict(self) -> None:
+        for other in self.run.active:
+            for device in other.exclusive:
+                if device in self.exclusive:
+                    raise RuleBroken(
+                        f"it needs {device.name}, which {other.spec.label} "
+                        f"({other.spec.position}) holds in a parallel branch",
+                        "device_conflict",
+                    )
+
+    def _cancel(self) -> None:
+        if self._task is not None and self.verdict is None:
+            self.verdict, self._stepped = INVALID, -1
+            self._task.cancel()
+            self._brake()
+
+    def _brake(self) -> None:
+        self._deadline = self.run.clock.now + self.run.limits.stop_deadline
+        self.run.halt_devices(self.held, self.spec)
+
+    def _settle(self, task: Task[object]) -> bool:
+        """Go on towards rest. Returns whether the skill is over and its devices are let go."""
+        run = self.run
+        if not task.done and self._stepped != run.ticks:
+            self._stepped = run.ticks
+            try:
+                task.step()
+            except Failure:
+                pass  # It has been stopped, so its own outcome no longer counts.
+            except BaseException as error:
+                run.crash(error, self.spec, self.file)
+        try:
+            moving = [device.name for device in self.held if not device.at_rest]
+            if moving or not task.done:
+                if not self.reached(self._deadline):
+                    return False
+                late = f"{', '.join(moving)} did not come to rest" if moving else "it did not end"
+                reason = f"{late} within {run.limits.stop_deadline:g} s of being told to stop"
+                hint = "" if moving else ". A skill must let `Cancelled` pass"
+                raise RuleBroken(reason + hint, "stop_deadline")
+        except BaseException as error:
+            run.crash(error, self.spec)
+        self.abandon()
+        return True
+
+    def _list_as_skipped(self) -> None:
+        self.run.skipped[self.spec.id] = self.spec
+        self.run.events.note(Kind.SKIPPED, node=self.spec.id)

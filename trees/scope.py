@@ -1,0 +1,65 @@
+"""The variables of a running tree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sapwood.core.clock import Clock
+from sapwood.core.resources import Resource
+from sapwood.trees.plan import Constant, Expression
+
+
+class Variables(dict[str, Any]):
+    """Names and values, falling back on live parameters and then on the enclosing variables."""
+
+    __slots__ = ("live", "outer")
+
+    def __init__(self, outer: Variables | None = None) -> None:
+        self.outer = outer
+        self.live: dict[str, Callable[[], object]] = {}
+
+    def __missing__(self, name: str) -> Any:
+        if name in self.live:
+            return self.live[name]()
+        if self.outer is None:
+            raise NameError(f"the variable '{name}' is not set")
+        return self.outer[name]
+
+
+@dataclass(frozen=True, slots=True)
+class RunScope:
+    """What a node's expressions read. `shared` is where `set` and `as` write."""
+
+    variables: Variables
+    shared: Variables
+    resources: Mapping[str, Resource]
+    clock: Clock
+
+    def nested(self) -> RunScope:
+        """A scope with names of its own, so that parallel loops do not share `iteration`."""
+        return RunScope(Variables(self.variables), self.shared, self.resources, self.clock)
+
+    def separate(self) -> RunScope:
+        """A subtree's scope, which sees none of these variables."""
+        variables = Variables()
+        return RunScope(variables, variables, self.resources, self.clock)
+
+
+def own_copy(value: Any) -> Any:
+    """The value with its lists, mappings and arrays copied, so that a skill cannot edit a plan."""
+    if type(value) is list:
+        return [own_copy(item) for item in value]
+    if type(value) is dict:
+        return {key: own_copy(item) for key, item in value.items()}
+    return value.copy() if isinstance(value, np.ndarray | set) else value
+
+
+def unshared(expression: Expression) -> Expression:
+    """The expression, giving a new copy each time if it is a constant that could be edited."""
+    if isinstance(expression, Constant) and own_copy(expression.value) is not expression.value:
+        return lambda scope: own_copy(expression(scope))
+    return expression
