@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +14,10 @@ from sapwood.perception.scan import Scan
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
+PointTest = Callable[[Array], Mask]
+
+SEEN_AT = " seen at "
+"""In a name, the mark of something that was sensed, and that a later look may replace."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,6 +87,10 @@ class SensedObject:
     scans: tuple[Scan, ...] = field(default=(), repr=False)
     """The images that it was found in, which tell seen space from unseen."""
 
+    @staticmethod
+    def name_for(colour: str, number: int, stamp: float) -> str:
+        return f"{colour} object {number}{SEEN_AT}{stamp:.2f} s"
+
     @property
     def pose(self) -> Pose:
         """The centre, with x along the length and z up."""
@@ -107,6 +115,8 @@ class Container(SensedObject):
     """What lies within its walls."""
     wall: Length = 0.0
     """How far in from the outside the free space begins."""
+    floor: Length = 0.0
+    """How far its floor is above the surface."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

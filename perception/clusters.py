@@ -1,0 +1,167 @@
+"""Separates the points above a table into things, by gaps and then by colour."""
+
+import ctypes
+import itertools
+from dataclasses import dataclass
+
+import cv2
+import libusb_package
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from sapwood.core.geometry import Array
+from sapwood.perception.cloud import Cloud, Indices
+from sapwood.perception.colours import is_vivid, tints
+from sapwood.perception.solids import cell_keys
+
+ctypes.CDLL(str(libusb_package.get_library_path()))  # Open3D links it; a plain server lacks it.
+import open3d  # noqa: E402
+
+GAP = 0.009
+"""Metres of level gap that part two things."""
+HEIGHT_WEIGHT = 0.1
+"""What an upright gap counts beside a level one. Walls seen from above leave such gaps."""
+FRAGMENT_GAP = 0.025
+"""Metres over which a scrap, such as a handle whose root is hidden, joins its object."""
+FRAGMENT_SHARE = 0.12
+"""The most points that a scrap has, as a share of its object's."""
+SAME_TINT = 0.22
+"""The distance between tints within which they are one colour."""
+PLAIN_SHARE = 0.85
+"""The share of a cluster that plain patches must cover for it to be several things."""
+MIN_WIDTH = 0.018
+"""Metres across below which a patch of colour is not a thing of its own."""
+SEAM_STEP = 0.008
+"""Metres of difference in height that show a seam between two patches."""
+SEAM_FILL = 0.92
+"""Two patches that fill less than this share of their joint outline show a seam too."""
+
+
+def outline(points: Array) -> NDArray[np.float32]:
+    """The convex outline of points seen from above."""
+    return np.asarray(cv2.convexHull(points[:, :2].astype(np.float32)), np.float32)
+
+
+def _connected(points: Array, spacing: float) -> list[Indices]:
+    """The rows of each group that no gap divides, largest first."""
+    if not len(points):
+        return []
+    gap = max(GAP, 2.2 * spacing)
+    flattened = points * (1, 1, HEIGHT_WEIGHT)
+    _, first, cell = np.unique(cell_keys(flattened, gap / 2.2), True, True)
+    thinned = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(flattened[first]))
+    labels = np.asarray(thinned.cluster_dbscan(gap, min_points=2))[cell]
+    groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    return sorted(groups, key=len, reverse=True)
+
+
+def split_by_gaps(cloud: Cloud, spacing: float) -> list[Cloud]:
+    """The things in a cloud whose points are about `spacing` metres apart, largest first.
+
+    A group joins a larger one that surrounds it, as a mug's wall does its floor, or of which
+    it is a scrap.
+    """
+    things: list[Indices] = []
+    outlines: list[NDArray[np.float32]] = []
+    for rows in _connected(cloud.points, spacing):
+        x, y, _ = cloud.points[rows].mean(axis=0)
+        inside = [cv2.pointPolygonTest(around, (x, y), True) for around in outlines]
+        if inside:
+            host = int(np.argmax(inside))
+            scrap = len(rows) < FRAGMENT_SHARE * len(things[host])
+            if inside[host] > 0 or (scrap and _is_scrap_of(cloud[rows], cloud[things[host]])):
+                things[host] = np.concatenate([things[host], rows])
+                continue
+        things.append(rows)
+        outlines.append(outline(cloud.points[rows]))
+    return [cloud[rows] for rows in things]
+
+
+def _is_scrap_of(scrap: Cloud, host: Cloud) -> bool:
+    gaps = np.linalg.norm(host.points[:, :2] - scrap.points[:, :2].mean(axis=0), axis=1)
+    beside = gaps < FRAGMENT_GAP
+    if not beside.any():
+        return False
+    own, near = (
+        np.median(tints(colours), axis=0) for colours in (scrap.colours, host.colours[beside])
+    )
+    return bool(np.linalg.norm(own - near) < SAME_TINT)
+
+
+@dataclass(frozen=True, slots=True)
+class _Patch:
+    """Connected points of one colour."""
+
+    rows: Indices
+    tint: Array
+    outline: NDArray[np.float32]
+    top: float
+
+    @property
+    def area(self) -> float:
+        return float(cv2.contourArea(self.outline))
+
+
+def _patches(cloud: Cloud, spacing: float) -> list[_Patch]:
+    """The patches that are wide enough to be things. None if the cloud is all one colour."""
+    tint, patches = tints(cloud.colours), []
+    left = np.arange(len(cloud))
+    fewest = max(12, (MIN_WIDTH / spacing) ** 2 / 2)
+    while len(left) >= fewest:
+        _, bin_of, counts = np.unique(cell_keys(tint[left], SAME_TINT / 2), False, True, True)
+        commonest = tint[left[bin_of == counts.argmax()]].mean(axis=0)
+        alike = np.linalg.norm(tint[left] - commonest, axis=1) < SAME_TINT
+        rows, left = left[alike], left[~alike]
+        if len(rows) < fewest or len(cloud) - len(rows) < fewest:
+            break
+        for group in _connected(cloud.points[rows], spacing):
+            points = cloud.points[rows[group]]
+            around = outline(points)
+            if len(group) >= fewest and min(cv2.minAreaRect(around)[1]) >= MIN_WIDTH:
+                top = float(np.quantile(points[:, 2], 0.9))
+                patches.append(_Patch(rows[group], commonest, around, top))
+    return patches
+
+
+def _one_thing(a: _Patch, b: _Patch) -> bool:
+    """Whether two patches lie one over the other, or look like the trim of a single object."""
+    shared = cv2.intersectConvexConvex(a.outline, b.outline)[0]
+    if shared > 0.3 * min(a.area, b.area):
+        return True
+    if is_vivid(a.tint) and is_vivid(b.tint):
+        return False
+    joint = cv2.contourArea(cv2.convexHull(np.concatenate([a.outline, b.outline])))
+    return abs(a.top - b.top) < SEAM_STEP and a.area + b.area > SEAM_FILL**2 * joint
+
+
+def _is_compact(points: Array, spacing: float) -> bool:
+    """Whether points fill their outline, as a block does and the body of a tool does not."""
+    size = max(0.004, 1.5 * spacing)
+    covered = len(np.unique(cell_keys(points[:, :2], size))) * size**2
+    return bool(covered > 0.85 * cv2.contourArea(outline(points)))
+
+
+def split_by_colour(cloud: Cloud, spacing: float) -> list[Cloud]:
+    """Part touching things of different plain colours, and leave a printed object whole.
+
+    Patches are separate things when they stand side by side and either have different hues,
+    or are compact and meet at a seam.
+    """
+    patches = _patches(cloud, spacing)
+    if sum(len(patch.rows) for patch in patches) < PLAIN_SHARE * len(cloud):
+        return [cloud]
+    plain = all(is_vivid(patch.tint) for patch in patches)
+    if not plain and not all(_is_compact(cloud.points[patch.rows], spacing) for patch in patches):
+        return [cloud]
+    thing = np.arange(len(patches))
+    for i, j in itertools.combinations(range(len(patches)), 2):
+        if thing[i] != thing[j] and _one_thing(patches[i], patches[j]):
+            thing[thing == thing[j]] = thing[i]
+    labels = np.full(len(cloud), -1)
+    for patch, label in zip(patches, thing, strict=True):
+        labels[patch.rows] = label
+    known = labels >= 0
+    nearest = KDTree(cloud.points[known]).query(cloud.points[~known])[1]
+    labels[~known] = labels[known][nearest]
+    return [cloud[labels == label] for label in np.unique(thing)]

@@ -1,0 +1,141 @@
+"""From a depth image to a clean cloud, and from points back to what the image says of them."""
+
+from collections.abc import Sequence
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.core.geometry import Array
+from sapwood.perception.cloud import Cloud, Mask
+from sapwood.perception.scan import Scan
+
+POINT_ANGLE = 1 / 215
+"""Radians between neighbouring points: 3 mm at 65 cm, however many pixels the camera has."""
+MAX_RANGE = 3.0
+"""Metres beyond which a stereo camera's depth is too noisy to use."""
+GRAZING_SLOPE = 4.0
+"""Depth per unit of sideways distance at which a point is a smear between two surfaces."""
+
+
+@numba.njit(cache=True, inline="always")
+def _same_surface(depth: float) -> float:
+    """Metres by which two readings of one spot may differ. Stereo noise grows with range²."""
+    return 0.003 + 0.015 * depth * depth
+
+
+@numba.njit(cache=True, nogil=True)
+def _average_blocks(depth: NDArray[np.float32], colour: NDArray[np.uint8], side: int) -> Array:
+    """Depth, u, v, red, green and blue of each block, over the pixels near its median depth."""
+    blocks = np.zeros((depth.shape[0] // side, depth.shape[1] // side, 6))
+    ranked = np.empty(side * side, np.float32)
+    for row in range(blocks.shape[0]):
+        for column in range(blocks.shape[1]):
+            count = 0
+            for v in range(row * side, (row + 1) * side):
+                for u in range(column * side, (column + 1) * side):
+                    z = depth[v, u]
+                    if 0 < z < MAX_RANGE:
+                        slot = count
+                        while slot and ranked[slot - 1] > z:
+                            ranked[slot] = ranked[slot - 1]
+                            slot -= 1
+                        ranked[slot] = z
+                        count += 1
+            if 3 * count < side * side:
+                continue
+            median = ranked[(count - 1) // 2]
+            block, count = blocks[row, column], 0
+            for v in range(row * side, (row + 1) * side):
+                for u in range(column * side, (column + 1) * side):
+                    if depth[v, u] > 0 and abs(depth[v, u] - median) < _same_surface(median):
+                        block[0] += depth[v, u]
+                        block[1] += u
+                        block[2] += v
+                        for channel in range(3):
+                            block[3 + channel] += colour[v, u, channel]
+                        count += 1
+            for value in range(6):
+                block[value] /= count
+    return blocks
+
+
+@numba.njit(cache=True, nogil=True)
+def _smooth(blocks: Array, angle: float) -> Array:
+    """A row for each block that is neither a speck nor a smear, with its depth smoothed.
+
+    Neighbours count in opposite pairs, which leaves slopes and edges where they are.
+    """
+    kept = np.empty((blocks.shape[0] * blocks.shape[1], 6))
+    count = 0
+    for row in range(1, blocks.shape[0] - 1):
+        for column in range(1, blocks.shape[1] - 1):
+            z = blocks[row, column, 0]
+            if z == 0:
+                continue
+            near = _same_surface(z)
+            jump = max(near, GRAZING_SLOPE * angle * z)
+            total, weight, neighbours, smear = z, 1, 0, False
+            for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+                before = blocks[row - down, column - across, 0] - z
+                after = blocks[row + down, column + across, 0] - z
+                neighbours += (abs(before) < jump) + (abs(after) < jump)
+                if abs(before) < near and abs(after) < near:
+                    total += 2 * z + before + after
+                    weight += 2
+                elif down * across == 0 and min(before, after) > -z:
+                    smear |= min(before, after) < -jump and max(before, after) > jump
+            if neighbours >= 2 and not smear:
+                for value in range(6):
+                    kept[count, value] = blocks[row, column, value]
+                kept[count, 0] = total / weight
+                count += 1
+    return kept[:count]
+
+
+def cloud_from_scan(scan: Scan) -> Cloud:
+    """The scan's points, averaged to an even spacing. Missing and wild readings are left out."""
+    lens = scan.intrinsics
+    side = max(1, round(lens.fx * POINT_ANGLE))
+    depth = np.require(scan.depth, np.float32, ["C", "W"])
+    colour = np.require(scan.colour, np.uint8, ["C", "W"])
+    rows = _smooth(_average_blocks(depth, colour, side), side / lens.fx)
+    z, u, v = rows[:, :3].T
+    local = np.column_stack([(u - lens.cx) / lens.fx * z, (v - lens.cy) / lens.fy * z, z])
+    return Cloud(
+        scan.world_from_camera.apply(local),
+        rows[:, 3:].astype(np.uint8),
+        scan.stamp,
+        np.broadcast_to(scan.world_from_camera.position, local.shape),
+    )
+
+
+def _project(points: Array, scan: Scan, border: float) -> tuple[Mask, Array, Array]:
+    """Which points are in the image, their depths, and the depths that were read there."""
+    lens = scan.intrinsics
+    x, y, z = scan.world_from_camera.inverse().apply(points).T
+    ahead = np.maximum(z, 1e-6)
+    u, v = lens.fx * x / ahead + lens.cx, lens.fy * y / ahead + lens.cy
+    margin = border * lens.fx
+    inside = (z > 0) & (u >= margin) & (u <= lens.width - 1 - margin)
+    inside &= (v >= margin) & (v <= lens.height - 1 - margin)
+    read = np.zeros(len(points))
+    read[inside] = scan.depth[np.rint(v[inside]).astype(int), np.rint(u[inside]).astype(int)]
+    return inside, z, read
+
+
+def in_view(points: Array, scans: Sequence[Scan], border: float = 0.0) -> Mask:
+    """Which points are in at least one image, `border` radians or more from its edge."""
+    inside = np.zeros(len(points), bool)
+    for scan in scans:
+        inside |= _project(points, scan, border)[0]
+    return inside
+
+
+def hidden(points: Array, scans: Sequence[Scan], slack: float) -> Mask:
+    """Which points, in every image, are out of view or over `slack` metres behind what it shows."""
+    unseen = np.ones(len(points), bool)
+    for scan in scans:
+        inside, depth, read = _project(points, scan, 0.0)
+        unseen &= ~inside | ((read > 0) & (depth > read + slack))
+    return unseen

@@ -1,0 +1,222 @@
+"""From depth images to the things on a table, by geometry and colour alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import cv2
+import numpy as np
+
+from sapwood.core.errors import Failure
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.cloud import (
+    Cloud,
+    Container,
+    Mask,
+    PointTest,
+    Seen,
+    SensedObject,
+    Surface,
+    View,
+)
+from sapwood.perception.clusters import split_by_colour, split_by_gaps
+from sapwood.perception.colours import colour_name
+from sapwood.perception.containers import RIM_BAND, Walls, find_walls
+from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, in_view
+from sapwood.perception.scan import Intrinsics, Scan
+from sapwood.perception.surface import find_surface, other_than_table
+
+MIN_HEIGHT = 0.004
+"""Metres above the table below which a point is table, however little noise there is."""
+NOISE_FACTOR = 3.5
+"""Standard deviations of the table's noise below which a point is table."""
+MIN_AREA = 1.2e-4
+"""Square metres of surface below which a cluster is noise."""
+MIN_POINTS = 12
+EDGE = 3 * POINT_ANGLE
+"""Radians from the image's edge within which a thing may go on out of view."""
+MAX_FLOOR = 0.025
+"""Metres above the table at which a container's floor may be."""
+
+
+def view_of(scan: Scan, on_robot: PointTest) -> View:
+    """A scan with its cloud, less the robot and what it holds."""
+    cloud = cloud_from_scan(scan)
+    return View(scan, cloud[~on_robot(cloud.points)])
+
+
+def segment(
+    views: Sequence[View], on_obstacle: PointTest, wanted: PointTest | None = None
+) -> tuple[Seen, list[SensedObject]]:
+    """Find the table and what stands on it.
+
+    Returns what was seen of the things whose centres are `wanted`, and a flat list of every
+    thing, wanted or not, for the planner to keep clear of.
+    """
+    cloud = Cloud.merge([view.cloud for view in views])
+    if len(cloud) < 4 * MIN_POINTS:
+        raise Failure(
+            "the camera gave no usable depth: it is covered, too near or facing nothing",
+            "empty_cloud",
+        )
+    table = find_surface(cloud.points, on_obstacle)
+    surface = table or Surface(float(cloud.points[:, 2].min()))
+    heights = surface.height_of(cloud.points)
+    if table:
+        on_table = np.abs(heights) <= max(3 * table.noise, 0.001)
+        on_obstacle = other_than_table(on_obstacle, cloud.points[on_table])
+        cloud = cloud[heights > _clear_of(table, cloud, on_table)]
+    cloud = cloud[~on_obstacle(cloud.points)]
+
+    finder = _Finder(surface, tuple(view.scan for view in views))
+    things = sorted(finder.things(cloud), key=lambda thing: -thing.height)
+    chosen = [thing for thing in things if not wanted or wanted(thing.centre[None])[0]]
+    containers = [thing for thing in chosen if isinstance(thing, Container)]
+    others = [thing for thing in chosen if not isinstance(thing, Container)]
+    whole = [thing for thing in others if in_view(thing.cloud.points, finder.scans, EDGE).all()]
+    glimpsed = [thing for thing in others if thing not in whole]
+    seen = Seen(
+        tuple(whole), tuple(containers), tuple(glimpsed), cloud.stamp, surface, tuple(views)
+    )
+    inside = [item for thing in things if isinstance(thing, Container) for item in thing.contents]
+    return seen, things + inside
+
+
+def _ranges(cloud: Cloud) -> Array:
+    rays = cloud.points - cloud.viewpoints
+    ranges: Array = np.sqrt(np.einsum("ij,ij->i", rays, rays))
+    return ranges
+
+
+def _clear_of(surface: Surface, cloud: Cloud, on_table: Mask) -> Array:
+    """For each point, the height that the table's noise does not reach. It grows with range²."""
+    ranges = _ranges(cloud)
+    usual = np.median(ranges[on_table][::10])
+    clear: Array = np.maximum(MIN_HEIGHT, NOISE_FACTOR * surface.noise * (ranges / usual) ** 2)
+    return clear
+
+
+def _spacing(cloud: Cloud) -> float:
+    return POINT_ANGLE * float(np.median(_ranges(cloud[::8]))) if len(cloud) else 0.0
+
+
+@dataclass(slots=True)
+class _Finder:
+    surface: Surface
+    scans: tuple[Scan, ...]
+    count: int = 0
+
+    def things(self, cloud: Cloud) -> list[SensedObject]:
+        """The containers in a cloud, and the objects outside them."""
+        found: list[SensedObject] = []
+        for cluster in split_by_gaps(cloud, _spacing(cloud)):
+            if walls := find_walls(cluster.points, self.surface.height_of(cluster.points)):
+                found += self._unpack(cluster, walls)
+            else:
+                found += self._objects(cluster, 0.0)
+        return found
+
+    def _objects(self, cluster: Cloud, floor: float) -> list[SensedObject]:
+        spacing = _spacing(cluster)
+        if len(cluster) < max(MIN_POINTS, MIN_AREA / spacing**2):
+            return []
+        top = np.quantile(self.surface.height_of(cluster.points), 0.7)
+        if top - floor < 1.2 * max(MIN_HEIGHT, NOISE_FACTOR * self.surface.noise):
+            return []
+        return [self._describe(part) for part in split_by_colour(cluster, spacing)]
+
+    def _unpack(self, cluster: Cloud, walls: Walls) -> list[SensedObject]:
+        """A container with its contents, then whatever touches its outside or sits on its rim."""
+        spacing, heights = _spacing(cluster), self.surface.height_of(cluster.points)
+        margin = max(0.003, spacing) + 2 * self.surface.noise
+        inset = walls.inset(cluster.points)
+        low = heights[(inset > walls.half_thickness + 2 * margin) & (heights < MAX_FLOOR)]
+        covered = len(low) * spacing**2 / np.prod(2 * walls.half_size)
+        floor = float(np.quantile(low, 0.3)) if covered > 0.2 else 0.0
+        on_floor = heights < floor + max(MIN_HEIGHT, NOISE_FACTOR * self.surface.noise)
+        own = walls.owns(cluster.points, heights, margin) | (on_floor & (inset > 0))
+
+        contents: list[SensedObject] = []
+        outside: list[SensedObject] = []
+        for rest in split_by_gaps(cluster[~own], spacing):
+            depth = walls.inset(rest.points)
+            if np.abs(depth).max() < walls.half_thickness + 2.5 * margin and (
+                self.surface.height_of(rest.points).max() < walls.height + 2 * RIM_BAND
+            ):
+                continue
+            for thing in self._objects(rest, floor if depth.mean() > 0 else 0.0):
+                (contents if self._is_within(thing, walls) else outside).append(thing)
+
+        seen = self._describe(cluster[own])
+        base = float(self.surface.under(walls.world_from_rim.position))
+        half = walls.half_size + walls.half_thickness
+        yaw = walls.world_from_rim.rpy[2] + (math.pi / 2 if half[1] > half[0] else 0)
+        container = Container(
+            **{field.name: getattr(seen, field.name) for field in fields(seen)}
+            | {
+                "centre": np.array([*walls.world_from_rim.position[:2], base + walls.height / 2]),
+                "size": np.array([2 * half.max(), 2 * half.min(), walls.height]),
+                "yaw": yaw,
+            },
+            contents=tuple(contents),
+            wall=2 * walls.half_thickness,
+            floor=floor,
+        )
+        return [container, *outside]
+
+    def _is_within(self, thing: SensedObject, walls: Walls) -> bool:
+        """Whether a thing is down between the walls, and not beside them or perched on them."""
+        points = thing.cloud.points
+        inset, heights = walls.inset(points), self.surface.height_of(points)
+        over_a_wall = np.quantile(inset, 0.02) < walls.half_thickness
+        perched = over_a_wall and np.quantile(heights, 0.5) > walls.height
+        return bool(np.median(inset) > 0 and not perched)
+
+    def _describe(self, cloud: Cloud) -> SensedObject:
+        (x, y), (length, width), degrees = cv2.minAreaRect(cloud.points[:, :2].astype(np.float32))
+        if width > length:
+            length, width, degrees = width, length, degrees + 90
+        base = float(self.surface.under(np.array([x, y, 0.0])))
+        height = float(np.quantile(cloud.points[:, 2], 0.99)) - base
+        red, green, blue = (int(value) for value in np.median(cloud.colours, axis=0))
+        colour = colour_name((red, green, blue))
+        self.count += 1
+        return SensedObject(
+            name=SensedObject.name_for(colour, self.count, cloud.stamp),
+            cloud=cloud,
+            centre=np.array([x, y, base + height / 2]),
+            size=np.array([length, width, height]),
+            yaw=math.radians((degrees + 90) % 180 - 90),
+            colour=colour,
+            rgb=(red, green, blue),
+            stamp=cloud.stamp,
+            surface=self.surface,
+            scans=self.scans,
+        )
+
+
+def added_area(before: Container, after: Container) -> float:
+    """Square metres of the contents' surface that lie where the earlier look saw empty space."""
+    area = 0.0
+    for thing in after.contents:
+        points = thing.cloud.points
+        new = np.ones(len(points), bool)
+        if before.contents:
+            for offset in MIN_HEIGHT * np.vstack([np.eye(3)[:2], -np.eye(3)[:2]]):
+                new &= ~hidden(points + offset, before.scans, slack=-MIN_HEIGHT)
+        area += new.sum() * _spacing(thing.cloud) ** 2
+    return area
+
+
+def warm_up() -> None:
+    """Compile the kernels, and start Open3D's threads, on a block seen from above."""
+    depth = np.full((48, 64), 0.5, np.float32)
+    depth[16:32, 20:40] = 0.45
+    above = Pose.from_xyz_rpy((0, 0, 0.5), (math.pi, 0, 0))
+    lens = Intrinsics(64, 48, 200.0, 200.0, 31.5, 23.5)
+
+    def nothing(points: Array) -> Mask:
+        return np.zeros(len(points), bool)
+
+    scan = Scan(np.zeros((48, 64, 3), np.uint8), depth, lens, above, 0.0)
+    segment([view_of(scan, nothing)], nothing)

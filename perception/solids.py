@@ -1,0 +1,100 @@
+"""What a sensed thing is taken to fill: all that was seen of it, and the unseen space below."""
+
+import itertools
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.core.geometry import Array
+from sapwood.perception.cloud import Container, Mask, SensedObject
+from sapwood.perception.mesh import Mesh
+
+SPACING = 0.006
+"""Metres between the points of a solid."""
+
+
+def cell_keys(points: Array, size: float) -> NDArray[np.int64]:
+    """One integer for each point, equal for the points in one cell of a grid."""
+    cells = np.floor(points / size).astype(np.int64)
+    keys: NDArray[np.int64] = cells @ (1 << 20) ** np.arange(points.shape[1])
+    return keys
+
+
+def highest(points: Array, size: float) -> Array:
+    """The highest point in each column of a grid."""
+    ranked = points[np.argsort(-points[:, 2])]
+    return ranked[np.unique(cell_keys(ranked[:, :2], size), return_index=True)[1]]
+
+
+def _hung_from(tops: Array, bottoms: Array) -> Array:
+    """Points on the upright line from each top down to its bottom, both included."""
+    counts = np.ceil((tops[:, 2] - bottoms).clip(0) / SPACING).astype(int) + 1
+    column = np.repeat(np.arange(len(tops)), counts)
+    steps = np.arange(len(column)) - np.repeat(np.cumsum(counts) - counts, counts)
+    points = tops[column]
+    points[:, 2] = np.maximum(points[:, 2] - SPACING * steps, bottoms[column])
+    return points
+
+
+def solid_of(thing: SensedObject) -> Array:
+    """Points on the top and all the sides of a thing, down to the surface that it stands on."""
+    if isinstance(thing, Container):
+        return _walls_of(thing)
+    tops = highest(thing.cloud.points, SPACING)
+    ground = thing.surface.under(tops)
+    cells = np.floor(tops[:, :2] / SPACING).astype(int)
+    i, j = (cells - cells.min(axis=0) + 1).T
+    heights = np.full((i.max() + 2, j.max() + 2), -np.inf)
+    heights[i, j] = tops[:, 2]
+    beside = np.min([heights[i - 1, j], heights[i + 1, j], heights[i, j - 1], heights[i, j + 1]], 0)
+    return _hung_from(tops, np.minimum(tops[:, 2], np.maximum(beside, ground)))
+
+
+def _walls_of(container: Container) -> Array:
+    half = (container.size[:2] - container.wall) / 2
+    corners = half * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
+    rim = np.concatenate(
+        [
+            np.linspace(start, end, int(np.abs(end - start).max() / SPACING) + 1, endpoint=False)
+            for start, end in itertools.pairwise(corners)
+        ]
+    )
+    tops = container.pose.apply(np.column_stack([rim, np.full(len(rim), container.height / 2)]))
+    return _hung_from(tops, container.surface.under(tops))
+
+
+def centre_of_mass(thing: SensedObject) -> Array:
+    """The centre of the volume under what was seen."""
+    tops = highest(thing.cloud.points, SPACING)
+    heights = thing.surface.height_of(tops).clip(1e-4)
+    centre: Array = np.average(tops - np.outer(heights / 2, (0, 0, 1)), axis=0, weights=heights)
+    return centre
+
+
+def points_on(shapes: Iterable[Mesh | Array]) -> Array:
+    """The points of some clouds, and points all over some meshes."""
+    clouds = [_scattered_on(shape) if isinstance(shape, Mesh) else shape for shape in shapes]
+    return np.concatenate([np.zeros((0, 3)), *clouds])
+
+
+def _scattered_on(mesh: Mesh) -> Array:
+    rng, corners = np.random.default_rng(0), mesh.vertices[mesh.faces]
+    edges = corners[:, 1:] - corners[:, :1]
+    areas = np.linalg.norm(np.cross(edges[:, 0], edges[:, 1]), axis=1) / 2
+    faces = np.repeat(np.arange(len(areas)), rng.poisson(3 * areas / SPACING**2))
+    shares = rng.dirichlet(np.ones(3), len(faces))
+    points: Array = np.einsum("ij,ijk->ik", shares, corners[faces])
+    return points
+
+
+def within(points: Array, thing: SensedObject, margin: float) -> Mask:
+    """Which points are in, or within about `margin` of, the space under what was seen."""
+    near = np.abs(thing.pose.inverse().apply(points)) < thing.size / 2 + margin
+    found: Mask = near.all(axis=1)
+    if found.any():
+        steps = margin * (np.indices((3, 3)).reshape(2, -1).T - 1)
+        plan = highest(thing.cloud.points, margin / 2)[:, None, :2] + steps
+        taken = cell_keys(plan.reshape(-1, 2), margin)
+        found[found] = np.isin(cell_keys(points[found, :2], margin), taken)
+    return found

@@ -1,0 +1,104 @@
+"""Putting down what the gripper holds."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from sapwood.core.geometry import Array
+from sapwood.perception.solids import points_on
+from sapwood.skills.api import (
+    Arm,
+    Container,
+    Failure,
+    Force,
+    Gripper,
+    Pose,
+    SensedObject,
+    Target,
+    World,
+    offload,
+    skill,
+)
+from sapwood.skills.picking import forget_load, hand_of, require_load
+
+HEADROOM = 0.03
+"""Metres by which the object clears all below it before it is lowered."""
+CREEP = 0.015
+"""Metres above the expected touch at which the arm slows down."""
+OVERSHOOT = 0.03
+"""Metres past the expected touch at which the arm gives up."""
+RELEASE = 0.016
+"""Metres by which the fingers part to let go."""
+
+Descent = tuple[Pose, Pose]
+"""The tool's poses where the lowering begins, and where the touch is expected."""
+
+
+@skill(loads=["sapwood.perception.placing"])
+async def place(
+    arm: Arm,
+    gripper: Gripper,
+    world: World,
+    at: SensedObject | Target,
+    force: Annotated[Force, Field(gt=0)] = 6.0,
+) -> None:
+    """Carry the held object over a place, lower it until it touches, let go and back away.
+
+    Fails with `not_holding`, with `dropped` if the object was lost on the way, and, still
+    holding it, with `no_room`, `unreachable`, `blocked` or `no_contact`.
+
+    Args:
+        at: A sensed container, in which room is found; another sensed object, to put it on top;
+            or a named pose or tool pose, straight under which it is put.
+        force: The push that counts as a touch.
+    """
+    if not gripper.holding:
+        code = "dropped" if world.held(gripper.name) else "not_holding"
+        forget_load(arm, gripper, world)
+        raise Failure(f"there is nothing in {gripper.name} to place", code)
+    opening = min(gripper.width + RELEASE, gripper.model.stroke)
+    posture, (above, touch) = await _choose_descent(arm, gripper, world, at, opening)
+    await arm.move_to(posture)
+    require_load(arm, gripper, world, "the object was lost on the way")
+    await arm.move_linear(touch.shifted((0, 0, CREEP)))
+    require_load(arm, gripper, world, "the object was lost as it was lowered")
+    if not await arm.move_linear(touch.shifted((0, 0, -OVERSHOOT)), until_force=force):
+        await arm.move_linear(above, ignore=list(world.shapes))
+        raise Failure("the object touched nothing where it was to be put", code="no_contact")
+    try:
+        await gripper.open(opening)
+    finally:
+        world.release(gripper.name, arm.pose)
+    arm.set_payload(0.0)
+    await arm.move_linear(above, ignore=list(world.shapes))
+
+
+async def _choose_descent(
+    arm: Arm, gripper: Gripper, world: World, at: SensedObject | Target, opening: float
+) -> tuple[Array, Descent]:
+    """The best way down that the arm can take, and the posture at which it begins."""
+    from sapwood.perception.placing import find_placements, placement_under
+
+    shape, hand = world.held_shape(gripper.name), hand_of(gripper)
+    held = hand.points(0.0, 0.01) if shape is None else points_on([shape])
+    filled = points_on(world.shapes.values())
+    if isinstance(at, Container):
+        found = await offload(find_placements, at, filled, held, arm.pose.rotation, hand, opening)
+        if not found:
+            raise Failure(f"there is no room in {at}", code="no_room")
+    else:
+        if isinstance(at, SensedObject):
+            at = Pose(at.centre + (0, 0, at.height), arm.pose.rotation)
+        pose = at if isinstance(at, Pose) else arm.named_pose(at)
+        solid = points_on([held, hand.points(opening, 0.01)])
+        found = [await offload(placement_under, pose, solid, filled, world.obstacle_mask(0.0))]
+    touches = [placement.world_from_tool for placement in found]
+    descents = [
+        (touch.shifted((0, 0, placement.rise + HEADROOM)), touch)
+        for touch, placement in zip(touches, found, strict=True)
+    ]
+    routes = [[above, touch.shifted((0, 0, CREEP))] for above, touch in descents]
+    reaches = await arm.reachable(routes, first=1)
+    if not reaches[-1]:
+        raise Failure(f"the object cannot be put at {at}: {reaches[0].reason}", "unreachable")
+    return reaches[-1].joints, descents[len(reaches) - 1]

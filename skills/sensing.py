@@ -1,0 +1,168 @@
+"""Looking at the cell, and keeping the planner's world in step with what is seen."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sapwood.core.geometry import Array
+from sapwood.perception.cloud import SEEN_AT, PointTest, View
+from sapwood.skills.api import (
+    Arm,
+    ArmView,
+    Camera,
+    Container,
+    Failure,
+    Length,
+    Mesh,
+    Names,
+    Point,
+    Scan,
+    Seen,
+    SensedObject,
+    World,
+    offload,
+    publish,
+    skill,
+)
+
+SEGMENTATION = ["sapwood.perception.segmentation"]
+CLOSEST_LOOK = 0.3
+"""Metres from an object's top, at which noise is low and the fingers are still well clear."""
+FRAMING = 0.03
+"""Metres to spare around an object that is framed."""
+LOOK_TILTS = (0.0, math.radians(15), math.radians(30))
+"""From straight down, leaning towards the arm's base, which shortens the reach."""
+MIN_ADDED_AREA = 1e-4
+"""Square metres of new surface in a container that show that something was put in."""
+
+
+@skill(loads=SEGMENTATION)
+async def sense(
+    world: World,
+    camera: Camera,
+    arm: ArmView | None = None,
+    within: Annotated[str, Names("region")] | None = None,
+    merge: Seen | None = None,
+    near: Point | None = None,
+) -> Seen:
+    """Take a depth image and find the things on the table.
+
+    The robot, the cell's obstacles and the table are left out. The result has `objects`,
+    `containers` (bins and trays, each with its `contents`) and `glimpsed` (things cut off by the
+    image's edge). Each thing has a `centre`, `size`, `colour`, `cloud` and `stamp`. All of them
+    become obstacles for the planner, in place of what was seen there before.
+
+    A bare table gives empty lists. An image with no depth fails with `empty_cloud`.
+
+    Args:
+        camera: The default is the one on the arm.
+        within: One of the cell's regions. Things whose centres lie outside are not listed.
+        merge: An earlier result, from any camera, whose images are used too. Nothing may have
+            moved since.
+        near: List things by their distance from this point, instead of tallest first.
+    """
+    scan = await camera.capture()
+    region = world.regions[within].contains if within is not None else None
+    masks = world.robot_mask(scan.stamp), world.obstacle_mask()
+    seen, solids = await offload(_interpret, scan, merge.views if merge else (), *masks, region)
+    _replace_stale(world, [view.scan for view in seen.views], solids)
+    publish("seen", seen.views[-1].cloud)
+    return seen if near is None else _nearest_first(seen, near)
+
+
+@skill
+async def look_at(
+    arm: Arm,
+    camera: Camera,
+    target: SensedObject | Point,
+    distance: Annotated[Length, Field(gt=0)] | None = None,
+) -> None:
+    """Move the wrist camera over a thing or a point, ready for `sense`.
+
+    It looks straight down if it can, and otherwise at a slant.
+
+    Args:
+        target: Something that `sense` found, or a point.
+        distance: From the camera to the point, or to the thing's top. The default is as near as
+            keeps all of the thing in view, and at least 30 cm.
+    """
+    point, radius = target, 0.0
+    if isinstance(target, SensedObject):
+        point = target.centre + np.array([0, 0, target.height / 2])
+        radius = math.hypot(*target.size[:2]) / 2 + FRAMING
+    lens = camera.intrinsics
+    distance = distance or max(CLOSEST_LOOK, radius * 2 * lens.fy / min(lens.height, lens.width))
+    x, y, _ = point - arm.base_pose.position
+    outward = np.array([x, y, 0]) / max(math.hypot(x, y), 1e-9)
+    directions = [math.sin(tilt) * outward - (0, 0, math.cos(tilt)) for tilt in LOOK_TILTS]
+    poses = [camera.tool_pose_facing(point, distance, direction) for direction in directions]
+    reaches = await arm.reachable(poses, first=1)
+    if not reaches[-1]:
+        raise Failure(f"{camera.name} cannot get over {target}: {reaches[0].reason}", "unreachable")
+    await arm.move_to(reaches[-1].joints)
+
+
+@skill(loads=SEGMENTATION)
+async def confirm_added(container: Container, seen: Seen) -> Container:
+    """Check by sight that a container holds something new, and give it as it now is.
+
+    Fails with `not_seen` if the container is not among what was seen, and with `not_added` if
+    nothing new lies within its walls. A thing that is perched on the rim does not count.
+
+    Args:
+        container: As it was seen before.
+        seen: A later look into it.
+    """
+    from sapwood.perception.segmentation import added_area
+
+    found = _nearest_first(seen, container.centre).containers
+    if not found or math.dist(found[0].centre, container.centre) > container.size[1] / 2:
+        raise Failure(f"{container} is no longer to be seen", code="not_seen")
+    if await offload(added_area, container, found[0], latency=0.01) < MIN_ADDED_AREA:
+        raise Failure(f"nothing new can be seen in {container}", code="not_added")
+    return found[0]
+
+
+def _interpret(
+    scan: Scan,
+    earlier: Sequence[View],
+    on_robot: PointTest,
+    on_obstacle: PointTest,
+    wanted: PointTest | None,
+) -> tuple[Seen, dict[str, Array]]:
+    from sapwood.perception.segmentation import segment, view_of
+    from sapwood.perception.solids import solid_of
+
+    seen, things = segment([*earlier, view_of(scan, on_robot)], on_obstacle, wanted)
+    return seen, {thing.name: solid_of(thing) for thing in things}
+
+
+def _replace_stale(world: World, scans: Sequence[Scan], solids: dict[str, Array]) -> None:
+    """Forget the sensed points that these images cover, and put in what they show."""
+    from sapwood.perception.depth import in_view
+
+    for name, shape in world.shapes.items():
+        if SEEN_AT in name and not isinstance(shape, Mesh):
+            stale = in_view(shape, scans)
+            if stale.all():
+                world.remove(name)
+            elif stale.any():
+                world.put(name, shape[~stale])
+    for name, points in solids.items():
+        world.put(name, points)
+
+
+def _nearest_first(seen: Seen, point: Array) -> Seen:
+    def distance(thing: SensedObject) -> float:
+        return math.dist(thing.centre, point)
+
+    return replace(
+        seen,
+        objects=tuple(sorted(seen.objects, key=distance)),
+        containers=tuple(sorted(seen.containers, key=distance)),
+        glimpsed=tuple(sorted(seen.glimpsed, key=distance)),
+    )
