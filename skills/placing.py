@@ -88,7 +88,7 @@ async def _choose_descent(
             raise Failure(f"there is no room in {at}", code="no_room")
     else:
         if isinstance(at, SensedObject):
-            at = Pose(at.centre + (0, 0, at.height), arm.pose.rotation)
+            at = Pose(at.centre, arm.pose.rotation).shifted((0, 0, at.height))
         pose = at if isinstance(at, Pose) else arm.named_pose(at)
         solid = points_on([held, hand.points(opening, 0.01)])
         found = [await offload(placement_under, pose, solid, filled, world.obstacle_mask(0.0))]
