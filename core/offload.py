@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import importlib
-import multiprocessing
 import os
 import signal
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import Future
 from typing import ClassVar, TypeVar
 
 T = TypeVar("T")
+
+_ORPHAN_CHECK_PERIOD = 0.5
+"""Seconds for which a worker may outlive a run that was killed."""
 
 
 class Offloader(ABC):
@@ -53,25 +56,24 @@ class RealTimeOffloader(Offloader):
     simulated = False
 
     def __init__(self, preload: Sequence[str] = ()) -> None:
-        self._pool = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        # Unlike multiprocessing, loky never runs the user's script again in the worker.
+        import loky
+
+        self._pool = loky.ProcessPoolExecutor(1)
         try:
-            self._worker = self._pool.submit(_prepare_worker, tuple(preload)).result()
+            self._pool.submit(_prepare_worker, tuple(preload), os.getpid()).result()
         except BaseException:
-            self._pool.shutdown(wait=False)
+            self.close()
             raise
 
     def submit(self, job: Callable[[], T], *, process: bool) -> Future[T]:
-        if process:
-            return self._pool.submit(job)
-        future: Future[T] = Future()
-        threading.Thread(target=_fulfil, args=(future, job), name="offload", daemon=True).start()
+        future: Future[T] = self._pool.submit(job) if process else Future()
+        if not process:
+            threading.Thread(target=_fulfil, args=(future, job), daemon=True).start()
         return future
 
     def close(self) -> None:
-        for child in multiprocessing.active_children():
-            if child.pid == self._worker:
-                child.kill()
-        self._pool.shutdown()
+        self._pool.shutdown(kill_workers=True)
 
 
 def _fulfil(future: Future[T], job: Callable[[], T]) -> None:
@@ -81,16 +83,15 @@ def _fulfil(future: Future[T], job: Callable[[], T]) -> None:
         future.set_exception(error)
 
 
-def _prepare_worker(modules: Sequence[str]) -> int:
+def _prepare_worker(modules: Sequence[str], parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which stops in order.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
     for name in ("sapwood.core.tasks", "numpy.random", *modules):
         if warm_up := getattr(importlib.import_module(name), "warm_up", None):
             warm_up()
-    return os.getpid()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _exit_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(_ORPHAN_CHECK_PERIOD)
+    os._exit(1)

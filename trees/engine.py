@@ -59,7 +59,7 @@ class Engine:
         return self._hold is not None and self._run.ending is None
 
     @property
-    def ending(self) -> bool:
+    def aborted(self) -> bool:
         """Whether an operator's stop or an error has forbidden any new motion."""
         return self._run.ending is not None
 

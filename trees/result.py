@@ -32,7 +32,9 @@ class Result:
     """The `finally` steps that were left out or cut short, each as `label (file:line:column)`."""
     error: BaseException | None = field(default=None, compare=False)
 
-    def __str__(self) -> str:
+    @property
+    def explanation(self) -> str:
+        """The place, the node and the reason, on one line."""
         if self.reason is None:
             return self.outcome
         return f"{self.position}: {self.node}: {self.reason}"

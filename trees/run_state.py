@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sapwood.core.errors import DeviceFault
 from sapwood.core.events import Kind
 from sapwood.core.resources import Resource
 from sapwood.core.tasks import RunContext
@@ -52,6 +53,8 @@ class RunState:
         self.ending: Result | None = None
         """Set by an operator's stop or an error, after which nothing new moves."""
         self.active: list[SkillLeaf] = []
+        self.faulted: set[str] = set()
+        """Devices whose state cannot be trusted, and so are not waited for."""
         self.skipped: dict[int, Node] = {}
 
     def crash(self, error: BaseException, node: Node, file: str | None = None) -> None:
@@ -60,6 +63,8 @@ class RunState:
         if isinstance(error, KeyboardInterrupt):
             self.stop("interrupted from the keyboard", node)
             return
+        if isinstance(error, DeviceFault):
+            self.faulted.add(error.device)
         reason, code = explain(error, file)
         self.events.note(Kind.ERROR, reason, code, node.id)
         if self.ending is None or self.ending.outcome != "error":

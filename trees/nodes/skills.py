@@ -232,7 +232,7 @@ class SkillLeaf(Caller):
             except BaseException as error:
                 run.crash(error, self.spec, self.file)
         try:
-            moving = [device.name for device in self.held if not device.at_rest]
+            moving = [d.name for d in self.held if d.name not in run.faulted and not d.at_rest]
             if moving or not task.done:
                 if not self.reached(self._deadline):
                     return False
