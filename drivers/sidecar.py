@@ -19,7 +19,7 @@ import tempfile
 import time
 import zlib
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from sapwood.core.errors import DeviceFault
 
@@ -149,17 +149,27 @@ class Host:
         self._report |= changes
         self._reports.put(self._report)
 
+    def fail(self, cause: str, fix: str = "") -> DeviceFault:
+        """Report a fault now, so that the driver need not wait for the braking. The first stays."""
+        if "fault" not in self._report:
+            self.report(fault=[cause[:1000], fix])
+        return DeviceFault(self.device, cause, fix)
+
+    def leave(self) -> NoReturn:
+        """End the process without running destructors, in which these libraries can hang."""
+        os._exit(0)
+
 
 def serve(work: Callable[[Host], None]) -> None:
-    """Be a worker: run `work`, report how it failed, and leave without running destructors."""
+    """Be a worker: run `work`, report how it failed, and leave."""
     host = Host(*json.loads(sys.argv[1]))
     try:
         if host.wanted() is not None:
             host.report(started=True)
             work(host)
     except DeviceFault as fault:
-        host.report(fault=[fault.cause[:1000], fault.fix])
+        host.fail(fault.cause, fault.fix)
     except Exception as error:
-        host.report(fault=[f"{type(error).__name__}: {error}"[:1000]])
+        host.fail(f"{type(error).__name__}: {error}")
     finally:
-        os._exit(0)
+        host.leave()

@@ -1,0 +1,1 @@
+"""A differential base, through rosbridge."""
