@@ -42,9 +42,9 @@ class ArmMotion:
 
     def poll(self) -> None:
         """Notice that a motion has ended. Raises what ended it, if that was not us."""
-        mode, self.mode = self.mode, Mode.IDLE
-        if self._robot.poll_motion():
-            self.mode = mode
+        if not self._robot.is_in_control:
+            self.mode = Mode.IDLE
+        self._robot.poll_motion()  # Its result is the opposite of what its documentation says.
 
     def follow(self, command: Message | None, state: Any) -> None:
         if command is None:

@@ -49,7 +49,7 @@ class FakeCamera:
 class _Device:
     def __init__(self, camera: FakeCamera) -> None:
         self.camera, self.device = camera, rs.software_device()
-        self.device.update_info(rs.camera_info.name, camera.name)
+        self.device.register_info(rs.camera_info.name, camera.name)
         self.device.register_info(rs.camera_info.serial_number, camera.serial)
         self.sensors = [self.device.add_sensor(name) for name in ("Stereo Module", "RGB Camera")]
         self.sensors[0].add_read_only_option(rs.option.depth_units, camera.depth_scale)
@@ -157,7 +157,9 @@ def plug_in(driver: Any, *cameras: FakeCamera) -> None:
 def _work(host: Host) -> None:
     from sapwood.drivers.realsense.worker import stream
 
-    context = usb_context()
+    # A context forgets a software device unless the list that announced it is kept.
+    context, announced = usb_context(), []
+    context.set_devices_changed_callback(lambda change: announced.append(change.get_new_devices()))
     for fake in host.settings["fakes"]:
         device = _Device(FakeCamera(**fake))
         device.device.add_to(context)
