@@ -1,11 +1,9 @@
 """Separates the points above a table into things, by gaps and then by colour."""
 
-import ctypes
 import itertools
 from dataclasses import dataclass
 
 import cv2
-import libusb_package
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
@@ -15,8 +13,9 @@ from sapwood.perception.cloud import Cloud, Indices
 from sapwood.perception.colours import is_vivid, tints
 from sapwood.perception.solids import cell_keys
 
-ctypes.CDLL(str(libusb_package.get_library_path()))  # Open3D links it; a plain server lacks it.
-import open3d  # noqa: E402
+# isort: off
+import sapwood.perception.libusb  # noqa: F401
+import open3d
 
 GAP = 0.009
 """Metres of level gap that part two things."""
@@ -97,6 +96,8 @@ class _Patch:
     tint: Array
     outline: NDArray[np.float32]
     top: float
+    plan: Array
+    """Its points, seen from above."""
 
     @property
     def area(self) -> float:
@@ -120,7 +121,7 @@ def _patches(cloud: Cloud, spacing: float) -> list[_Patch]:
             around = outline(points)
             if len(group) >= fewest and min(cv2.minAreaRect(around)[1]) >= MIN_WIDTH:
                 top = float(np.quantile(points[:, 2], 0.9))
-                patches.append(_Patch(rows[group], commonest, around, top))
+                patches.append(_Patch(rows[group], commonest, around, top, points[:, :2]))
     return patches
 
 
@@ -128,6 +129,9 @@ def _one_thing(a: _Patch, b: _Patch) -> bool:
     """Whether two patches lie one over the other, or look like the trim of a single object."""
     shared = cv2.intersectConvexConvex(a.outline, b.outline)[0]
     if shared > 0.3 * min(a.area, b.area):
+        return True
+    lower, upper = sorted((a, b), key=lambda patch: patch.top)
+    if np.median(KDTree(upper.plan).query(lower.plan)[0]) < MIN_WIDTH / 4:
         return True
     if is_vivid(a.tint) and is_vivid(b.tint):
         return False

@@ -19,6 +19,10 @@ RIM_BAND = 0.008
 """Metres to either side of a wall, and above and below its top, that count as its rim."""
 MIN_RIM = 0.7
 """The share of the rectangle along which a rim must be seen. A round bowl gives about half."""
+MAX_CORNER_CUT = 0.25
+"""How far a rounded corner falls short, as a share of half the width. A circle's is 0.41."""
+MAX_SURROUNDED = 0.45
+"""The share of the rim that may have something higher outside it. More is a sloping dish."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,11 +108,20 @@ def _walls_at(points: Array, heights: Array, level: float) -> Walls | None:
         seen.append(len(stretches) * CELL / half_size[1 - axis])
     if np.mean(seen) < MIN_RIM or min(seen) < MIN_RIM / 2:
         return None
+    corners = half_size * np.array([(1, 1), (1, -1), (-1, 1), (-1, -1)])[:, None]
+    cut = np.linalg.norm(local - corners, axis=2).min(axis=1)
+    if np.sort(cut)[2] > MAX_CORNER_CUT * half_size.min():
+        return None
 
     frame = frame @ Pose.from_xyz_rpy((*centre, 0))
     spread = np.abs((half_size - np.abs(local[on_rim])).min(axis=1))
     height = float(np.quantile(heights[at_level][on_rim], 0.7))
     walls = Walls(frame, half_size, height, float(np.quantile(spread, 0.8)))
-    lid = (walls.inset(points) > 2 * RIM_BAND) & (np.abs(heights - height) < RIM_BAND)
+    inset = walls.inset(points)
+    beyond = frame.inverse().apply(points[(inset < -RIM_BAND) & (heights > height)])
+    bearings = np.unique(np.floor(np.arctan2(beyond[:, 1], beyond[:, 0]) / math.tau * 24))
+    if len(bearings) > 24 * MAX_SURROUNDED:
+        return None
+    lid = (inset > 2 * RIM_BAND) & (np.abs(heights - height) < RIM_BAND)
     hollow = lid.sum() * CELL**2 < 0.6 * np.prod(2 * half_size - 4 * RIM_BAND)
     return walls if hollow else None

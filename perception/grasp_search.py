@@ -25,6 +25,12 @@ BITE = 0.0045
 """Metres in from a side within which its height is read, so that a slope reads low."""
 MIN_CONTACT = 0.003
 """Metres of each pad's length that must be against the object."""
+MIN_DEPTH = 0.012
+"""Metres that the fingertips reach past the object's near end, unless the table stops them."""
+MAX_TAPER = 0.6
+"""The tangent of half the angle of the bluntest wedge that can be held by its point."""
+WEDGE_RISE = 0.006
+"""The fewest metres over which a taper can be told from noise."""
 EMPTY = -9.0
 
 X, Y, TIP, WIDTH, MARGIN, SKEW, ROUNDNESS, CONTACT, DEPTH = range(9)
@@ -98,6 +104,21 @@ def _side(own: Array, row: int, start: int, end: int, tip: float) -> tuple[float
 
 
 @numba.njit(cache=True)
+def _is_wedge(profile: Array, start: int, end: int, tip: float, depth: float) -> bool:
+    """Whether the sides close in so fast towards the palm that a squeeze would push it out."""
+    rise = min(0.6 * depth, 2 * WEDGE_RISE)
+    if rise < WEDGE_RISE:
+        return False
+    tapers = 0.0
+    for edge, step in ((start, 1), (end - 1, -1)):
+        column = edge
+        while profile[column] <= tip + rise:
+            column += step
+        tapers += abs(column - edge) * CELL / max(profile[column] - profile[edge], CELL)
+    return tapers > 2 * MAX_TAPER
+
+
+@numba.njit(cache=True)
 def _sides(profile: Array, tip: float, finger: int, starts: Array, ends: Array) -> int:
     """Fill in the stretches that rise above the tips and have room for a finger between them."""
     count = 0
@@ -147,8 +168,12 @@ def pinches(target: Array, others: Array, boxes: Array, stroke: float, floor: Ar
                 for last in range(first, count):
                     start, end = starts[first], ends[last] + 1
                     width, middle = (end - start) * CELL, (start + end) / 2
-                    contact = min(_top(pad, start, start + bite), _top(pad, end - bite, end)) - tip
-                    if width > stroke or contact < MIN_CONTACT:
+                    left, right = _top(pad, start, start + bite), _top(pad, end - bite, end)
+                    contact, depth = min(left, right) - tip, _top(pad, start, end) - tip
+                    shallow = depth < MIN_DEPTH and tip > lowest
+                    if width > stroke or contact < MIN_CONTACT or shallow:
+                        continue
+                    if _is_wedge(pad, int(start), int(end), tip, depth):
                         continue
                     for wanted in MARGINS:
                         margin = min(wanted, (stroke - width) / 2)
@@ -159,7 +184,7 @@ def pinches(target: Array, others: Array, boxes: Array, stroke: float, floor: Ar
                             skew_a, gap_a = _side(own, row, int(start), int(end) - 1, tip)
                             skew_b, gap_b = _side(own, row, int(end) - 1, int(start), tip)
                             skew, gap = max(skew_a, skew_b), (gap_a + gap_b) / 2
-                            y, depth = corner[1] + middle * CELL, _top(pad, start, end) - tip
+                            y = corner[1] + middle * CELL
                             found.append((x, y, tip, width, margin, skew, gap, contact, depth))
                             break
     result = np.empty((len(found), 9))

@@ -8,10 +8,14 @@ devices:
     limits: {tool_speed: 25 cm/s, force: 60 N}
     poses:
       home: {joints: [0, -90 deg, 90 deg, -90 deg, -90 deg, 0]}
-      look: {joints: [-17.6 deg, -96.1 deg, 74.5 deg, -68.4 deg, -90 deg, -17.6 deg]}
+      look: {joints: [-22.3 deg, -114.6 deg, 58.6 deg, -42.3 deg, -86.6 deg, -22.1 deg]}
       bin: {xyz: [0.3, 0.35, 0.25], rpy: [180 deg, 0, 0]}
   gripper: {model: robotiq_2f85, on: arm}
-  wrist: {model: realsense_d435, on: arm, pose: {xyz: [0, -6 cm, 3 cm], rpy: [0, 0, 0]}}
+  wrist:
+    model: realsense_d435
+    on: arm
+    pose: {xyz: [0, -6 cm, 3 cm], rpy: [0, 0, 0]}
+    resolution: [848, 480]
   overhead:
     model: realsense_d435
     pose: {xyz: [1.1, 0.1, 0.8], rpy: [-141 deg, 0, 90 deg]}
