@@ -83,6 +83,7 @@ def find_grasps(
             floor = _floor(thing, centre, axes, hand)
             rows = search.pinches(target @ axes, others @ axes, hand.boxes, hand.stroke, floor)
             rows = rows[rows[:, search.SKEW] <= MAX_SKEW]
+            rows = rows[rows[:, search.DEPTH] >= (search.MIN_DEPTH if tilt else 0.0)]
             local = rows[:, :3] * (1, 1, -1) - (0, 0, hand.tip_depth)
             positions = local @ axes.T
             costs = _costs(rows, positions @ axes[:, 0] * axes[2, 2], hand) + tilt

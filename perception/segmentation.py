@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import cv2
 import numpy as np
@@ -151,13 +151,14 @@ class _Finder:
         base = float(self.surface.under(walls.world_from_rim.position))
         half = walls.half_size + walls.half_thickness
         yaw = walls.world_from_rim.rpy[2] + (math.pi / 2 if half[1] > half[0] else 0)
+        measured = replace(
+            seen,
+            centre=np.array([*walls.world_from_rim.position[:2], base + walls.height / 2]),
+            size=np.array([2 * half.max(), 2 * half.min(), walls.height]),
+            yaw=yaw,
+        )
         container = Container(
-            **{field.name: getattr(seen, field.name) for field in fields(seen)}
-            | {
-                "centre": np.array([*walls.world_from_rim.position[:2], base + walls.height / 2]),
-                "size": np.array([2 * half.max(), 2 * half.min(), walls.height]),
-                "yaw": yaw,
-            },
+            **{field.name: getattr(measured, field.name) for field in fields(measured)},
             contents=tuple(contents),
             wall=2 * walls.half_thickness,
             floor=floor,

@@ -91,7 +91,7 @@ def _scattered_on(mesh: Mesh) -> Array:
 def within(points: Array, thing: SensedObject, margin: float) -> Mask:
     """Which points are in, or within about `margin` of, the space under what was seen."""
     near = np.abs(thing.pose.inverse().apply(points)) < thing.size / 2 + margin
-    found: Mask = near.all(axis=1)
+    found = np.asarray(near.all(axis=1))
     if found.any():
         steps = margin * (np.indices((3, 3)).reshape(2, -1).T - 1)
         plan = highest(thing.cloud.points, margin / 2)[:, None, :2] + steps

@@ -134,7 +134,7 @@ async def _choose_grasp(
             ignore=thing.name,
             first=1,
         )
-        if reaches[-1]:
+        if reaches[-1].joints is not None:
             publish("grasp", grasps[len(reaches) - 1].world_from_tool)
             return grasps[len(reaches) - 1], reaches[-1].joints
         refusal = refusal or reaches[0].reason

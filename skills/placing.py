@@ -12,9 +12,9 @@ from sapwood.skills.api import (
     Failure,
     Force,
     Gripper,
+    Names,
     Pose,
     SensedObject,
-    Target,
     World,
     offload,
     skill,
@@ -30,6 +30,7 @@ OVERSHOOT = 0.03
 RELEASE = 0.016
 """Metres by which the fingers part to let go."""
 
+Destination = SensedObject | Annotated[str, Names("pose")] | Pose
 Descent = tuple[Pose, Pose]
 """The tool's poses where the lowering begins, and where the touch is expected."""
 
@@ -39,7 +40,7 @@ async def place(
     arm: Arm,
     gripper: Gripper,
     world: World,
-    at: SensedObject | Target,
+    at: Destination,
     force: Annotated[Force, Field(gt=0)] = 6.0,
 ) -> None:
     """Carry the held object over a place, lower it until it touches, let go and back away.
@@ -74,7 +75,7 @@ async def place(
 
 
 async def _choose_descent(
-    arm: Arm, gripper: Gripper, world: World, at: SensedObject | Target, opening: float
+    arm: Arm, gripper: Gripper, world: World, at: Destination, opening: float
 ) -> tuple[Array, Descent]:
     """The best way down that the arm can take, and the posture at which it begins."""
     from sapwood.perception.placing import find_placements, placement_under
@@ -99,6 +100,6 @@ async def _choose_descent(
     ]
     routes = [[above, touch.shifted((0, 0, CREEP))] for above, touch in descents]
     reaches = await arm.reachable(routes, first=1)
-    if not reaches[-1]:
+    if reaches[-1].joints is None:
         raise Failure(f"the object cannot be put at {at}: {reaches[0].reason}", "unreachable")
     return reaches[-1].joints, descents[len(reaches) - 1]

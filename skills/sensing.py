@@ -25,7 +25,6 @@ from sapwood.skills.api import (
     SensedObject,
     World,
     offload,
-    publish,
     skill,
 )
 
@@ -70,7 +69,6 @@ async def sense(
     masks = world.robot_mask(scan.stamp), world.obstacle_mask()
     seen, solids = await offload(_interpret, scan, merge.views if merge else (), *masks, region)
     _replace_stale(world, [view.scan for view in seen.views], solids)
-    publish("seen", seen.views[-1].cloud)
     return seen if near is None else _nearest_first(seen, near)
 
 
@@ -90,10 +88,11 @@ async def look_at(
         distance: From the camera to the point, or to the thing's top. The default is as near as
             keeps all of the thing in view, and at least 30 cm.
     """
-    point, radius = target, 0.0
     if isinstance(target, SensedObject):
         point = target.centre + np.array([0, 0, target.height / 2])
         radius = math.hypot(*target.size[:2]) / 2 + FRAMING
+    else:
+        point, radius = target, 0.0
     lens = camera.intrinsics
     distance = distance or max(CLOSEST_LOOK, radius * 2 * lens.fy / min(lens.height, lens.width))
     x, y, _ = point - arm.base_pose.position
@@ -101,7 +100,7 @@ async def look_at(
     directions = [math.sin(tilt) * outward - (0, 0, math.cos(tilt)) for tilt in LOOK_TILTS]
     poses = [camera.tool_pose_facing(point, distance, direction) for direction in directions]
     reaches = await arm.reachable(poses, first=1)
-    if not reaches[-1]:
+    if reaches[-1].joints is None:
         raise Failure(f"{camera.name} cannot get over {target}: {reaches[0].reason}", "unreachable")
     await arm.move_to(reaches[-1].joints)
 
