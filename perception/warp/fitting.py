@@ -1,0 +1,125 @@
+"""Shape and pose from a partial cloud, with a refusal where the cloud does not settle them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sapwood.core.errors import Failure
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.warp.category import CategoryModel, load_model
+from sapwood.perception.warp.neighbours import POSSIBLE, sight
+from sapwood.perception.warp.observation import Observation, observe
+from sapwood.perception.warp.search import Guess, apart, search
+from sapwood.perception.warp.shape_fit import ShapeFit
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """What a fit must meet to be believed."""
+
+    explained: float = 0.82
+    """The least share of the cloud that lies on the surface, to within the noise."""
+    contradicted: float = 0.06
+    """The greatest share of the surface that is where the cameras saw nothing."""
+    covered: float = 0.36
+    """The least share of the surface that was seen."""
+    strangeness: float = 1.25
+    """How far the shape may be from the mean. A typical member of the category is at 0.6."""
+    telling: float = 0.25
+    """The least share of a handle or peg that must be seen for the yaw to be known."""
+    lead: float = 12.0
+    """The least margin in cost, a chi-squared, over a fit in another orientation."""
+    noise: float = 0.1
+    """The greatest noise, as a share of the object's size."""
+
+
+def fit_shape(
+    model: CategoryModel,
+    points: Array,
+    viewpoints: Array | None = None,
+    *,
+    upright: bool = True,
+    support: float | None = None,
+    need_yaw: bool = True,
+    limits: Limits | None = None,
+) -> ShapeFit:
+    """Complete the one object that `points` are of, in a world whose z is up.
+
+    Args:
+        viewpoints: Where the camera was, for all the points or for each. They tell the two sides
+            of a wall apart and rule out shapes that would have been seen, so give them if you can.
+        upright: Whether the object is known to stand the way that the model's meshes did.
+        support: The z of the surface that it rests on.
+        need_yaw: If false, an unseen handle gives `yaw_known=False` instead of a Failure.
+
+    Raises:
+        Failure: With code too_few_points, poor_fit, ambiguous or unknown_yaw.
+    """
+    limits, name = limits or Limits(), model.name
+    seen = observe(points, viewpoints, model.traits.size)
+    if seen.noise > limits.noise * seen.size or not 0.2 < seen.size / model.traits.size < 5:
+        raise Failure(
+            f"this is no {name}: the cloud spreads {100 * seen.size:.3g} cm from its centre with "
+            f"{1000 * seen.noise:.3g} mm of noise, and a {name} about "
+            f"{100 * model.traits.size:.2g} cm",
+            "poor_fit",
+        )
+    level = np.nan if support is None else float(support - seen.centre[2])
+    best, *rivals = search(model, seen, upright, level)
+    pose = Pose(best.state[:3] + seen.centre, best.rotation)
+    fit = ShapeFit(model, pose, best.state[6:], np.exp(best.state[3:6]))
+    fit = _judged(fit, best, seen, level, limits)
+
+    close = [apart(best, r, model.traits.turns) for r in rivals if r.cost < best.cost + limits.lead]
+    if any(tilt > 0.35 for tilt, _ in close):
+        raise Failure(f"the {name} fits more than one way up; look from another side", "ambiguous")
+    if model.traits.turns == 1 and any(yaw > 0.35 for _, yaw in close):
+        fit = replace(fit, yaw_known=False)
+    if need_yaw and not fit.yaw_known:
+        raise Failure(
+            f"nothing in view, such as a handle, shows which way the {name} faces; "
+            "look from another side",
+            "unknown_yaw",
+        )
+    return fit
+
+
+def strangeness(fit: ShapeFit) -> float:
+    """The latent's root mean square, plus terms for an odd size and for being stretched."""
+    logs = np.log(fit.scales)
+    return float(np.sqrt(np.mean(fit.latent**2)) + abs(logs.mean()) / 2 + np.ptp(logs))
+
+
+def warm_up() -> None:
+    """Compile the fit, or load it from numba's cache."""
+    model = load_model("mug")
+    seen = observe(model.points[0].astype(float), np.ones(3), model.traits.size)
+    best = search(model, seen, True, 0.0)[0]
+    sight(seen.points, seen.sightlines, best.cost, 0.0)
+
+
+def _judged(
+    fit: ShapeFit, best: Guess, seen: Observation, level: float, limits: Limits
+) -> ShapeFit:
+    tolerance, name = 0.002 + 2 * seen.noise, fit.model.name
+    surface = fit.pose.apply(fit.points) - seen.centre
+    explained = float(np.mean(best.residuals < tolerance))
+    contradicted = float(np.mean(sight(surface, seen.sightlines, 2 * tolerance, level) != POSSIBLE))
+    distances = KDTree(seen.points).query(surface)[0]
+    covered = float(np.mean(distances < tolerance + 0.1 * seen.size))
+    if not explained >= limits.explained:
+        reason = f"the best {name} leaves {1 - explained:.0%} of the points unexplained"
+    elif contradicted > limits.contradicted:
+        reason = f"{contradicted:.0%} of the best {name} would be where the cameras saw nothing"
+    elif strangeness(fit) > limits.strangeness:
+        reason = f"its shape is unlike any {name} that the model knows"
+    elif covered < limits.covered:
+        reason = f"only {covered:.0%} of a {name} was seen; look from another side"
+        raise Failure(reason, "ambiguous")
+    else:
+        telling = distances[fit.model.telling] < tolerance + 0.05 * seen.size
+        known = not len(telling) or bool(telling.mean() >= limits.telling)
+        score, residual = explained - contradicted, float(best.residuals.mean())
+        return replace(fit, score=score, residual=residual, yaw_known=known)
+    raise Failure(f"this does not look like a {name}: {reason}", "poor_fit")

@@ -1,0 +1,1 @@
+"""Making category models, and the placement test that measures them."""
