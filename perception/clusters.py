@@ -21,7 +21,7 @@ GAP = 0.009
 """Metres of level gap that part two things."""
 HEIGHT_WEIGHT = 0.1
 """What an upright gap counts beside a level one. Walls seen from above leave such gaps."""
-FRAGMENT_GAP = 0.025
+FRAGMENT_GAP = 0.02
 """Metres over which a scrap, such as a handle whose root is hidden, joins its object."""
 FRAGMENT_SHARE = 0.12
 """The most points that a scrap has, as a share of its object's."""
@@ -78,7 +78,9 @@ def split_by_gaps(cloud: Cloud, spacing: float) -> list[Cloud]:
 
 
 def _is_scrap_of(scrap: Cloud, host: Cloud) -> bool:
-    gaps = np.linalg.norm(host.points[:, :2] - scrap.points[:, :2].mean(axis=0), axis=1)
+    gaps = KDTree(scrap.points[:, :2]).query(host.points[:, :2], distance_upper_bound=FRAGMENT_GAP)[
+        0
+    ]
     beside = gaps < FRAGMENT_GAP
     if not beside.any():
         return False
@@ -131,8 +133,11 @@ def _one_thing(a: _Patch, b: _Patch) -> bool:
     if shared > 0.3 * min(a.area, b.area):
         return True
     lower, upper = sorted((a, b), key=lambda patch: patch.top)
-    if np.median(KDTree(upper.plan).query(lower.plan)[0]) < MIN_WIDTH / 4:
+    gaps = KDTree(upper.plan).query(lower.plan)[0]
+    if np.median(gaps) < MIN_WIDTH / 4:
         return True
+    if np.linalg.norm(a.tint - b.tint) < SAME_TINT:
+        return bool(gaps.min() < MIN_WIDTH)
     if is_vivid(a.tint) and is_vivid(b.tint):
         return False
     joint = cv2.contourArea(cv2.convexHull(np.concatenate([a.outline, b.outline])))

@@ -21,6 +21,9 @@ TABLE_CLEARANCE = 0.003
 MAX_SKEW = 0.5
 """The friction that a grasp may rely on: the tangent of the angle between a side and its pad."""
 
+MAX_COST = 4.5
+"""Beyond this a grasp, such as one on the tip of a corner, is not worth a try."""
+
 # Each of these adds 1 to a grasp's cost.
 COSTLY_SKEW = 0.6
 COSTLY_ROUNDNESS = 0.007
@@ -87,7 +90,7 @@ def find_grasps(
             local = rows[:, :3] * (1, 1, -1) - (0, 0, hand.tip_depth)
             positions = local @ axes.T
             costs = _costs(rows, positions @ axes[:, 0] * axes[2, 2], hand) + tilt
-            for index in np.argsort(costs)[: 2 * count]:
+            for index in np.argsort(costs)[: min(2 * count, np.sum(costs < MAX_COST))]:
                 width, margin, depth = rows[index, [search.WIDTH, search.MARGIN, search.DEPTH]]
                 pose = Pose(centre + positions[index], axes)
                 candidates.append(Grasp(pose, width, width + 2 * margin, depth, costs[index]))
