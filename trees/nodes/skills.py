@@ -80,7 +80,8 @@ class PlainLeaf(Caller):
 
     def __init__(self, site: Site, kind: plan.Skill) -> None:
         super().__init__(site, kind)
-        self._ran = self.code + Kind.RAN
+        self._codes = site.run.events.codes
+        self._succeeded = self.code + Kind.SUCCEEDED
         self._call: Callable[[], object] = self.function
         if self.evaluated:
             self._call = self.call
@@ -88,18 +89,17 @@ class PlainLeaf(Caller):
             self._call = partial(self.function, **self.fixed)
 
     def step(self) -> Status:
-        call = self._call
+        call, codes = self._call, self._codes
+        codes.append(self.code)
         try:
-            result = call()
+            self.result = result = call()
             if result is not None:
-                self.begin()
                 self.keep(result)
-                return self.end(SUCCESS)
         except BaseException as error:
+            self.status = RUNNING
             return self.raised(error)
-        self.result = None
+        codes.append(self._succeeded)
         self.status = SUCCESS
-        self.emit(self._ran)
         return SUCCESS
 
 
