@@ -76,12 +76,12 @@ class RunContext:
 class Activity:
     """Whoever is executing now: its run, the devices that it may command, and its generator."""
 
-    __slots__ = ("_generator", "context", "held", "revoked")
+    __slots__ = ("_generator", "context", "held", "revoked", "warned")
 
     def __init__(self, context: RunContext, held: Collection[Resource] = ()) -> None:
         self.context = context
         self.held = held
-        self.revoked = False
+        self.revoked = self.warned = False
         self._generator: np.random.Generator | None = None
 
     @property
@@ -232,7 +232,9 @@ def require(resource: Resource) -> None:
     """Raise unless the running skill may command this device. Every command calls it first."""
     activity = _current()
     if activity.revoked:
-        log(f"A skill that was being stopped may not command {resource.name}; use `finally:`.")
+        if not activity.warned:
+            activity.warned = True
+            log(f"A skill that was being stopped may not command {resource.name}; use `finally:`.")
         raise Cancelled
     if resource not in activity.held:
         raise RuntimeError(

@@ -15,6 +15,7 @@ from sapwood.core.resources import Resource
 from sapwood.core.tasks import Activity, RunContext, current_activity
 from sapwood.trees.building import Builder
 from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, TreeNode
+from sapwood.trees.nodes.skills import SKIPPED
 from sapwood.trees.nodes.stock import StockLeaf
 from sapwood.trees.plan import Node, Plan
 from sapwood.trees.result import Result
@@ -151,12 +152,17 @@ class Engine:
         self._finish()
 
     def _finish(self) -> None:
+        run, top = self._run, self._top
+        spoiled = run.ending and top.status is FAILURE and top.cause.code != SKIPPED
         self._for_stock(StockLeaf.release)
         self._stock = []
-        run, top = self._run, self._top
         if run.ending:
             skipped = tuple(f"{node.label} ({node.position})" for node in run.skipped.values())
-            self.result = replace(run.ending, skipped=skipped)
+            reason = run.ending.reason
+            if spoiled:
+                where = self._nodes[top.cause.node].spec.position
+                reason = f"{reason}; then a `finally` failed at {where}: {top.cause.reason}"
+            self.result = replace(run.ending, reason=reason, skipped=skipped)
         elif top.status is SUCCESS:
             self.result = Result("success")
         else:

@@ -41,6 +41,14 @@ def _luck():
     return random.Random(int(tasks.rng().integers(2**32)))
 
 
+async def _dawdle(ticks):
+    try:
+        await tasks.sleep(ticks * PERIOD)
+    except GeneratorExit:
+        tasks.metric("abandoned", None)
+        raise
+
+
 @skill
 def instant(me, trouble, axis=None):
     tasks.metric("entered", me)
@@ -74,7 +82,7 @@ async def lasting(me, trouble, axis=None):
         tasks.metric("cancelled", me)
         manner = luck.random()
         if manner < 0.3:
-            await tasks.sleep(PERIOD * (1000 if luck.random() < 5 * trouble else 2))
+            await _dawdle(1000 if luck.random() < 5 * trouble else 2)
         if axis and 0.2 < manner < 0.5:
             axis.drive(me)
         if manner > 0.8:

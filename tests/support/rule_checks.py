@@ -194,6 +194,8 @@ class Referee:
         elif what == "resumed":
             assert not self.held, "rule 5: a skill ran during a hold"
             assert not self.ending or self.in_cleanup(who), "rule 2: a late result got through"
+        elif what == "abandoned":
+            assert "stop_deadline" in self.errors, "rule 2: a skill was not given time to end"
         elif what == "raised":
             self.raised = True
         elif what == "speed":
@@ -232,7 +234,7 @@ class Referee:
         result = self.run.result
         self.seen[result.outcome] += 1
         self.seen["skipped"] += len(self.skipped)
-        assert not (self.whole or self.core or self.inside), "rule 2: a start has no end"
+        assert not {*self.whole, *self.core, *self.inside}, "rule 2: a start has no end"
         assert self.raised == bool({"exception", "device_fault"} & set(self.errors)), "rule 4"
         assert (result.outcome == "error") == bool(self.errors), "rule 4"
         assert (result.outcome in ("error", "stopped")) == self.ending, "rule 6"

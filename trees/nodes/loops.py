@@ -122,7 +122,7 @@ class Every(Loop):
         if self.child.status is RUNNING and self.child.step() is RUNNING:
             return RUNNING
         if self.reached(self._due):
-            on_time = now - self._due < self.run.clock.period
+            on_time = not self.reached(self._due + self.run.clock.period)
             self._due = (self._due if on_time else now) + self._period
             self.inner.variables["iteration"] = self.count
             self.count += 1

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from py_trees import composites
 from py_trees.common import Status
 
-from sapwood.trees.nodes.base import FAILURE, RUNNING, SUCCESS, Site, TreeNode
+from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site, TreeNode
 from sapwood.trees.nodes.composites import InOrder
 from sapwood.trees.result import RuleBroken
 
@@ -93,10 +93,7 @@ class Reactive(InOrder):
         self._stop_displaced()
         if errors != self.run.errors:
             return RUNNING
-        if self.spoiled is None:
-            return None
-        self.cause, self.spoiled = self.spoiled, None
-        return self.conclude(FAILURE)
+        return self.conclude(INVALID) if self.spoiled else None  # It ends as that `finally` did.
 
     def _stop_displaced(self) -> None:
         """Each child pre-empted those after it, so even its `finally` must wait for them."""
