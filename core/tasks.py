@@ -125,17 +125,15 @@ class Task(Activity, Generic[T]):
             else:
                 interrupt, self._interrupt = self._interrupt, None
                 awaited = self._coroutine.throw(interrupt)
-            if awaited is _NEXT_TICK:
-                return False
-            raise self._refuse_foreign_awaitable()
+            if awaited is not _NEXT_TICK:
+                self.check_awaited(awaited)
+            return False
         except StopIteration as stop:
             self.done, self.result = True, stop.value
         except BaseException as error:
             self.done = True
-            if isinstance(error, RuntimeError) and "no running event loop" in str(error):
-                raise TypeError(_FOREIGN).with_traceback(error.__traceback__) from None
             if not (self.revoked and isinstance(error, Cancelled)):
-                raise
+                raise clarified(error)  # noqa: B904
         finally:
             current_activity.reset(token)
         return True
@@ -153,13 +151,21 @@ class Task(Activity, Generic[T]):
             self._coroutine.close()
         current_activity.reset(token)
 
-    def _refuse_foreign_awaitable(self) -> BaseException:
-        """The error, thrown through the coroutine so that it carries the line of the `await`."""
-        error = TypeError(_FOREIGN)
-        with suppress(BaseException):
-            self._coroutine.throw(error)
-        self.abandon()
-        return error
+    def check_awaited(self, awaited: object) -> None:
+        """Raise unless the coroutine waits for the next tick, and not for some event loop."""
+        if awaited is not _NEXT_TICK:
+            error = TypeError(_FOREIGN)
+            with suppress(BaseException):
+                self._coroutine.throw(error)  # So that it carries the line of the `await`.
+            self.abandon()
+            raise error
+
+
+def clarified(error: BaseException) -> BaseException:
+    """The error, or a plainer one if it is asyncio's complaint that there is no event loop."""
+    if isinstance(error, RuntimeError) and "no running event loop" in str(error):
+        return TypeError(_FOREIGN).with_traceback(error.__traceback__)
+    return error
 
 
 def _current() -> Activity:
@@ -201,7 +207,7 @@ def period() -> float:
 
 
 def rng() -> np.random.Generator:
-    """The generator of this skill or offloaded job, seeded from the run's seed."""
+    """A generator seeded from the run's seed. Each offloaded job has its own."""
     return _job_generator.get(None) or _current().generator
 
 

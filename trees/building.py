@@ -7,7 +7,8 @@ from dataclasses import replace
 from sapwood.trees import plan
 from sapwood.trees.nodes import composites, leaves, loops, modifiers, reactive
 from sapwood.trees.nodes.base import Layer, Site, TreeNode
-from sapwood.trees.nodes.skills import PlainLeaf, SkillLeaf
+from sapwood.trees.nodes.quick import AsyncLeaf, PlainLeaf
+from sapwood.trees.nodes.skills import SkillLeaf
 from sapwood.trees.nodes.stock import StockLeaf
 from sapwood.trees.run_state import RunState
 from sapwood.trees.scope import RunScope
@@ -55,7 +56,7 @@ class Builder:
             wraps.append(lambda site, node: modifiers.Store(site, variable, node, core, not keeps))
         if retries := given.retry:
             own = scope.nested()
-            recover = given.recover and self.build(given.recover, own, keeps)
+            recover = self.build(given.recover, own, keeps) if given.recover else None
             wraps.append(lambda site, node: loops.Retry(site, retries, own, node, recover))
         return wraps
 
@@ -81,7 +82,7 @@ class Builder:
         if given.optional:
             wraps.append(lambda site, node: modifiers.Optional(site, "optional", node))
         if condition := given.if_:
-            otherwise = given.else_ and self.build(given.else_, scope, periodic)
+            otherwise = self.build(given.else_, scope, periodic) if given.else_ else None
             wraps.append(lambda site, node: modifiers.If(site, condition, node, otherwise))
         return wraps
 
@@ -108,10 +109,9 @@ class Builder:
         if isinstance(function, type):
             self.stock.append(StockLeaf(site, kind))
             return self.stock[-1]
-        holds = any(binding.exclusive or binding.moves for binding in kind.bindings.values())
-        return (SkillLeaf if holds or inspect.iscoroutinefunction(function) else PlainLeaf)(
-            site, kind
-        )
+        if any(binding.exclusive or binding.moves for binding in kind.bindings.values()):
+            return SkillLeaf(site, kind)
+        return (AsyncLeaf if inspect.iscoroutinefunction(function) else PlainLeaf)(site, kind)
 
 
 def _composite(site: Site, kind: plan.Composite, children: list[TreeNode]) -> TreeNode:

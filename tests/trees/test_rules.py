@@ -8,7 +8,7 @@ from sapwood.core.events import Kind
 from support.random_trees import RandomRun, random_plan
 from support.rule_checks import Referee
 
-COUNT = int(os.environ.get("SAPWOOD_RANDOM_TREES", "600"))
+COUNT = int(os.environ.get("SAPWOOD_RANDOM_TREES", "1200"))
 SITUATIONS = (
     *("success", "failure", "error", "stopped", "cancelled", "pre-empting motion", "spoiled"),
     *("protective_stop", "skipped", "full tick", "exception", "device_fault", "device_conflict"),
@@ -37,7 +37,7 @@ def test_every_rule_holds():
 
 
 def test_a_pause_changes_nothing_but_the_time_of_day():
-    for seed in range(COUNT // 4):
+    for seed in range(COUNT // 8):
         plan = random_plan(seed)
         paused, plain = RandomRun(plan, seed), RandomRun(plan, seed, pauses=False)
         assert story(paused.finish()) == story(plain.finish()), f"seed {seed}"
@@ -45,7 +45,7 @@ def test_a_pause_changes_nothing_but_the_time_of_day():
 
 def test_runs_of_one_plan_that_take_turns_do_not_touch_each_other():
     differs = 0
-    for seed in range(COUNT // 6):
+    for seed in range(COUNT // 12):
         plan = random_plan(seed)
         runs = [RandomRun(plan, seed), RandomRun(plan, seed + 1), RandomRun(plan, seed)]
         while unfinished := [run for run in runs if run.result is None]:
@@ -58,7 +58,7 @@ def test_runs_of_one_plan_that_take_turns_do_not_touch_each_other():
 
 
 def test_runs_on_threads_are_the_same_as_runs_in_turn():
-    plans = [random_plan(seed) for seed in range(COUNT // 12)]
+    plans = [random_plan(seed) for seed in range(COUNT // 24)]
 
     def run_all(seed):
         return [story(RandomRun(plan, seed).finish()) for plan in plans]

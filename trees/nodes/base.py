@@ -59,6 +59,8 @@ class TreeNode(Behaviour):
     """A `finally` that failed while this node was stopping."""
     file: str | None = None
     """The source file whose line is named if it raises."""
+    current_child: Behaviour | None = None
+    """Part of py_trees' composites, and not kept up: `tip` says where a tree is."""
 
     def __init__(self, site: Site, children: Sequence[TreeNode] = (), name: str = "") -> None:
         Behaviour.__init__(self, name or site.spec.label)
@@ -168,15 +170,11 @@ class TreeNode(Behaviour):
     def feedback_message(self, _: str) -> None:
         """py_trees' constructor sets it."""
 
-    @property
-    def current_child(self) -> TreeNode | None:
+    def tip(self) -> TreeNode | None:
         ticked = [child for child in self.nodes if child.status is not INVALID]
         running = [child for child in ticked if child.status is RUNNING]
-        return (running or ticked)[-1] if ticked else None
-
-    def tip(self) -> TreeNode | None:
-        if child := self.current_child:
-            return child.tip()
+        if ticked:
+            return (running or ticked)[-1].tip()
         return None if self.status is INVALID else self
 
     def update(self) -> Status:

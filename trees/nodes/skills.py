@@ -1,14 +1,13 @@
-"""The leaves that call skills.
+"""The leaf of a skill that holds devices or takes time.
 
-A skill's leaf waits at the gate, takes its devices, drives the skill, brakes the devices however
+It waits at the gate, takes its devices, drives the skill, brakes the devices however
 the skill ended, and ends only when they are at rest.
 """
 
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Coroutine
-from functools import partial
+from collections.abc import Coroutine
 from typing import Any
 
 from py_trees.common import Status
@@ -16,91 +15,14 @@ from py_trees.common import Status
 from sapwood.core.errors import Failure
 from sapwood.core.events import Cause, Kind
 from sapwood.core.resources import Resource
-from sapwood.core.tasks import Live, Task
+from sapwood.core.tasks import Task
 from sapwood.trees import plan
-from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site, TreeNode
+from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site
+from sapwood.trees.nodes.calling import Caller
 from sapwood.trees.result import RuleBroken
-from sapwood.trees.scope import unshared
 
 SKIPPED = "skipped"
 """The code of a `finally` step that may not move because the run is ending."""
-
-
-class Caller(TreeNode):
-    """A leaf with a function and its arguments."""
-
-    def __init__(self, site: Site, kind: plan.Skill) -> None:
-        super().__init__(site)
-        self.function = kind.definition.function
-        code = getattr(
-            inspect.unwrap(getattr(self.function, "update", self.function)), "__code__", None
-        )
-        self.file = code.co_filename if code else None
-        self.fixed: dict[str, object] = {}
-        self.evaluated: list[tuple[str, plan.Expression]] = []
-        for name, given in kind.inputs.items():
-            value = unshared(given.value)
-            if given.live:
-                self.fixed[name] = Live(partial(value, self.scope))
-            elif isinstance(value, plan.Constant):
-                self.fixed[name] = value.value
-            else:
-                self.evaluated.append((name, value))
-        resources = site.run.resources
-        for name, binding in kind.bindings.items():
-            if isinstance(binding.names, tuple):
-                self.fixed[name] = tuple(resources[each] for each in binding.names)
-            else:
-                self.fixed[name] = None if binding.names is None else resources[binding.names]
-
-    def call(self) -> Any:
-        return self.function(**self.arguments())
-
-    def arguments(self) -> dict[str, object]:
-        arguments = self.fixed.copy()
-        for name, value in self.evaluated:
-            arguments[name] = value(self.scope)
-        return arguments
-
-    def keep(self, result: object) -> None:
-        """Take a skill's result, for `as` and for the record."""
-        if inspect.iscoroutine(result):
-            result.close()
-            raise TypeError(
-                f"it returned {result.__name__}(...) without awaiting it. Make the skill "
-                "`async def`, and `await` the call"
-            )
-        self.result = result
-        if result is not None and self.run.context.sink is not None:
-            self.run.events.note(Kind.RETURNED, f"result/{self.spec.label}", result, self.spec.id)
-
-
-class PlainLeaf(Caller):
-    """A plain function that holds no device, and so needs no task."""
-
-    def __init__(self, site: Site, kind: plan.Skill) -> None:
-        super().__init__(site, kind)
-        self._codes = site.run.events.codes
-        self._succeeded = self.code + Kind.SUCCEEDED
-        self._call: Callable[[], object] = self.function
-        if self.evaluated:
-            self._call = self.call
-        elif self.fixed:
-            self._call = partial(self.function, **self.fixed)
-
-    def step(self) -> Status:
-        call, codes = self._call, self._codes
-        codes.append(self.code)
-        try:
-            self.result = result = call()
-            if result is not None:
-                self.keep(result)
-        except BaseException as error:
-            self.status = RUNNING
-            return self.raised(error)
-        codes.append(self._succeeded)
-        self.status = SUCCESS
-        return SUCCESS
 
 
 class SkillLeaf(Caller):
@@ -113,8 +35,8 @@ class SkillLeaf(Caller):
         self.exclusive = self._devices([binding for binding in bindings if binding.exclusive])
         self.moves = any(binding.moves for binding in bindings)
         self._is_async = inspect.iscoroutinefunction(self.function)
-        self._task: Task[object] | None = None
-        self._stepped = -1
+        self.task: Task[object] | None = None
+        self.stepped = -1
         self._deadline = 0.0
 
     def _devices(self, bindings: list[plan.Binding]) -> tuple[Resource, ...]:
@@ -123,19 +45,19 @@ class SkillLeaf(Caller):
         return tuple(self.run.resources[name] for name in names)
 
     def coroutine(self) -> Coroutine[Any, Any, object]:
-        return self.call() if self._is_async else self._call_plainly()  # type: ignore[no-any-return]
+        return self.call() if self._is_async else self._call_plainly()
 
     async def _call_plainly(self) -> object:
         return self.call()
 
     def step(self) -> Status:
-        run, task = self.run, self._task
+        run, task = self.run, self.task
         if task is None:
             return self._start()
         if self.verdict is None:
-            if self._stepped == run.ticks:  # A `finally` is also stepped when it is told to stop.
+            if self.stepped == run.ticks:  # A `finally` is also stepped when it is told to stop.
                 return RUNNING
-            self._stepped = run.ticks
+            self.stepped = run.ticks
             try:
                 if not task.step():
                     return RUNNING
@@ -158,7 +80,7 @@ class SkillLeaf(Caller):
         return self.end_as(self.verdict)
 
     def halt(self) -> Status:
-        task = self._task
+        task = self.task
         if task is not None:
             self._cancel()
             if not self._settle(task):
@@ -175,7 +97,7 @@ class SkillLeaf(Caller):
 
     def abandon(self) -> None:
         """Let go of the skill and its devices without waiting for either."""
-        task, self._task = self._task, None
+        task, self.task = self.task, None
         self.run.active.remove(self)
         if task is not None and not task.done:
             task.abandon()
@@ -193,11 +115,11 @@ class SkillLeaf(Caller):
         try:
             if self.exclusive:
                 self._refuse_conflict()
-            self._task = Task(self.coroutine(), run.context, self.held)
+            self.task = Task(self.coroutine(), run.context, self.held)
         except BaseException as error:
             return self.raised(error)
         run.active.append(self)
-        self._stepped = -1
+        self.stepped = -1
         return self.step()
 
     def _refuse_conflict(self) -> None:
@@ -211,9 +133,9 @@ class SkillLeaf(Caller):
                     )
 
     def _cancel(self) -> None:
-        if self._task is not None and self.verdict is None:
-            self.verdict, self._stepped = INVALID, -1
-            self._task.cancel()
+        if self.task is not None and self.verdict is None:
+            self.verdict, self.stepped = INVALID, -1
+            self.task.cancel()
             self._brake()
 
     def _brake(self) -> None:
@@ -223,8 +145,8 @@ class SkillLeaf(Caller):
     def _settle(self, task: Task[object]) -> bool:
         """Go on towards rest. Returns whether the skill is over and its devices are let go."""
         run = self.run
-        if not task.done and self._stepped != run.ticks:
-            self._stepped = run.ticks
+        if not task.done and self.stepped != run.ticks:
+            self.stepped = run.ticks
             try:
                 task.step()
             except Failure:

@@ -1,0 +1,68 @@
+"""Gives a skill its inputs and devices, and takes its result."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sapwood.core.events import Kind
+from sapwood.core.tasks import Live
+from sapwood.trees import plan
+from sapwood.trees.nodes.base import Site, TreeNode
+from sapwood.trees.scope import unshared
+
+
+class Caller(TreeNode):
+    """A leaf with a function and its arguments."""
+
+    def __init__(self, site: Site, kind: plan.Skill) -> None:
+        super().__init__(site)
+        self.function = kind.definition.function
+        code = getattr(
+            inspect.unwrap(getattr(self.function, "update", self.function)), "__code__", None
+        )
+        self.file = code.co_filename if code else None
+        self.fixed: dict[str, object] = {}
+        self.evaluated: list[tuple[str, plan.Expression]] = []
+        for name, given in kind.inputs.items():
+            value = unshared(given.value)
+            if given.live:
+                self.fixed[name] = Live(partial(value, self.scope))
+            elif isinstance(value, plan.Constant):
+                self.fixed[name] = value.value
+            else:
+                self.evaluated.append((name, value))
+        resources = site.run.resources
+        for name, binding in kind.bindings.items():
+            if isinstance(binding.names, tuple):
+                self.fixed[name] = tuple(resources[each] for each in binding.names)
+            else:
+                self.fixed[name] = None if binding.names is None else resources[binding.names]
+        self.call: Callable[[], Any] = self.function
+        if self.evaluated:
+            self.call = self._evaluate_and_call
+        elif self.fixed:
+            self.call = partial(self.function, **self.fixed)
+
+    def _evaluate_and_call(self) -> Any:
+        return self.function(**self.arguments())
+
+    def arguments(self) -> dict[str, object]:
+        arguments = self.fixed.copy()
+        for name, value in self.evaluated:
+            arguments[name] = value(self.scope)
+        return arguments
+
+    def keep(self, result: object) -> None:
+        """Take a skill's result, for `as` and for the record."""
+        if inspect.iscoroutine(result):
+            result.close()
+            raise TypeError(
+                f"it returned {result.__name__}(...) without awaiting it. Make the skill "
+                "`async def`, and `await` the call"
+            )
+        self.result = result
+        if result is not None and self.run.context.sink is not None:
+            self.run.events.note(Kind.RETURNED, f"result/{self.spec.label}", result, self.spec.id)
