@@ -8,6 +8,7 @@ a command can carry its own deadline, which the worker keeps even if the host is
 
 from __future__ import annotations
 
+import contextlib
 import json
 import mmap
 import os
@@ -30,7 +31,7 @@ START_TIMEOUT = 30.0
 """Seconds for the worker to import its library, which takes under one on an idle machine."""
 CLOSE_TIMEOUT = 2.0
 """Seconds for the worker to halt and disconnect, before it is killed."""
-HANG_TIMEOUT = 15
+HANG_TIMEOUT = 30
 """Seconds after which a worker that is stuck in its library is ended by the kernel."""
 
 _HEADER = struct.Struct("II")
@@ -125,6 +126,9 @@ class Sidecar:
             self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             self._process.kill()
+            # Not for ever: a process that is stuck in a USB driver does not even die.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(CLOSE_TIMEOUT)
 
 
 class Host:

@@ -18,6 +18,8 @@ from sapwood.drivers.sidecar import Message
 
 TORQUE_RAMP = 0.1
 """Seconds over which a spring that is let go turns into a damper."""
+STOP_DAMPING = np.array([40.0, 40, 40, 40, 20, 15, 10])
+"""Nm s/rad, of that damper. With franky's default the arm coasts for over half a second."""
 POSTURE_STIFFNESS = 5.0
 """Nm/rad. Keeps the elbow from drifting under impedance."""
 LONGEST_GAP = 0.02
@@ -47,9 +49,7 @@ class ArmMotion:
         self._robot.poll_motion()  # Its result is the opposite of what its documentation says.
 
     def follow(self, command: Message | None, state: Any) -> None:
-        if command is None:
-            self.brake()
-        elif self.mode not in (Mode.IDLE, Mode.VELOCITY if "dq" in command else Mode.SPRING):
+        if command is None or self.mode not in (Mode.IDLE, Mode.VELOCITY if "dq" in command else Mode.SPRING):
             self.brake()
         elif "dq" in command:
             self._drive(command)
@@ -60,7 +60,7 @@ class ArmMotion:
         if self.mode is Mode.VELOCITY:
             self._robot.move(franky.JointVelocityStopMotion(), asynchronous=True)
         elif self.mode is Mode.SPRING:
-            stop = franky.TorqueStopMotion(ramp_duration=TORQUE_RAMP)
+            stop = franky.TorqueStopMotion(STOP_DAMPING, ramp_duration=TORQUE_RAMP)
             self._robot.move(stop, asynchronous=True)
         else:
             return

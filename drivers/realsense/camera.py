@@ -21,7 +21,9 @@ from sapwood.perception.scan import Intrinsics
 FIRST_FRAME_TIMEOUT = 4.0
 """Seconds, once the camera has been found and started."""
 START_TIMEOUT = 4.0
-"""Seconds to find the camera and start it."""
+"""Seconds to start the camera."""
+LOAD_TIMEOUT = 30.0
+"""Seconds to compile the alignment, which is done once and takes about one."""
 CLOSE_TIMEOUT = 1.0
 """Seconds. Stopping a camera that has been unplugged can hang."""
 
@@ -55,8 +57,9 @@ class RealSenseCamera(CameraDriver):
         self.close()
         self._sidecar = sidecar = Sidecar(self._name, self.worker, self.settings(), SHARED_BYTES)
         try:
-            if not sidecar.wait_for(lambda report: "about" in report, START_TIMEOUT):
-                raise sidecar.fail("the camera does not start", "Unplug it and plug it in again.")
+            for stage, timeout in (("found", LOAD_TIMEOUT), ("about", START_TIMEOUT)):
+                if not sidecar.wait_for(lambda report: stage in report, timeout):  # noqa: B023
+                    raise sidecar.fail("it does not start", "Unplug it and plug it in again.")
             if not sidecar.wait_for(lambda report: "stamp" in report, FIRST_FRAME_TIMEOUT):
                 raise self._no_frames(sidecar)
         except BaseException:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from sapwood.drivers.realsense.images import Rectifier
 from sapwood.drivers.realsense.library import rs, usb_context
 from sapwood.drivers.realsense.slots import LARGEST_FRAME, slot
 from sapwood.drivers.realsense.timing import StreamClock, Timing
@@ -47,7 +46,7 @@ def _choose_serial(host: Host, context: Any) -> str:
     raise host.fail(f"{cause} are connected", f"Set `model:` and `serial:` to one of: {listed}.")
 
 
-def _start(host: Host, context: Any) -> tuple[Any, Any]:
+def _start(host: Host, context: Any, serial: str | None) -> tuple[Any, Any]:
     settings, config, pipeline = host.settings, rs.config(), rs.pipeline(context)
     if recording := settings["recording"]:
         cause, fix = f"{recording} does not play", "Record colour and depth with librealsense."
@@ -58,7 +57,7 @@ def _start(host: Host, context: Any) -> tuple[Any, Any]:
         (width, height), fps = settings["resolution"], settings["fps"]
         cause = f"it cannot stream {width}x{height} at {fps} frames a second"
         fix = "Close other programs that use it, use USB 3, or change `resolution:` and `fps:`."
-        config.enable_device(_choose_serial(host, context))
+        config.enable_device(serial)
         config.enable_stream(rs.stream.color, width, height, rs.format.rgb8, fps)
         config.enable_stream(
             rs.stream.depth, *min((width, height), DEPTH_RESOLUTION), rs.format.z16, fps
@@ -82,21 +81,27 @@ def _timing(image: Any, live: bool) -> Timing:
 
 def stream(host: Host, context: Any) -> None:
     live = not host.settings["recording"]
-    pipeline, profile = _start(host, context)
+    serial = _choose_serial(host, context) if live else None
+    # Slow the first time, so after a missing camera has been reported, and before frames come.
+    from sapwood.drivers.realsense.images import Rectifier
+
+    host.report(found=True)
+    pipeline, profile = _start(host, context, serial)
     device = profile.get_device()
-    colour = profile.get_stream(rs.stream.color).as_video_stream_profile()
+    kinds = rs.stream.color, rs.stream.depth
+    colour, depth = (profile.get_stream(kind).as_video_stream_profile() for kind in kinds)
     lens = colour.get_intrinsics()
     if colour.format() not in (rs.format.rgb8, rs.format.bgr8):
         raise host.fail(f"its colour is {colour.format().name}", "Record it as RGB8.")
     if lens.width * lens.height > LARGEST_FRAME:
         raise host.fail(f"{lens.width}x{lens.height} is too large", "Use at most 1920x1080.")
-    rectifier = Rectifier(lens, device.first_depth_sensor().get_depth_scale())
+    rectifier = Rectifier(colour, depth, device.first_depth_sensor().get_depth_scale())
     about = {key.replace("_", " "): value for key in INFO if (value := _info(device, key))}
     host.report(
         about=about | {"librealsense": rs.__version__},
         intrinsics=[lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy],
     )
-    clocks = [StreamClock(colour.fps()), StreamClock(profile.get_stream(rs.stream.depth).fps())]
+    clocks = [StreamClock(colour.fps()), StreamClock(depth.fps())]
     count, newest, checksum = 0, -math.inf, 0
     while host.wanted() is not None:
         came, frames = pipeline.try_wait_for_frames(WAIT_MS)
@@ -112,7 +117,7 @@ def stream(host: Host, context: Any) -> None:
         ]
         fresh = [stamp for stamp in stamps if stamp is not None]
         # Real depth is noisy, so the same readings twice are the same image under a new number.
-        readings = np.asarray(images[1].get_data())
+        pixels, readings = (np.asarray(image.get_data()) for image in images)
         last, checksum = checksum, zlib.crc32(readings)
         if len(fresh) < len(stamps) or (live and checksum == last and readings.any()):
             host.report(trouble="it repeats a frame")
@@ -120,7 +125,7 @@ def stream(host: Host, context: Any) -> None:
             host.report(trouble=f"it sends frames that are {arrived - stamp:.2f} s old")
         else:
             count, newest = count + 1, stamp
-            rectifier.write(frames, *slot(host.bulk, count, lens.width, lens.height))
+            rectifier.write(pixels, readings, *slot(host.bulk, count, lens.width, lens.height))
             host.report(stamp=stamp, count=count, trouble=None)
     pipeline.stop()
 
