@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from sapwood.core.geometry import Array
-from sapwood.perception.solids import points_on
+from sapwood.perception.solids import points_on, solid_of
 from sapwood.skills.api import (
     Arm,
     Container,
@@ -27,6 +27,10 @@ CREEP = 0.015
 """Metres above the expected touch at which the arm slows down."""
 OVERSHOOT = 0.03
 """Metres past the expected touch at which the arm gives up."""
+MAX_EARLY = 0.06
+"""Metres above the expected touch within which a touch is the place. A load can sag this far."""
+LOWERING_SPEED = 0.12
+"""Metres a second, until the arm slows down."""
 RELEASE = 0.016
 """Metres by which the fingers part to let go."""
 
@@ -61,17 +65,29 @@ async def place(
     posture, (above, touch) = await _choose_descent(arm, gripper, world, at, opening)
     await arm.move_to(posture)
     require_load(arm, gripper, world, "the object was lost on the way")
-    await arm.move_linear(touch.shifted((0, 0, CREEP)))
+    await _lower(arm, world, (above, touch), force)
     require_load(arm, gripper, world, "the object was lost as it was lowered")
-    if not await arm.move_linear(touch.shifted((0, 0, -OVERSHOOT)), until_force=force):
-        await arm.move_linear(above, ignore=list(world.shapes))
-        raise Failure("the object touched nothing where it was to be put", code="no_contact")
     try:
         await gripper.open(opening)
     finally:
         world.release(gripper.name, arm.pose)
     arm.set_payload(0.0)
     await arm.move_linear(above, ignore=list(world.shapes))
+
+
+async def _lower(arm: Arm, world: World, descent: Descent, force: float) -> None:
+    """Go down until something is felt, slowly at the end. Come back up unless it is the place."""
+    above, touch = descent
+    touched = await arm.move_linear(
+        touch.shifted((0, 0, CREEP)), speed=LOWERING_SPEED, until_force=2 * force
+    ) or await arm.move_linear(touch.shifted((0, 0, -OVERSHOOT)), until_force=force)
+    early = arm.pose.z - touch.z
+    if touched and early < MAX_EARLY:
+        return
+    await arm.move_linear(above, ignore=list(world.shapes))
+    if touched:
+        raise Failure(f"something is in the way, {100 * early:.0f} cm above the place", "blocked")
+    raise Failure("the object touched nothing where it was to be put", code="no_contact")
 
 
 async def _choose_descent(
@@ -84,6 +100,7 @@ async def _choose_descent(
     held = hand.points(0.0, 0.01) if shape is None else points_on([shape])
     filled = points_on(world.shapes.values())
     if isinstance(at, Container):
+        filled = points_on([filled, solid_of(at)])
         found = await offload(find_placements, at, filled, held, arm.pose.rotation, hand, opening)
         if not found:
             raise Failure(f"there is no room in {at}", code="no_room")

@@ -35,6 +35,8 @@ FRAMING = 0.03
 """Metres to spare around an object that is framed."""
 LOOK_TILTS = (0.0, math.radians(15), math.radians(30))
 """From straight down, leaning towards the arm's base, which shortens the reach."""
+OCCLUDED_BY = 0.03
+"""Metres behind what an image shows at which a point is hidden, and not merely misplaced."""
 MIN_ADDED_AREA = 1e-4
 """Square metres of new surface in a container that show that something was put in."""
 
@@ -141,12 +143,17 @@ def _interpret(
 
 
 def _replace_stale(world: World, scans: Sequence[Scan], solids: dict[str, Array]) -> None:
-    """Forget the sensed points that these images cover, and put in what they show."""
-    from sapwood.perception.depth import in_view
+    """Forget the sensed points that these images cover, and put in what they show.
+
+    A thing that is wholly behind something else, such as the arm, is kept.
+    """
+    from sapwood.perception.depth import hidden, in_view
 
     for name, shape in world.shapes.items():
         if SEEN_AT in name and not isinstance(shape, Mesh):
             stale = in_view(shape, scans)
+            if hidden(shape, scans, OCCLUDED_BY).all():
+                continue
             if stale.all():
                 world.remove(name)
             elif stale.any():
