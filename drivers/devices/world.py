@@ -38,7 +38,9 @@ class Item:
     holder: str | None = None
 
 
-class Masks(Protocol):
+class Robots(Protocol):
+    def let_go(self, gripper_name: str) -> None: ...
+
     def robot_mask(self, stamp: float, padding: float) -> Mask: ...
 
     def obstacle_mask(self, padding: float) -> Mask: ...
@@ -47,12 +49,12 @@ class Masks(Protocol):
 class World(Resource):
     """The cell's obstacles, what has been sensed, and what each gripper holds."""
 
-    def __init__(self, cell: Cell, masks: Masks) -> None:
+    def __init__(self, cell: Cell, robots: Robots) -> None:
         self.name = "world"
         self.obstacles = cell.obstacles
         self.regions = cell.regions
         self._reserved = {*cell.obstacles, *cell.devices}
-        self._masks = masks
+        self._robots = robots
         self.items: Mapping[str, Item] = {}
         """Replaced, never changed in place, so a plan under way keeps the world it began with."""
 
@@ -84,6 +86,8 @@ class World(Resource):
     def remove(self, name: str) -> None:
         """Forget a shape, held or not. Nothing happens if there is none of that name."""
         if name in self.items:
+            if holder := self.items[name].holder:
+                self._robots.let_go(holder)
             self.items = {key: item for key, item in self.items.items() if key != name}
 
     def attach(self, name: str, gripper_name: str, world_from_tool: Pose) -> None:
@@ -93,12 +97,14 @@ class World(Resource):
             raise Failure(f"The world has no shape called '{name}'", code="unknown_shape")
         if item.holder is not None:
             raise Failure(f"'{name}' is already held by {item.holder}", code="already_held")
-        self.release(gripper_name, world_from_tool)
+        if self.held(gripper_name):
+            self.release(gripper_name, world_from_tool)
         grasped = Item(item.shape, world_from_tool.inverse() @ item.moved_by, gripper_name)
         self.items = {**self.items, name: grasped}
 
     def release(self, gripper_name: str, world_from_tool: Pose) -> str | None:
-        """Leave what the gripper holds where it now is, and return its name."""
+        """Leave what the gripper holds where it now is, undeclare its mass, and return its name."""
+        self._robots.let_go(gripper_name)
         name = self.held(gripper_name)
         if name is not None:
             item = self.items[name]
@@ -116,11 +122,11 @@ class World(Resource):
 
     def robot_mask(self, stamp: float, padding: float = MASK_PADDING) -> Mask:
         """Finds points on the robots, and on what they hold, as they stood at `stamp`."""
-        return self._masks.robot_mask(stamp, padding)
+        return self._robots.robot_mask(stamp, padding)
 
     def obstacle_mask(self, padding: float = MASK_PADDING) -> Mask:
         """Finds points on the cell's obstacles."""
-        return self._masks.obstacle_mask(padding)
+        return self._robots.obstacle_mask(padding)
 
 
 def _moved(shape: Shape, pose: Pose) -> Shape:

@@ -1,0 +1,77 @@
+"""Joint velocities for a twist of the tool."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sapwood.core.errors import Failure
+from sapwood.core.geometry import Array, Pose, rotvec_from_rotation
+from sapwood.drivers.motion.arm_control import ArmControl
+from sapwood.drivers.motion.base_control import BaseControl
+from sapwood.drivers.motion.control import Command, Control
+from sapwood.drivers.motion.kinematics import away_from_limits, resolve
+
+DAMPING = 1e-4
+"""Keeps joint speeds finite at a singularity, and changes little away from one."""
+SPARE_GAIN = 3.0
+"""A redundant arm's speed away from a joint limit, in rad/s for each unit of twist."""
+
+
+def as_twist(values: ArrayLike, name: str) -> Array:
+    twist = np.array(values, float)
+    if twist.shape != (6,) or not np.isfinite(twist).all():
+        reason = f"A twist for {name} is six finite numbers, not {twist.tolist()}"
+        raise Failure(reason, code="bad_command")
+    return twist
+
+
+def twist_between(start: Pose, end: Pose) -> Array:
+    """What takes one pose to another in a second."""
+    turn = rotvec_from_rotation(end.rotation @ start.rotation.T)
+    return np.concatenate([end.position - start.position, turn])
+
+
+def rates_for(control: ArmControl, twist: Array) -> Array:
+    """Damped least squares, refined once so that the damping does not bend the direction."""
+    limb, rates, work = control.limb, np.zeros(len(control.chain)), np.empty((6, 7))
+    if len(rates) > 6:
+        gain = SPARE_GAIN * min(0.2, float(twist @ twist) ** 0.5)
+        away_from_limits(limb.joints, limb.chain, control.posture.q, gain, rates)
+    for _ in range(2):
+        resolve(control.jacobian(), twist, DAMPING, rates, work)
+    return rates
+
+
+def servo_together(
+    arms: Sequence[ArmControl],
+    twists: Array,
+    base: BaseControl | None,
+    drive: tuple[float, float],
+    ignore: frozenset[str],
+) -> None:
+    """Command arms, and a base that may carry them, so that the tools move so in the world."""
+    controls: list[Control] = [*arms, base] if base else [*arms]
+    refusals = [control.take_refusal() for control in controls]
+    if refusal := next(filter(None, refusals), None):
+        raise refusal
+    own, carried, excess = [], [], 1.0
+    for arm, twist in zip(arms, twists, strict=True):
+        own.append(rates_for(arm, as_twist(twist, arm.name)))
+        carried.append(rates_for(arm, _carried(arm, base)) if base else 0.0)
+        excess = max(excess, arm.excess(own[-1]))
+    for arm, rates, drift in zip(arms, own, carried, strict=True):
+        arm.request(Command(rates / excess - drift, ignore, partners=controls))
+    if base:
+        base.request(Command(np.array(drive, float) / excess, frozenset(), partners=controls))
+
+
+def _carried(arm: ArmControl, base: BaseControl) -> Array:
+    """The twist that the base's present motion gives an arm's tool."""
+    joints, state = arm.limb.joints, base.state
+    if joints[arm.chain[0]]["parent"] != base.chain[-1] + 1:
+        return np.zeros(6)
+    speed, turn = (state.speed, state.turn_rate) if base.sent is None else base.sent
+    x, y, _ = arm.tool_pose().position - (state.x, state.y, 0.0)
+    forward = speed * np.cos(state.yaw), speed * np.sin(state.yaw)
+    return np.array([forward[0] - turn * y, forward[1] + turn * x, 0.0, 0.0, 0.0, turn])
