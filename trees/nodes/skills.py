@@ -7,7 +7,7 @@ the skill ended, and ends only when they are at rest.
 from __future__ import annotations
 
 import inspect
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Iterable
 from typing import Any
 
 from py_trees.common import Status
@@ -70,7 +70,8 @@ class SkillLeaf(Caller):
                 run.crash(error, self.spec, self.file)
                 return RUNNING
             errors = run.errors
-            self._brake()
+            shared = [device for leaf in run.active if leaf is not self for device in leaf.held]
+            self._brake([device for device in self.held if device not in shared])
         else:
             errors = run.errors
         if not self._settle(task) or errors != run.errors:
@@ -136,11 +137,11 @@ class SkillLeaf(Caller):
         if self.task is not None and self.verdict is None:
             self.verdict, self.stepped = INVALID, -1
             self.task.cancel()
-            self._brake()
+            self._brake(self.held)
 
-    def _brake(self) -> None:
+    def _brake(self, devices: Iterable[Resource]) -> None:
         self._deadline = self.run.clock.now + self.run.limits.stop_deadline
-        self.run.halt_devices(self.held, self.spec)
+        self.run.halt_devices(devices, self.spec)
 
     def _settle(self, task: Task[object]) -> bool:
         """Go on towards rest. Returns whether the skill is over and its devices are let go."""
