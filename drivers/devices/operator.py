@@ -18,6 +18,9 @@ class Prompt:
     refusal: str | None = None
     """Why there will be no answer."""
 
+    def __str__(self) -> str:
+        return f"{self.question} [{'/'.join(self.choices) or 'type a reply, then Enter'}]"
+
     def offer(self, text: str) -> bool:
         """Take a reply if it is a choice, or the start of just one. Returns whether it was."""
         typed = text.strip()

@@ -1,0 +1,114 @@
+"""The commands that run missions."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Annotated
+
+from typer import Option
+
+from sapwood.cli.options import (
+    CellName,
+    Jobs,
+    Json,
+    MissionName,
+    Out,
+    SceneName,
+    Settings,
+    parameters,
+)
+from sapwood.runtime import api
+from sapwood.runtime.report import Report
+
+BESIDE_RECORD = "<beside the record>"
+
+
+def sim(
+    mission: MissionName,
+    cell: CellName = None,
+    scene: SceneName = None,
+    settings: Settings = None,
+    seed: Annotated[int, Option(metavar="N", help="The first trial's seed.")] = 0,
+    trials: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 1,
+    jobs: Jobs = None,
+    out: Out = "runs",
+    video: Annotated[
+        str | None,
+        Option(
+            metavar="[FILE]", help="Film it: .mp4, .gif or .png. By default, beside the record."
+        ),
+    ] = None,
+    time_limit: Annotated[
+        float, Option(metavar="SECONDS", help="Fail a trial after this much simulated time.")
+    ] = api.TIME_LIMIT,
+    as_json: Json = False,
+) -> int:
+    """Simulate a mission. This never touches hardware."""
+    from sapwood.cli.live import LiveTree, TrialsBar
+
+    with _output_kept_clear(as_json), LiveTree() as tree, TrialsBar(trials) as bar:
+        report = api.sim(
+            mission,
+            cell=cell,
+            scene=scene,
+            params=parameters(settings),
+            seed=seed,
+            trials=trials,
+            jobs=jobs,
+            out=out,
+            video=video == BESIDE_RECORD or video or False,
+            time_limit=time_limit,
+            watchers=[tree, tree.ask] if trials == 1 else [],
+            on_trial=bar.add,
+        )
+    return print_report(report, as_json)
+
+
+def run(
+    mission: MissionName,
+    cell: CellName = None,
+    settings: Settings = None,
+    out: Out = "runs",
+    yes: Annotated[
+        bool, Option("--yes", help="Skip the confirmation, but never a mission's prompts.")
+    ] = False,
+    as_json: Json = False,
+) -> int:
+    """Run a mission on hardware. This never simulates."""
+    from sapwood.cli.live import LiveTree
+    from sapwood.runtime.terminal import Terminal
+
+    with _output_kept_clear(as_json), LiveTree() as tree:
+        params, console = parameters(settings), Terminal(yes, tree.say)
+        report = api.run(
+            mission, cell=cell, params=params, out=out, console=console, watchers=[tree]
+        )
+    return print_report(report, as_json)
+
+
+def print_report(report: Report, as_json: bool) -> int:
+    from sapwood.cli.summary import summarise
+
+    print(json.dumps(report.to_json()) if as_json else "\n".join(summarise(report)))
+    return report.exit_status
+
+
+@contextmanager
+def _output_kept_clear(wanted: bool) -> Iterator[None]:
+    """Send what skills, libraries and workers print to standard error, to leave room for JSON."""
+    if not wanted:
+        yield
+        return
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)

@@ -1,0 +1,53 @@
+"""A report in a few lines of text."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import fmean
+
+from sapwood.runtime.report import Report, Trial, plain
+
+LISTED_TRIALS = 20
+"""Of the trials that did not pass, this many are described."""
+
+
+def summarise(report: Report) -> Iterator[str]:
+    if len(report.trials) == 1 and not report.interrupted:
+        yield from _one(report.trials[0])
+        return
+    missed = [trial for trial in report.trials if not trial.passed]
+    for trial in missed[:LISTED_TRIALS]:
+        yield f"seed {trial.seed}: {_verdict(trial)}: {trial.reason or '; '.join(trial.unmet)}"
+    if len(missed) > LISTED_TRIALS:
+        yield f"... and {len(missed) - LISTED_TRIALS} more. --json lists them all."
+    yield from dict.fromkeys(f"warning: {w}" for trial in report.trials for w in trial.warnings)
+    summary = report.summary
+    line = f"{summary.succeeded} of {summary.trials} succeeded"
+    if summary.goal_met is not None:
+        line += f", {summary.goal_met} met the goal, {summary.false_successes} false successes"
+    yield line + " (interrupted)" * report.interrupted
+    if report.trials and report.trials[0].record:
+        yield f"mean mission time {fmean(t.mission_time for t in report.trials):.1f} s"
+        yield f"records in {_short(report.trials[0].record.parent)}"
+
+
+def _one(trial: Trial) -> Iterator[str]:
+    yield f"{_verdict(trial)} after {trial.mission_time:.1f} s"
+    if trial.reason:
+        yield f"  {trial.reason}"
+    yield from (f"  goal: {reason}" for reason in trial.unmet)
+    yield from (f"  warning: {warning}" for warning in trial.warnings)
+    yield from (f"  {name}: {plain(value)}" for name, value in trial.metrics.items())
+    for kind, path in (("record", trial.record), ("video", trial.video)):
+        if path:
+            yield f"{kind}: {_short(path)}"
+
+
+def _verdict(trial: Trial) -> str:
+    if trial.false_success:
+        return "FALSE SUCCESS (the mission succeeded, but the goal is not met)"
+    return trial.outcome + ", goal met" * bool(trial.goal_met)
+
+
+def _short(path: Path) -> str:
+    return min(str(path), os.path.relpath(path), key=len)

@@ -1,0 +1,117 @@
+"""Takes a cell's real devices for one run, and checks that they are what the cell says."""
+
+import math
+import socket
+import tempfile
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from sapwood.core.errors import DeviceFault
+from sapwood.core.geometry import Pose
+from sapwood.core.problems import InvalidInput, Problem
+from sapwood.drivers.cell import Cell
+from sapwood.drivers.devices.arm import ArmView
+from sapwood.drivers.interfaces import ArmDriver, Driver
+from sapwood.drivers.registry import DeviceSetup, FoundDriver, find_driver
+
+POSITION_TOLERANCE = 0.005
+"""Metres by which a robot's own tool position, from its factory calibration, may differ."""
+AXIS_TOLERANCE = math.radians(1.5)
+"""The same for the direction in which the tool points."""
+
+
+def find_drivers(cell: Cell, names: Collection[str]) -> dict[str, FoundDriver]:
+    """The drivers of some devices, carriers first. Raises `InvalidInput` with every problem."""
+    found: dict[str, FoundDriver] = {}
+    problems: list[Problem] = []
+    for name in (name for name in cell.devices if name in names):
+        try:
+            found[name] = find_driver(cell, name)
+        except InvalidInput as invalid:
+            problems += invalid.problems
+    if problems:
+        raise InvalidInput(problems)
+    return found
+
+
+@contextmanager
+def connected(cell: Cell, found: Mapping[str, FoundDriver]) -> Iterator[dict[str, Driver]]:
+    """Open each driver, and close them all whatever happens. Raises `DeviceFault`."""
+    with ExitStack() as stack:
+        stack.enter_context(reserved(found))
+        drivers: dict[str, Driver] = {}
+        for name in found:
+            drivers[name] = stack.enter_context(opened(cell, name, found[name], drivers))
+        yield drivers
+
+
+@contextmanager
+def opened(
+    cell: Cell, name: str, found: FoundDriver, earlier: Mapping[str, Driver]
+) -> Iterator[Driver]:
+    """One open driver. `earlier` has that of the device it is on."""
+    spec = cell.devices[name]
+    with ExitStack() as stack:
+        try:
+            setup = DeviceSetup(name, spec, earlier.get(spec.on or ""), found.host)
+            driver = found.kind(setup)  # type: ignore[call-arg]
+            stack.callback(driver.close)
+            driver.open()
+        except DeviceFault:
+            raise
+        except Exception as error:
+            raise DeviceFault(name, f"its driver did not connect: {error!r}") from error
+        yield driver
+
+
+@contextmanager
+def reserved(found: Mapping[str, FoundDriver]) -> Iterator[None]:
+    """Keep every other run on this computer off these hosts, since connecting displaces one."""
+    with ExitStack() as stack:
+        for address, name in {_address(f.host): n for n, f in found.items() if f.host}.items():
+            # Not under TMPDIR, which two shells may set differently.
+            folder = Path("/tmp") if Path("/tmp").is_dir() else Path(tempfile.gettempdir())
+            lock = FileLock(folder / f"sapwood-{quote(address, '')}.lock", timeout=0, mode=0o666)
+            try:
+                stack.enter_context(lock)
+            except Timeout:
+                cause = f"another run is using the robot at {address}"
+                raise DeviceFault(name, cause, "Stop that run first.") from None
+        yield
+
+
+def _address(host: str) -> str:
+    """One spelling for all the names of a host. The driver reports one that does not resolve."""
+    with suppress(OSError, UnicodeError):
+        return socket.gethostbyname(host) if "/" not in host and ":" not in host else host
+    return host
+
+
+def require_same_kinematics(cell: Cell, arm: ArmView, driver: ArmDriver) -> None:
+    """Raise `DeviceFault` unless the robot has its tool where the cell's model puts it.
+
+    A turn about the tool's own axis is let through, as controllers differ on which way x points.
+    """
+    theirs = driver.reported_tool_pose()
+    if theirs is None:
+        return
+    ours = arm.base_pose.inverse() @ arm.pose
+    distance = math.dist(ours.position, theirs.position)
+    angle = math.acos(np.clip(ours.rotation[:, 2] @ theirs.rotation[:, 2], -1, 1))
+    if distance <= POSITION_TOLERANCE and angle <= AXIS_TOLERANCE:
+        return
+    offset: Pose = cell.flange_from_tool(arm.name)
+    cause = (
+        f"the robot has its tool {distance * 1000:.0f} mm and {math.degrees(angle):.1f} deg from "
+        f"where a {cell.arms[arm.name].model} with this cell's tool would have it"
+    )
+    fix = (
+        f"Check `model:` at {cell.position('devices', arm.name, 'model')}, and that the tool "
+        f"centre point set on the robot is {offset} from the flange."
+    )
+    raise DeviceFault(arm.name, cause, fix)

@@ -1,0 +1,149 @@
+"""All that the commands do, from Python.
+
+    from sapwood.runtime.api import sim
+
+    report = sim("pick_and_place", trials=10)
+    print(report.summary)
+
+A mission, cell or scene is a path or the name of a shipped one. Bad input raises `InvalidInput`
+before anything moves; whatever happens in a run is in its `Report`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sapwood.core.problems import InvalidInput, Problem
+from sapwood.core.validation import suggest
+from sapwood.runtime.checked import (
+    Mission,
+    PathLike,
+    bad_option,
+    check_file,
+    check_mission,
+    skills_for,
+)
+from sapwood.runtime.report import Report, Trial
+
+if TYPE_CHECKING:
+    from sapwood.runtime.hardware import Console
+    from sapwood.runtime.session import Watcher
+    from sapwood.trees.signature import SkillDefinition
+
+__all__ = [
+    "InvalidInput",
+    "Mission",
+    "Problem",
+    "Report",
+    "Trial",
+    "check",
+    "new",
+    "run",
+    "schema",
+    "show",
+    "sim",
+    "skills",
+]
+
+TIME_LIMIT = 1800.0
+"""Simulated seconds after which a mission that has not ended is a failure."""
+
+
+def check(
+    mission: PathLike,
+    *,
+    cell: PathLike | None = None,
+    scene: PathLike | None = None,
+    params: Mapping[str, object] | None = None,
+) -> Mission | None:
+    """Validate a mission, its cell and its scene without connecting to anything.
+
+    A library of subtrees can be checked too, and gives None.
+    """
+    return check_file(mission, cell, scene, params or {})
+
+
+def sim(
+    mission: PathLike,
+    *,
+    cell: PathLike | None = None,
+    scene: PathLike | None = None,
+    params: Mapping[str, object] | None = None,
+    seed: int = 0,
+    trials: int = 1,
+    jobs: int | None = None,
+    out: PathLike = "runs",
+    video: PathLike | bool = False,
+    time_limit: float = TIME_LIMIT,
+    watchers: Sequence[Watcher] = (),
+    on_trial: Callable[[Trial], None] | None = None,
+) -> Report:
+    """Simulate a mission, with the seeds from `seed` on. It never touches hardware.
+
+    `jobs` defaults to all cores and never changes a result. `video` is a .mp4, .gif or .png, or
+    True for an .mp4 beside each record. `watchers` are called after each tick, so with them all
+    trials run in this process. `on_trial` is called as each trial ends.
+    """
+    from sapwood.runtime.trials import Trials
+
+    batch = Trials(mission, cell, scene, params or {}, Path(out), video, time_limit, watchers)
+    return batch.run(seed, trials, jobs, on_trial)
+
+
+def run(
+    mission: PathLike,
+    *,
+    cell: PathLike | None = None,
+    params: Mapping[str, object] | None = None,
+    out: PathLike = "runs",
+    yes: bool = False,
+    console: Console | None = None,
+    watchers: Sequence[Watcher] = (),
+) -> Report:
+    """Run a mission on hardware. It never simulates.
+
+    The operator is at the terminal, unless a `console` stands in for it. `yes` skips the
+    terminal's confirmation, never a mission's prompts.
+    """
+    checked = check_mission(mission, cell, None, params, simulated=False)
+    from sapwood.runtime.hardware import run_on_hardware
+    from sapwood.runtime.terminal import Terminal
+
+    return Report((run_on_hardware(checked, Path(out), console or Terminal(yes), watchers),))
+
+
+def show(
+    mission: PathLike, *, cell: PathLike | None = None, params: Mapping[str, object] | None = None
+) -> str:
+    """The mission's tree, drawn as text."""
+    from sapwood.runtime.drawing import draw
+    from sapwood.trees.outline import outline
+
+    plan = check_mission(mission, cell, None, params, simulated=False).plan
+    return "\n".join(map(str, draw(outline(plan))))
+
+
+def skills(
+    name: str | None = None, *, mission: PathLike | None = None
+) -> list[SkillDefinition[..., Any]]:
+    """Every skill, or the one of that name. A mission adds those of its plugins."""
+    known = skills_for(mission)
+    if name is not None and name not in known:
+        raise bad_option(name, f"there is no skill '{name}'", suggest(name, known))
+    return [known[key] for key in sorted(known) if name in (None, key)]
+
+
+def schema(kind: str = "mission", *, mission: PathLike | None = None) -> dict[str, Any]:
+    """The JSON Schema of a "mission", "cell" or "scene". A mission adds its plugins' skills."""
+    from sapwood.runtime.project import schema_of
+
+    return schema_of(kind, skills_for(mission))
+
+
+def new(folder: PathLike) -> list[Path]:
+    """Start a project in a folder, and return the files made. Nothing is overwritten."""
+    from sapwood.runtime.project import create_project
+
+    return create_project(Path(folder))

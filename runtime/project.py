@@ -1,0 +1,64 @@
+"""Starts a user's project, with schemas that give an editor completion."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from sapwood.core.validation import suggest
+from sapwood.drivers.cell import Cell
+from sapwood.drivers.sim.scene import SceneSpec
+from sapwood.runtime.checked import SHIPPED, bad_option, skills_for
+from sapwood.trees.registry import SkillRegistry
+from sapwood.trees.schema import mission_schema
+
+_COPIES = {
+    "mission.yaml": ("starter/mission.yaml", "mission"),
+    "cells/cell.yaml": ("cells/ur5e_table.yaml", "cell"),
+    "scenes/scene.yaml": ("scenes/parts_and_bin.yaml", "scene"),
+}
+_PATTERNS = {
+    "mission": ["/*.yaml", "/library/*.yaml"],
+    "cell": "/cells/*.yaml",
+    "scene": "/scenes/*.yaml",
+}
+
+
+def schema_of(kind: str, skills: SkillRegistry) -> dict[str, Any]:
+    if kind not in _PATTERNS:
+        raise bad_option(kind, f"there is no schema for '{kind}'", suggest(kind, _PATTERNS))
+    if kind == "mission":
+        return mission_schema(skills)
+    return {"cell": Cell, "scene": SceneSpec}[kind].model_json_schema()  # type: ignore[attr-defined,no-any-return]
+
+
+def create_project(folder: Path) -> list[Path]:
+    """Write every file, or none if one is in the way."""
+    skills = skills_for(SHIPPED / "starter/mission.yaml")
+    settings = {"yaml.schemas": {f"./schemas/{k}.json": files for k, files in _PATTERNS.items()}}
+    texts = {name: _with_schema(name, *source) for name, source in _COPIES.items()}
+    texts["my_skills.py"] = (SHIPPED / "starter/my_skills.py").read_text("utf-8")
+    texts |= {f"schemas/{kind}.json": _json(schema_of(kind, skills)) for kind in _PATTERNS}
+    texts[".vscode/settings.json"] = _json(settings)
+    texts[".vscode/extensions.json"] = _json({"recommendations": ["redhat.vscode-yaml"]})
+    files = {folder / name: text for name, text in texts.items()}
+    try:
+        if taken := [str(path) for path in files if path.exists() or path.is_symlink()]:
+            cause = f"there is already {', '.join(taken)}"
+            raise bad_option(f"new {folder}", cause, "Name a new folder.")
+        for path in files:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        for path, text in files.items():
+            path.write_text(text, "utf-8")
+    except OSError as error:
+        cause = f"cannot write '{error.filename}': {error.strerror}"
+        raise bad_option(f"new {folder}", cause, "Name a new folder.") from None
+    return list(files)
+
+
+def _with_schema(name: str, source: str, kind: str) -> str:
+    schema = "../" * name.count("/") + f"schemas/{kind}.json"
+    return f"# yaml-language-server: $schema={schema}\n" + (SHIPPED / source).read_text("utf-8")
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, indent=1) + "\n"

@@ -1,0 +1,101 @@
+"""How runs ended."""
+
+import math
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from sapwood.core.geometry import Pose
+from sapwood.trees.result import Outcome
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """One run. `goal_met` is judged from the simulator's ground truth, if the scene has a goal."""
+
+    seed: int
+    outcome: Outcome
+    reason: str | None
+    goal_met: bool | None
+    mission_time: float
+    wall_time: float
+    metrics: dict[str, Any]
+    log: list[str]
+    record: Path | None
+    code: str | None = None
+    """The failure's code."""
+    unmet: list[str] = field(default_factory=list)
+    """Why the goal was not met."""
+    warnings: list[str] = field(default_factory=list)
+    """Clean-up steps that were skipped, and faults in stopping or recording."""
+    video: Path | None = None
+
+    @property
+    def false_success(self) -> bool:
+        return self.outcome == "success" and self.goal_met is False
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "success" and not self.false_success
+
+    def to_json(self) -> dict[str, Any]:
+        return {entry.name: plain(getattr(self, entry.name)) for entry in fields(self)}
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """`goal_met` is None where there is no goal."""
+
+    trials: int
+    succeeded: int
+    goal_met: int | None
+    false_successes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """All the trials of one command, in the order of their seeds."""
+
+    trials: tuple[Trial, ...]
+    interrupted: bool = False
+    """Whether the operator ended the batch early."""
+
+    @property
+    def summary(self) -> Summary:
+        judged = [trial.goal_met for trial in self.trials if trial.goal_met is not None]
+        return Summary(
+            trials=len(self.trials),
+            succeeded=sum(trial.outcome == "success" for trial in self.trials),
+            goal_met=sum(judged) if judged else None,
+            false_successes=sum(trial.false_success for trial in self.trials),
+        )
+
+    @property
+    def exit_status(self) -> int:
+        """0 if all passed, 1 for a failure or a missed goal, 3 for an error, 130 for a stop."""
+        outcomes = {trial.outcome for trial in self.trials}
+        if "error" in outcomes:
+            return 3
+        if self.interrupted or "stopped" in outcomes:
+            return 130
+        return 0 if all(trial.passed for trial in self.trials) else 1
+
+    def to_json(self) -> dict[str, Any]:
+        return {"trials": [t.to_json() for t in self.trials], "summary": asdict(self.summary)}
+
+
+def plain(value: object) -> Any:
+    """A value as strict JSON can hold it. What has no such form becomes its text."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if isinstance(value, dict):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if isinstance(value, Pose):
+        return {"xyz": plain(value.xyz), "rpy": plain(value.rpy)}
+    return str(value)

@@ -1,0 +1,200 @@
+"""One run, tick by tick: the same loop in simulation and on hardware."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Protocol
+
+from sapwood.core.clock import Clock
+from sapwood.core.events import EventBuffer
+from sapwood.core.offload import Offloader
+from sapwood.core.records import Recorder
+from sapwood.core.resources import Resource
+from sapwood.core.tasks import RunContext
+from sapwood.drivers.devices.operator import Prompt
+from sapwood.drivers.rig import Rig
+from sapwood.runtime.checked import Mission
+from sapwood.runtime.recording import Recording
+from sapwood.runtime.report import Trial
+from sapwood.trees.engine import Engine
+
+RESET_WITHIN = 2.0
+"""Seconds in which a protective stop must clear, or else it has to be acknowledged again."""
+
+Watcher = Callable[["Session"], None]
+"""Called after every tick. It may pause, acknowledge or stop the session, and answer its prompt."""
+
+
+class Pace(Protocol):
+    """Where time comes from."""
+
+    def next_stamp(self) -> float:
+        """Let a period pass, and return the new time."""
+
+    def require_on_time(self) -> None:
+        """Raise if so much time has passed that this tick's commands must not be sent."""
+
+    def excuse(self) -> None:
+        """The time since the tick began was spent at rest, on the operator's word."""
+
+
+@dataclass(frozen=True, slots=True)
+class _DeviceScope:
+    resources: Mapping[str, Resource]
+    clock: Clock
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+
+class Session:
+    """A run under way, with the operator's controls."""
+
+    def __init__(
+        self,
+        mission: Mission,
+        rig: Rig,
+        clock: Clock,
+        seed: int,
+        offloader: Offloader,
+        recorder: Recorder,
+    ) -> None:
+        self.mission = mission
+        self.clock = clock
+        self.context = RunContext(clock, seed, offloader, EventBuffer())
+        self.engine = Engine(mission.plan, self.context, rig.resources)
+        self.hold: str | None = None
+        """Why the run is held, while it waits for the operator to acknowledge."""
+        self.rig = rig
+        self._recording = Recording(recorder, self.context, rig)
+        self._scope = _DeviceScope(rig.resources, clock)
+        self._pause_asked = self._acknowledged = self._stop_asked = self._made_safe = False
+        self._ticks_to_resume = 0
+        self._protective: list[Resource] = []
+        self._warnings: list[str] = []
+        self._began = time.perf_counter()
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """The question that waits for the operator."""
+        return self.rig.operator.prompt
+
+    def pause(self) -> None:
+        self._pause_asked = True
+
+    def acknowledge(self) -> str | None:
+        """End the present hold, or return why not. It never counts for a later hold."""
+        if self.hold is None:
+            return "The run is not held."
+        if cause := self._pause_cause():
+            return f"Still {cause}."
+        self._acknowledged = True
+        return None
+
+    @property
+    def resuming(self) -> bool:
+        """Whether the hold has been acknowledged, and is about to end."""
+        return self._acknowledged or self._ticks_to_resume > 0
+
+    def stop(self, reason: str = "stopped by the operator") -> None:
+        """Brake, and end the run. Safe to call from a signal handler or another thread."""
+        self._stop_asked = True
+        self.engine.stop(reason)
+
+    def run(self, pace: Pace, watchers: list[Watcher]) -> None:
+        """Tick until the tree has ended and every device is at rest."""
+        try:
+            while True:
+                self._tick(pace)
+                for watcher in watchers:
+                    self._guarded(watcher, self)
+                if self.engine.result is not None:
+                    break
+                self._guarded(self._advance, pace)
+        finally:
+            self._warn(self.rig.halt())
+            if self.engine.result is None or self.engine.result.outcome in ("error", "stopped"):
+                self._make_safe()
+            self._recording.tick()
+
+    def finish(self, **judged: Any) -> Trial:
+        """Close the record, and say how the run went. `judged` are further fields of the trial."""
+        result = self.engine.result
+        assert result is not None
+        trial = Trial(
+            seed=self.context.seed,
+            outcome=result.outcome,
+            reason=None if result.outcome == "success" else str(result),
+            code=result.code,
+            goal_met=None,
+            mission_time=round(self.clock.now, 6),
+            wall_time=round(time.perf_counter() - self._began, 3),
+            metrics=self.context.metrics,
+            log=self.context.logs,
+            record=self._recording.recorder.path,
+            warnings=[*(f"skipped {step}" for step in result.skipped), *self._warnings],
+        )
+        trial = replace(trial, **judged)
+        return replace(trial, warnings=trial.warnings + self._recording.finish(trial))
+
+    def _tick(self, pace: Pace) -> None:
+        self._guarded(self._read, pace)
+        self.engine.tick()
+        self._guarded(pace.require_on_time)
+        if self.engine.ending:
+            self._make_safe()
+        self._guarded(self.rig.send)
+        self._recording.tick()
+
+    def _advance(self, pace: Pace) -> None:
+        self.clock.advance(pace.next_stamp(), held=self.engine.held)
+
+    def _guarded(self, step: Callable[..., None], *arguments: object) -> None:
+        """Any exception outside the tree is an error too, and stops every device (rule 4)."""
+        try:
+            step(*arguments)
+        except Exception as error:
+            self.engine.abort(error)
+            self._warn(self.rig.halt())
+
+    def _read(self, pace: Pace) -> None:
+        """Read the devices, and begin or end a hold (rule 5)."""
+        stopped = self.rig.read()
+        acknowledged, self._acknowledged = self._acknowledged, False
+        asked, self._pause_asked = self._pause_asked, False
+        if self._stop_asked or self.engine.ending:
+            self.hold = None
+            return
+        pause = self._pause_cause() or ("paused by the operator" if asked else None)
+        newly = [device for device in stopped if device not in self._protective]
+        if newly or (pause and self.hold is None):
+            names = ", ".join(device.name for device in newly)
+            self.hold = f"protective stop of {names}" if newly else str(pause)
+            self._protective += newly
+            self.engine.hold(self.hold, protective=newly)
+            self._warn(self.rig.halt())
+        if newly or pause:
+            self._ticks_to_resume = 0
+        elif acknowledged:
+            self.rig.reset(stopped)
+            pace.excuse()
+            self._ticks_to_resume = round(RESET_WITHIN / self.clock.period)
+        if self._ticks_to_resume:
+            self._ticks_to_resume -= 1
+            if not stopped:
+                self.hold, self._protective, self._ticks_to_resume = None, [], 0
+                self.engine.resume()
+
+    def _pause_cause(self) -> str | None:
+        condition = self.mission.pause_when
+        return f"paused by {condition.text}" if condition and condition.holds(self._scope) else None
+
+    def _make_safe(self) -> None:
+        if not self._made_safe:
+            self._made_safe = True
+            self._warn(self.rig.halt() + self.rig.make_safe())
+
+    def _warn(self, errors: list[Exception]) -> None:
+        for text in (f"while stopping: {error}" for error in errors):
+            if text not in self._warnings:
+                self._warnings.append(text)

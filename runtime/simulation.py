@@ -1,0 +1,140 @@
+"""Runs a mission once in the simulator, and judges its goal."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sapwood.core.clock import Clock
+from sapwood.core.offload import SimulatedOffloader
+from sapwood.drivers.rig import Rig
+from sapwood.runtime.checked import Mission
+from sapwood.runtime.recording import open_record
+from sapwood.runtime.report import Trial
+from sapwood.runtime.session import Session, Watcher
+
+if TYPE_CHECKING:
+    from sapwood.drivers.sim.simulator import Simulator
+
+
+class SimulatedTime:
+    """Time that passes only when asked to, with or without a simulated cell."""
+
+    def __init__(self, period: float, simulator: Simulator | None) -> None:
+        self._period = period
+        self._simulator = simulator
+        self._ticks = 0
+
+    def next_stamp(self) -> float:
+        if self._simulator is None:
+            self._ticks += 1
+            return self._ticks * self._period
+        self._simulator.step(self._period)
+        return self._simulator.time
+
+    def require_on_time(self) -> None:
+        """A simulated tick is never late."""
+
+    def excuse(self) -> None:
+        """Nor does it need excusing."""
+
+
+class ScriptedOperator:
+    """Plays the scene's operator events. It never waits for one that cannot come."""
+
+    def __init__(self, mission: Mission, simulator: Simulator | None, time_limit: float) -> None:
+        self._simulator = simulator
+        self._time_limit = time_limit
+        self._answers: deque[str] = deque()
+        self._to_come: dict[str, float] = Counter()
+        self.gave_up: tuple[str, str] | None = None
+        """The reason and code, if it ended a run that would not have ended by itself."""
+        for event in mission.scene.spec.events if mission.scene else ():
+            repeats = event.every or event.when
+            self._to_come[event.operator or event.kind] += math.inf if repeats else 1
+
+    def __call__(self, session: Session) -> None:
+        for action in self._simulator.operator_actions() if self._simulator else ():
+            self._to_come[action.kind] -= 1
+            if action.kind == "answer":
+                self._answers.append(action.text)
+            elif action.kind == "stop":
+                session.stop("stopped by the scene's operator")
+            elif action.kind == "pause":
+                session.pause()
+            else:
+                session.acknowledge()
+        if prompt := session.prompt:
+            if self._answers:
+                if not prompt.offer(answer := self._answers.popleft()):
+                    prompt.refusal = f"the scene's '{answer}' is not one of the choices"
+            elif not self._to_come["answer"]:
+                prompt.refusal = "add an event to the scene, such as `{at: 0 s, answer: yes}`"
+        if session.engine.ending or session.engine.result:
+            return
+        if session.hold and not session.resuming:
+            if not self._to_come["acknowledge"] and not self._to_come["stop"]:
+                advice = "the scene has no `operator: acknowledge` event left"
+                self._give_up(session, f"{session.hold}, and {advice}", "held")
+        if session.clock.stamp > self._time_limit:
+            reason = f"not finished after {self._time_limit:g} s of simulated time (--time-limit)"
+            self._give_up(session, reason, "time_limit")
+
+    def _give_up(self, session: Session, reason: str, code: str) -> None:
+        self.gave_up = reason, code
+        session.stop(reason)
+
+
+def simulate(
+    mission: Mission,
+    seed: int,
+    out: Path,
+    time_limit: float,
+    video: Path | bool = False,
+    watchers: Sequence[Watcher] = (),
+) -> Trial:
+    """One trial. A `video` of True goes beside the record."""
+    simulator, clock = None, Clock()
+    if mission.cell:
+        from sapwood.drivers.sim.simulator import Simulator
+
+        simulator = Simulator(mission.cell, mission.scene, seed)
+        clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
+    rig = Rig(mission.cell, simulator.drivers if simulator else {}, clock)
+    operator = ScriptedOperator(mission, simulator, clock.stamp + time_limit)
+    judged: dict[str, Any] = {}
+    with ExitStack() as stack:
+        recorder = stack.enter_context(open_record(mission, out, seed, simulated=True))
+        session = Session(mission, rig, clock, seed, SimulatedOffloader(), recorder)
+        watching = [*watchers, operator]
+        film = None
+        if video and simulator:
+            from sapwood.runtime.video import Film
+
+            judged["video"] = recorder.path.with_suffix(".mp4") if video is True else video
+            film = stack.enter_context(closing(Film(judged["video"], simulator)))
+            watching.append(film)
+        session.run(SimulatedTime(clock.period, simulator), watching)
+        result = session.engine.result
+        assert result is not None
+        if operator.gave_up and result.outcome == "stopped":
+            judged |= {"outcome": "failure", "code": operator.gave_up[1]}
+        judged |= _judge(simulator, result.outcome) if simulator else {}
+        if film:
+            met = {True: ", goal met", False: ", goal NOT met", None: ""}[judged.get("goal_met")]
+            film.end(judged.get("outcome", result.outcome) + met)
+        return session.finish(**judged)
+
+
+def _judge(simulator: Simulator, outcome: str) -> dict[str, Any]:
+    try:
+        verdict = simulator.judge()
+    except Exception as error:
+        if outcome == "error":
+            return {}
+        return {"outcome": "error", "reason": f"while judging the goal: {error}"}
+    return {"goal_met": verdict.met, "unmet": list(verdict.reasons)} if verdict else {}

@@ -1,0 +1,67 @@
+import json
+import time
+
+import pytest
+from mcap.exceptions import EndOfFile
+from mcap.reader import make_reader
+from mcap.records import Message
+from mcap.stream_reader import StreamReader
+
+from sapwood.core import records
+from sapwood.core.records import Channel, Recorder
+from support.runs import recorded
+
+TEXT, IMAGES = Channel("/text"), Channel("/images", bulky=True)
+
+
+def test_a_record_has_its_version_messages_and_attachments(tmp_path):
+    with Recorder(tmp_path / "a.mcap", {"seed": 7}) as recorder:
+        recorder.write(TEXT, 0.5, b"1")
+        recorder.write(TEXT, 1.5, lambda: b"2")
+        recorder.attach("mission.yaml", "text/plain", b"tree: succeed")
+    assert recorded(recorder.path, "/text") == [(0.5, b"1"), (1.5, b"2")]
+    with recorder.path.open("rb") as file:
+        reader = make_reader(file)
+        about = next(reader.iter_metadata()).metadata
+        assert next(reader.iter_attachments()).data == b"tree: succeed"
+    assert {key: json.loads(text) for key, text in about.items()} == {
+        "format_version": 1,
+        "seed": 7,
+    }
+
+
+def test_an_existing_record_is_never_overwritten(tmp_path):
+    (tmp_path / "a.mcap").write_text("precious")
+    with pytest.raises(FileExistsError):
+        Recorder(tmp_path / "a.mcap")
+    assert (tmp_path / "a.mcap").read_text() == "precious"
+
+
+def test_messages_reach_the_disk_before_the_record_is_closed(tmp_path):
+    found = []
+    with Recorder(tmp_path / "a.mcap") as recorder:
+        recorder.write(TEXT, 0, b"early")
+        deadline = time.monotonic() + 20
+        while not found and time.monotonic() < deadline:
+            time.sleep(0.05)
+            with recorder.path.open("rb") as file, pytest.raises(EndOfFile):
+                found.extend(r.data for r in StreamReader(file).records if isinstance(r, Message))
+    assert found == [b"early"]
+
+
+def test_under_load_only_images_are_dropped(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "FLUSH_PERIOD", 600)
+    with Recorder(tmp_path / "a.mcap") as recorder:
+        for _ in range(100):
+            recorder.write(IMAGES, 0, b"image")
+            recorder.write(TEXT, 0, b"event")
+    assert len(recorded(recorder.path, "/text")) == 100
+    assert len(recorded(recorder.path, "/images")) == 100 - recorder.dropped == 32
+
+
+def test_a_value_that_will_not_encode_loses_only_itself(tmp_path):
+    with Recorder(tmp_path / "a.mcap") as recorder:
+        recorder.write(TEXT, 0, lambda: 1 / 0)
+        recorder.write(TEXT, 1, b"kept")
+    assert recorded(recorder.path, "/text") == [(1, b"kept")]
+    assert "/text" in recorder.fault
