@@ -54,6 +54,26 @@ def _stays_still(bench: Bench, complaint: str) -> None:
     expect(np.abs(bench.travel(start, bench.run(0.15))).max() < CREEP, complaint)
 
 
+@check(ArmDriver, BaseDriver)
+def opens_at_rest_with_a_sound_state(bench: Bench) -> None:
+    state = bench.read()
+    values = [getattr(state, f.name) for f in dataclasses.fields(state) if f.name != "stop"]
+    expect(np.isfinite(np.hstack(values)).all(), f"the state is not finite: {state}")
+    expect(state.stop is None, f"the device reports a stop: {state.stop}")
+    if isinstance(bench.driver, ArmDriver):
+        expect(state.q.shape == state.dq.shape, "q and dq differ in length")
+        expect(state.wrench.shape == (6,), "the wrench is not six numbers")
+        expect(0 < state.speed_scale <= 1, f"the speed scale is {state.speed_scale}")
+    _stays_still(bench, "it moves before any command")
+
+
+@check(GripperDriver)
+def opens_without_moving_the_fingers(bench: Bench) -> None:
+    start = bench.read()
+    expect(not start.moving, "`moving` is true before any command")
+    expect(abs(bench.run(0.2).width - start.width) < WIDTH_TOLERANCE, "the fingers move unasked")
+
+
 @check(Driver)
 def describes_itself_in_text(bench: Bench) -> None:
     about = bench.driver.about()
@@ -85,26 +105,14 @@ def reading_does_not_wait(bench: Bench) -> None:
 
 
 @check(ArmDriver, BaseDriver)
-def opens_at_rest_with_a_sound_state(bench: Bench) -> None:
-    state = bench.read()
-    values = [getattr(state, f.name) for f in dataclasses.fields(state) if f.name != "stop"]
-    expect(np.isfinite(np.hstack(values)).all(), f"the state is not finite: {state}")
-    expect(state.stop is None, f"the device reports a stop: {state.stop}")
-    if isinstance(bench.driver, ArmDriver):
-        expect(state.q.shape == state.dq.shape, "q and dq differ in length")
-        expect(state.wrench.shape == (6,), "the wrench is not six numbers")
-        expect(0 < state.speed_scale <= 1, f"the speed scale is {state.speed_scale}")
-    _stays_still(bench, "it moves before any command")
-
-
-@check(ArmDriver, BaseDriver)
 def moves_as_told_and_halts(bench: Bench) -> None:
     for axis, speed in ((0, SPEED), (bench.axes - 1, -SPEED)):
         start = bench.read()
         before = bench.velocity(start)
         bench.start_moving(axis, speed)
         expect((bench.velocity(start) == before).all(), "a later read changed an earlier state")
-        bench.run(0.1, lambda: bench.command(axis, speed, 3 * STOP_TIME))  # noqa: B023
+        state = bench.run(0.1, lambda: bench.command(axis, speed, 3 * STOP_TIME))  # noqa: B023
+        expect(bench.velocity(state)[axis] / speed < 1.3, f"axis {axis} moves faster than told")
         bench.driver.halt()
         expect(bench.until(bench.at_rest, STOP_TIME), f"it still moves {STOP_TIME} s after halt()")
         travel = bench.travel(start, bench.read()) / np.sign(speed)
@@ -175,13 +183,6 @@ def _fingers_arrive(bench: Bench, width: float) -> None:
     expect(bench.until(lambda state: not state.moving, 5.0), "`moving` stays true")
     reached = bench.read().width
     expect(abs(reached - width) < WIDTH_TOLERANCE, f"it ended at {reached:.4f} m, not {width} m")
-
-
-@check(GripperDriver)
-def opens_without_moving_the_fingers(bench: Bench) -> None:
-    start = bench.read()
-    expect(not start.moving, "`moving` is true before any command")
-    expect(abs(bench.run(0.2).width - start.width) < WIDTH_TOLERANCE, "the fingers move unasked")
 
 
 @check(GripperDriver)

@@ -18,10 +18,10 @@ from multiprocessing.connection import Connection
 
 from sapwood.core.errors import DeviceFault
 from sapwood.drivers.conformance.bench import PERIOD, SPEED, STOP_TIME, VALID_FOR, Bench, expect
-from sapwood.drivers.interfaces import Driver, Stop
+from sapwood.drivers.interfaces import ArmDriver, BaseDriver, Stop
 from sapwood.drivers.standins.harness import ANSWER_TIMEOUT, Fault, StandIn, Truth
 
-Build = Callable[[str], Driver]
+Build = Callable[[str], ArmDriver | BaseDriver]
 """From a host to a driver that is not yet open. It is pickled, so it must be importable."""
 
 WATCH = 0.4

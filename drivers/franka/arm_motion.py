@@ -49,9 +49,10 @@ class ArmMotion:
         self._robot.poll_motion()  # Its result is the opposite of what its documentation says.
 
     def follow(self, command: Message | None, state: Any) -> None:
-        if command is None or self.mode not in (Mode.IDLE, Mode.VELOCITY if "dq" in command else Mode.SPRING):
+        needed = Mode.VELOCITY if command and "dq" in command else Mode.SPRING
+        if command is None or self.mode not in (Mode.IDLE, needed):
             self.brake()
-        elif "dq" in command:
+        elif needed is Mode.VELOCITY:
             self._drive(command)
         else:
             self._pull(command, state)

@@ -137,7 +137,7 @@ class ArmWorker:
             self._q, self._changed = q, robot_time
         elif robot_time - self._changed > 1000 * self._host.settings["state_timeout"]:
             raise self._host.fail(
-                "its state is frozen: the joints should be moving, but their readings do not change",
+                "its state is frozen: the joints should move, but their readings do not change",
                 "Restart the controller.",
             )
         self._host.report(

@@ -118,7 +118,7 @@ def stream(host: Host, context: Any) -> None:
         fresh = [stamp for stamp in stamps if stamp is not None]
         # Real depth is noisy, so the same readings twice are the same image under a new number.
         pixels, readings = (np.asarray(image.get_data()) for image in images)
-        last, checksum = checksum, zlib.crc32(readings)
+        last, checksum = checksum, zlib.crc32(readings.data)
         if len(fresh) < len(stamps) or (live and checksum == last and readings.any()):
             host.report(trouble="it repeats a frame")
         elif (stamp := min(fresh)) <= newest or arrived - stamp > host.settings["oldest"]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import socket
@@ -91,10 +92,8 @@ class RosController(Controller):
         self._place = [x + ahead * math.cos(yaw), y + ahead * math.sin(yaw), yaw + turn]
 
     def _serve(self) -> None:
-        try:
+        with contextlib.suppress(BlockingIOError):
             self._clients.append(_Client(self._listener.accept()[0]))
-        except BlockingIOError:
-            pass
         topics = {}
         if self._time >= self._published + ODOMETRY_PERIOD:
             self._published = self._time
