@@ -15,7 +15,7 @@ from sapwood.core import yaml_slips
 from sapwood.core.problems import InvalidInput, Position, Problem
 
 MAX_BYTES = 2_000_000
-MAX_DEPTH = 150
+MAX_DEPTH = 220
 """Mappings and lists inside one another, after aliases are expanded."""
 MAX_VALUES = 300_000
 """Keys, values and containers, after aliases are expanded."""
@@ -46,13 +46,13 @@ class Document:
     data: Any = None
     problems: list[Problem] = field(default_factory=list)
     """Mistakes that did not keep the rest from being read. `load_document` raises them."""
-    _start: _Mark = (0, 0)
+    start: _Mark = (0, 0)
     _marks: dict[int, dict[Any, tuple[_Mark, _Mark]]] = field(default_factory=dict)
     """For each container, by its id: where each of its keys and values starts."""
 
     def position(self, loc: tuple[Any, ...] = (), key: bool = False) -> Position:
         """Where the value at `loc`, or its key, was written; failing that, its nearest parent."""
-        data, marks = self.data, (self._start, self._start)
+        data, marks = self.data, (self.start, self.start)
         for part in loc:
             if part not in self._marks.get(id(data), ()):
                 break
@@ -106,7 +106,7 @@ class _Composer:
                 continue
             if seen:
                 self.refuse(event, "a second document begins here", "Remove the '---' above it.")
-            self.document._start = event.start_mark.line, event.start_mark.column
+            self.document.start = event.start_mark.line, event.start_mark.column
             self.document.data, seen = self.value(event, 0, in_flow=False), True
 
     def value(self, event: Any, depth: int, in_flow: bool) -> Any:

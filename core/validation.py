@@ -208,7 +208,7 @@ def likeliest(branches: Sequence[list[Mistake]], value: object, loc: Loc) -> lis
 
 
 def _sort_out(errors: list[ErrorDetails], depth: int, data: Any, loc: Loc) -> list[Mistake]:
-    """Follow the errors' paths through the data. A step that is not in it names a union's member."""
+    """Follow the errors' paths through the data. A step not in it names a union's member."""
     found: list[Mistake] = []
     groups: dict[Any, list[ErrorDetails]] = {}
     for error in errors:

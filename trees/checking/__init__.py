@@ -1,0 +1,1 @@
+"""The passes that turn a mission file into a plan, or into a list of its problems."""

@@ -1,0 +1,339 @@
+"""The second pass: from written nodes to the plan's, with every subtree expanded."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from sapwood.core.problems import Position
+from sapwood.core.units import Duration
+from sapwood.core.validation import describe
+from sapwood.trees import plan
+from sapwood.trees.checking.assignment import Uses, unset_reads
+from sapwood.trees.checking.calls import Arguments, CallCompiler
+from sapwood.trees.checking.context import Context
+from sapwood.trees.checking.names import TreeNames
+from sapwood.trees.checking.parameters import Signature
+from sapwood.trees.checking.structure import WrittenNode, WrittenTree
+from sapwood.trees.checking.values import BROKEN, is_expression, plain_quantity
+from sapwood.trees.expressions.operators import check_comparable
+from sapwood.trees.expressions.syntax import BadExpression
+from sapwood.trees.expressions.terms import Term, constant
+from sapwood.trees.expressions.types import (
+    ANY,
+    NONE,
+    TEXT,
+    WHOLE,
+    Type,
+    item_type,
+    type_of,
+    type_of_value,
+)
+from sapwood.trees.outline import DescribedNode
+from sapwood.trees.sites import Site
+from sapwood.trees.vocabulary import COMPOSITES, NODES
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What `recover` can read of the last failure."""
+
+    reason: str
+    code: str
+
+
+_COUNT = Annotated[int, Field(ge=0)]
+_PERIOD = Annotated[Duration, Field(gt=0)]
+_DELAY = Annotated[Duration, Field(ge=0)]
+_IN_RECOVER = {"attempt": WHOLE, "failure": Type("object", cls=Failure)}
+_UNREAD = plan.Subtree("", plan.Node(-1, "", Position(""), plan.Succeed()))
+"""Stands for a node that had a problem: it may succeed, fail or take time."""
+
+
+def compile_tree(
+    context: Context,
+    tree: WrittenTree,
+    signature: Signature,
+    arguments: Arguments,
+    caller: TreeNames,
+) -> tuple[plan.Node, Term | None]:
+    """One call of a tree: its root, and its `result` if it has one."""
+    inherited = (*(name for name in caller.devices.values() if name), *caller.inherited)
+    devices = {
+        name: next(iter(arguments.devices.get(name, ())), None) for name in signature.devices
+    }
+    names = TreeNames(
+        caller.cell if all(devices.values()) else None, tree.assigned, devices, inherited
+    )
+    for name, parameter in signature.inputs.items():
+        type_ = arguments.types.get(name) or type_of(parameter.annotation)
+        (names.fixed if parameter.live else names.types)[name] = type_
+    names.known = {
+        name: known for name, known in arguments.known.items() if name not in tree.assigned
+    }
+    compiler = _NodeCompiler(context, names)
+    root = compiler.node(tree.root) if tree.root else _UNREAD.body
+    result = (
+        context.values.value(tree.keys["result"], Any, names) if "result" in tree.keys else None
+    )
+    for read in (
+        unset_reads(root, compiler.uses, signature.inputs, names.take_reads()) if tree.root else ()
+    ):
+        advice = (
+            f"Line {tree.assigned[read.name].line} sets it, but may not have run or succeeded. "
+            f"Set it earlier, or test defined({read.name})."
+        )
+        context.report.add(
+            read.site.position_in_text(read.offset), f"'{read.name}' may be unset here", advice
+        )
+    return root, result
+
+
+class _NodeCompiler:
+    """Visits the nodes in the order in which they run, so that a variable's type is known."""
+
+    def __init__(self, context: Context, names: TreeNames) -> None:
+        self.context, self.report, self.values, self.names = (
+            context,
+            context.report,
+            context.values,
+            names,
+        )
+        self.calls = CallCompiler(context, names)
+        self.uses: dict[int, Uses] = {}
+
+    def node(self, written: WrittenNode) -> plan.Node:
+        id_, keys = next(self.context.ids), written.keys
+        uses = self.uses[id_] = Uses()
+        if not keys:
+            return DescribedNode(
+                id_, written.kind, written.position, self.kind(written, uses)[0], written=written
+            )
+        self.check_modifiers(written)
+        names, branches = self.names, written.branches
+        given: dict[str, Any] = {
+            key: self.constant(keys[key], bool) for key in ("optional", "invert") if key in keys
+        }
+        for key in ("if", "while"):
+            given[f"{key}_"] = self.condition(keys[key], key, uses) if key in keys else None
+        for key, annotation in (("repeat", _COUNT), ("every", _PERIOD)):
+            given[key] = self.value(keys[key], annotation, key, uses).run if key in keys else None
+        loops = any(key in keys for key in ("repeat", "until", "every"))
+        with names.branch() if "if" in keys or "optional" in keys else nullcontext():
+            with names.giving({"iteration": WHOLE} if loops else {}):
+                for key, annotation in (("retry", _COUNT), ("timeout", _PERIOD)):
+                    given[key] = (
+                        self.value(keys[key], annotation, key, uses).run if key in keys else None
+                    )
+                kind, result = self.kind(written, uses)
+                given["as_"] = self.store(written, result) if "as" in keys else None
+                with names.giving(_IN_RECOVER):
+                    given["recover"] = self.branch(branches.get("recover"))
+                given["until"] = (
+                    self.condition(keys["until"], "until", uses) if "until" in keys else None
+                )
+            given["finally_"] = self.branch(branches.get("finally"))
+        given["else_"] = self.branch(branches.get("else"))
+        label = self.constant(keys["name"], str) if "name" in keys else None
+        modifiers = plan.Modifiers(**given)
+        return DescribedNode(id_, label or written.kind, written.position, kind, modifiers, written)
+
+    def check_modifiers(self, written: WrittenNode) -> None:
+        keys = written.keys
+        for key, partner in (("else", "if"), ("recover", "retry")):
+            if key in keys and partner not in keys:
+                advice = f"Put `{partner}:` beside it, on the same node."
+                self.report.add(keys[key].key_position, f"'{key}' needs '{partner}'", advice)
+        for key in ("repeat", "until"):
+            if key in keys and "every" in keys:
+                advice = "To end it, put the node in a `race`, or give it `while`."
+                self.report.add(
+                    keys[key].key_position,
+                    f"'{key}' cannot go with 'every', which never ends",
+                    advice,
+                )
+
+    def branch(self, written: WrittenNode | None) -> plan.Node | None:
+        if written is None:
+            return None
+        with self.names.branch():
+            return self.node(written)
+
+    def value(self, site: Site, annotation: Any, key: str, uses: Uses) -> Term:
+        return self.noting(self.values.value(site, annotation, self.names), key, uses)
+
+    def noting(self, term: Term, key: str, uses: Uses) -> Term:
+        if self.names.reads:
+            uses.reads.setdefault(key, []).extend(self.names.take_reads())
+        return term
+
+    def constant(self, site: Site, annotation: Any) -> Any:
+        """A value that shapes the tree, and so must be known at load."""
+        run = self.values.value(
+            site, annotation, self.names if is_expression(site.value) else TreeNames({})
+        ).run
+        self.names.take_reads()
+        if not isinstance(run, plan.Constant) and run is not BROKEN.run:
+            self.report.add(
+                site, f"'{site.key}' must be known at load", "Give a constant, or a parameter."
+            )
+        return getattr(run, "value", None)
+
+    def condition(self, site: Site, key: str, uses: Uses) -> plan.Condition:
+        uses.tests[key] = self.noting(self.values.condition(site, self.names), key, uses)
+        text = site.value if isinstance(site.value, str) else str(site.value).lower()
+        return plan.Condition(text.removeprefix("=").strip(), uses.tests[key].run)
+
+    def store(self, written: WrittenNode, result: Type) -> str | None:
+        site = written.keys["as"]
+        if result == NONE:
+            advice = "Put `as` on a skill that returns a value, or on a subtree with a `result`."
+            self.report.add(site.key_position, f"'{written.kind}' gives no result to store", advice)
+        if name := self.names.new_name(site.value, site.position, self.report):
+            self.names.types[name] = ANY if result == NONE else result
+        return name
+
+    def kind(self, written: WrittenNode, uses: Uses) -> tuple[plan.Kind, Type]:
+        """The node without its modifiers, and the type of its result."""
+        name = written.kind
+        if name in COMPOSITES:
+            visit = self.node if name.endswith("sequence") else self.branch
+            return self.composite(written, tuple(filter(None, map(visit, written.children)))), NONE
+        if name in NODES:
+            return getattr(self, f"_{name}")(written, uses), NONE
+        if name in self.context.subtrees:
+            return self.subtree(written, uses)
+        return self.calls.skill(written, uses) if name else (_UNREAD, ANY)
+
+    def composite(self, written: WrittenNode, children: tuple[plan.Node, ...]) -> plan.Kind:
+        if written.kind == "race":
+            return plan.Race(children)
+        if written.kind != "parallel":
+            build = plan.Sequence if written.kind.endswith("sequence") else plan.Fallback
+            return build(children, written.kind.startswith("reactive"))
+        need = self.constant(written.keys["need"], int) if "need" in written.keys else None
+        if need is not None and not 1 <= need <= len(children):
+            advice = f"It must be from 1 to {len(children)}, the number of children."
+            self.report.add(written.keys["need"], f"{need} is out of range", advice)
+            need = None
+        return plan.Parallel(children, need)
+
+    def subtree(self, written: WrittenNode, uses: Uses) -> tuple[plan.Kind, Type]:
+        tree, signature = self.context.subtrees[written.kind], self.context.signature(written.kind)
+        arguments = self.calls.subtree(written, signature, uses)
+        if not self.context.expands:
+            return _UNREAD, ANY if "result" in tree.keys else NONE
+        self.context.called.add(tree.name)
+        body, result = compile_tree(self.context, tree, signature, arguments, self.names)
+        call = plan.Subtree(tree.name, body, arguments.inputs, result.run if result else None)
+        return call, result.type if result else NONE
+
+    def _switch(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        site, term = written.body, BROKEN
+        if is_expression(site.value):
+            term = self.noting(
+                self.values.expression(site, site.value[1:], 1, self.names, True), "kind", uses
+            )
+        else:
+            advice = (
+                f"Write ={site.value}" if isinstance(site.value, str) else "Write one like =mode."
+            )
+            self.report.add(
+                site, f"expected an expression with its '=', not {describe(site.value)}", advice
+            )
+        listed = written.keys.get("cases")
+        if not listed or not listed.value:
+            self.report.add(written.position, "'switch' needs 'cases'", "Put `cases:` beside it.")
+        cases = []
+        for case, child in zip(
+            listed.parts() if listed and written.children else (), written.children, strict=True
+        ):
+            key = None if term.type.kind == "text" else plain_quantity(case.key)
+            key = key or constant(type_of_value(case.key), case.key)
+            try:
+                check_comparable(term, key)
+            except BadExpression as error:
+                self.report.add(case.key_position, error.cause, error.suggestion)
+            with self.names.branch():
+                cases.append((getattr(key.run, "value", None), self.node(child)))
+        return plan.Switch(term.run, tuple(cases), self.branch(written.branches.get("default")))
+
+    def _for_each(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        keys = self.report.fields(written.body, ("item", "in"), required=("item", "in"))
+        items = self.value(keys["in"], Any, "kind", uses) if "in" in keys else BROKEN
+        if (item := item_type(items.type)) is None:
+            advice = "Give a list, or an expression like =seen.objects or =range(3)."
+            self.report.add(keys["in"], f"expected a list, but this is {items.type}", advice)
+        name = (
+            self.names.new_name(keys["item"].value, keys["item"].position, self.report)
+            if "item" in keys
+            else None
+        )
+        if "do" not in written.branches:
+            if not written.body.get("do"):
+                self.report.add(written.position, "'for_each' needs 'do'", "Put `do:` beside it.")
+            return _UNREAD
+        hidden = self.names.known.pop(name or "", None)
+        with self.names.giving({name or "": item or ANY}), self.names.branch():
+            body = self.node(written.branches["do"])
+        self.names.known.update({name: hidden} if name and hidden else {})
+        return plan.ForEach(name or "", items.run, body)
+
+    def _check(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        return plan.Check(self.condition(written.body, "kind", uses))
+
+    def _wait_until(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        condition = self.condition(written.body, "live", uses)
+        uses.tests["kind"] = uses.tests["live"]
+        return plan.WaitUntil(condition)
+
+    def _wait(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        return plan.Wait(self.value(written.body, _DELAY, "kind", uses).run)
+
+    def named_values(self, written: WrittenNode, uses: Uses) -> list[tuple[Site, Term]]:
+        example = f"{written.kind}: {{name: =value}}"
+        if written.body.value in (None, {}):
+            self.report.add(
+                written.position, f"'{written.kind}' needs a name and a value", f"Write {example}"
+            )
+        sites = self.report.entries(written.body, example).values()
+        return [(site, self.value(site, Any, "kind", uses)) for site in sites]
+
+    def _set(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        values = {}
+        for site, term in self.named_values(written, uses):
+            if name := self.names.new_name(site.key, site.key_position, self.report):
+                # A later pass of a loop may have put something in place of null.
+                values[name], self.names.types[name] = (
+                    term.run,
+                    ANY if term.type == NONE else term.type,
+                )
+        return plan.Set(values)
+
+    def _metric(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        return plan.Metric(
+            {str(site.key): term.run for site, term in self.named_values(written, uses)}
+        )
+
+    def _log(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        return plan.Log(
+            self.noting(self.values.template(written.body, self.names), "kind", uses).run
+        )
+
+    def _succeed(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        if written.body.value not in (None, {}):
+            self.report.add(written.body, "'succeed' takes nothing", "Write only `succeed`.")
+        return plan.Succeed()
+
+    def _fail(self, written: WrittenNode, uses: Uses) -> plan.Kind:
+        code = self.constant(written.keys["code"], str) if "code" in written.keys else None
+        reason = constant(TEXT, "it reached a `fail` node")
+        if written.body.get("reason") or written.body.get("code"):
+            advice = "Write `fail: the reason`, with `code:` beside it."
+            self.report.add(written.body, "expected text, not a mapping", advice)
+        elif written.body.value is not None:
+            reason = self.noting(self.values.template(written.body, self.names), "kind", uses)
+        return plan.Fail(reason.run, code or "failed")

@@ -1,0 +1,1 @@
+"""The expression language: reading, typing and compiling `=...` values and conditions."""

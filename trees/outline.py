@@ -1,0 +1,62 @@
+"""A plan as a plain tree of labels, for drawing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from sapwood.core.problems import Position
+from sapwood.trees import plan
+from sapwood.trees.checking.structure import WrittenNode
+from sapwood.trees.expressions.functions import as_text
+from sapwood.trees.vocabulary import BRANCHES, COMPOSITES, MODIFIERS
+
+_LONGEST_DETAIL = 100
+_SHOWN = [key for key in ("need", "code", *MODIFIERS) if key not in (*BRANCHES, "name")]
+
+
+@dataclass(frozen=True, slots=True)
+class DescribedNode(plan.Node):
+    """A node that remembers how it was written."""
+
+    written: WrittenNode | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """One node. All of its text is the user's own, so escape it before drawing it."""
+
+    id: int
+    label: str
+    modifiers: tuple[str, ...]
+    """Outermost first, as written: `retry: 2`."""
+    position: Position
+    children: tuple[Outline, ...]
+    detail: str = ""
+    """Its inputs, condition or text, shortened."""
+    role: str = ""
+    """`finally`, `recover`, `else`, `default` or `case ...`; empty for an ordinary child."""
+
+
+def outline(mission: plan.Plan) -> Outline:
+    """The whole tree, with its subtrees expanded."""
+    return _outline(mission.root, "")
+
+
+def _outline(node: plan.Node, role: str) -> Outline:
+    children = tuple(_outline(child, role) for role, child in node.branches())
+    written = node.written if isinstance(node, DescribedNode) else None
+    if written is None:
+        return Outline(node.id, node.label, (), node.position, children, role=role)
+    modifiers = tuple(
+        f"{key}: {as_text(written.keys[key].value)}" for key in _SHOWN if key in written.keys
+    )
+    value = None if written.kind in COMPOSITES else written.body.value
+    detail = (
+        as_text(value)[1:-1] if isinstance(value, dict) else "" if value is None else as_text(value)
+    )
+    if node.label != written.kind:
+        detail = f"{written.kind} {detail}"
+    detail = " ".join(detail.split())
+    if len(detail) > _LONGEST_DETAIL:
+        detail = detail[: _LONGEST_DETAIL - 3] + "..."
+    return Outline(node.id, node.label, modifiers, node.position, children, detail, role)
