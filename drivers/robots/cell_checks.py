@@ -172,7 +172,7 @@ class CellChecks:
         if (mass := self._cell.payload(name)[0]) > model.payload:
             self._report(
                 (*at, "payload"),
-                f"the flange carries {mass:g} kg, and a {model.name} is rated for {model.payload:g}",
+                f"the flange carries {mass:g} kg, and the arm is rated for {model.payload:g} kg",
                 "A bare number is in kilograms: write 300 g for grams.",
             )
 

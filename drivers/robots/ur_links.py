@@ -57,6 +57,10 @@ def ur_chain(size: UrSize) -> Chain:
     def tube(length: float, y: float, radius: float) -> Rod:
         return Rod("capsule", (-0.02, y, 0), (0.02 - length, y, 0), radius, SILVER)
 
+    def collar(x: float, toward: float, radius: float) -> Rod:
+        end = x + toward * 1.6 * radius
+        return Rod("cylinder", (x, upper_y, 0), (end, upper_y, 0), 0.99 * radius, GREY)
+
     shoulder_seam, elbow_seam = upper_y + 1.04 * shoulder, upper_y + 1.26 * elbow
     wrist_seam = -d4 + 1.8 * wrist
     solids = (
@@ -64,7 +68,9 @@ def ur_chain(size: UrSize) -> Chain:
         (*upright(neck - d1, 1.18 * shoulder, shoulder), across(0, 0, shoulder_seam, shoulder)),
         (
             *lidded(0, shoulder_seam, upper_y - 1.17 * shoulder, shoulder),
+            collar(0, -1, shoulder),
             tube(upper, upper_y, size.tubes[0]),
+            collar(-upper, 1, elbow),
             *lidded(-upper, elbow_seam, upper_y - 1.17 * elbow, elbow),
         ),
         (
@@ -78,7 +84,7 @@ def ur_chain(size: UrSize) -> Chain:
             Rod("cylinder", (0, 0, d5 - 1.32 * wrist), (0, 0, 0), wrist, GREY),
             *lidded(0, flange - d6, 1.42 * wrist, wrist),
         ),
-        (Rod("cylinder", (0, flange - d6, 0), (0, -d6, 0), 0.96 * wrist, SILVER),),
+        (Rod("cylinder", (0, flange - d6, 0), (0, -d6, 0), wrist, SILVER),),
     )
     mass, sideways = size.masses, (0, -1, 0)
     links = (
