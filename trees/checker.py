@@ -11,6 +11,7 @@ from sapwood.core.documents import Document, parse_document
 from sapwood.core.problems import InvalidInput, Position
 from sapwood.core.resources import ResourceInfo
 from sapwood.core.validation import suggest
+from sapwood.trees.awaits import forgotten_awaits
 from sapwood.trees.checking.assignment import Uses
 from sapwood.trees.checking.binding import Binder
 from sapwood.trees.checking.calls import Arguments, CallCompiler
@@ -21,6 +22,7 @@ from sapwood.trees.checking.nodes import compile_tree
 from sapwood.trees.checking.parameters import Signature, SignatureReader, class_types
 from sapwood.trees.checking.structure import StructureReader, check_expansion, normalised
 from sapwood.trees.checking.values import BROKEN, ValueCompiler
+from sapwood.trees.depth import too_deep
 from sapwood.trees.expressions.types import type_of
 from sapwood.trees.loader import MissionFile
 from sapwood.trees.plan import Condition, Plan
@@ -116,6 +118,9 @@ def _compile(
     arguments = _mission_arguments(context, own, overrides, names, file.top)
     root, _ = compile_tree(context, top, own, arguments, names)
     check_hazards(root, report)
+    report.extend(too_deep(root))
+    for definition in context.used.values():
+        report.extend(forgotten_awaits(definition))
 
     context.expands = False
     for name, tree in subtrees.items():

@@ -30,7 +30,7 @@ class MissionFile:
     subtrees: dict[str, Site] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     lacks_definitions: bool = False
-    """Whether an include or a plugin could not be read, so that unknown nodes are to be expected."""
+    """Whether an include or a plugin could not be read, so that nodes will be unknown."""
 
     @property
     def path(self) -> Path:

@@ -133,7 +133,7 @@ class _Analysis:
         return [~(a & b) & _ALL for a, b in zip(before, after, strict=True)]
 
     def child(self, node: plan.Node, state: int, final: bool) -> _Flow:
-        """`final` says that `state` is the real one, in which the node's reads are to be checked."""
+        """`final` says that `state` is the real one, in which its reads are to be checked."""
         if final and state != _NEVER:
             self.pending.append((node, state))
         return _apply(self.effects[node.id], state)

@@ -47,7 +47,9 @@ class Binder:
         named_wrongly = self._report.count != before
         for parameter in open_:
             candidates = self._candidates(parameter)
-            if not named_wrongly and (candidates or not parameter.optional):
+            # An optional device that is only read can be done without.
+            can_lack = parameter.optional and not (candidates and parameter.kind.moves)
+            if not named_wrongly and not can_lack:
                 self._complain(parameter, candidates)
         return {name: self._chosen.get(name, ()) for name in parameters}
 

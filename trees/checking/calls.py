@@ -146,7 +146,7 @@ class CallCompiler:
         return given
 
     def _name_lists(self, chosen: Chosen) -> NameLists | None:
-        """The names that the bound devices declare; for any other group, those of the whole cell."""
+        """The names that the bound devices declare; for other groups, the whole cell's."""
         cell = self._names.cell
         if cell is None:
             return None

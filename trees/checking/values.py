@@ -58,7 +58,7 @@ def plain_quantity(value: object) -> Term | None:
 
 
 class ValueCompiler:
-    """Every method reports what is wrong, and then returns something that lets the check go on."""
+    """Every method reports what is wrong, and returns something that lets the check go on."""
 
     def __init__(self, report: Report, shipped: Path | None = None) -> None:
         self._report, self._shipped = report, shipped

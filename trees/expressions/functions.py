@@ -159,51 +159,105 @@ def as_text(value: Any, spec: str = "") -> str:
 _PLACE, _LIST = join([POINT, POSE]), container("list", [ANY])
 _RANGE = _takes(WHOLE, WHOLE, WHOLE, gives=container("list", [WHOLE]), at_least=1)
 
-# fmt: off
 _TABLE = (
     Function("len(list)", "The number of items, or of characters.", _sized, len),
-    Function("now()", "The mission's time, which stands still during a hold.",
-             _takes(gives=number(TIME)), lambda scope: scope.clock.now, reads_scope=True),
-    Function("age(observation)", "The time since a sensor captured it.",
-             _stamped, _age, reads_scope=True),
+    Function(
+        "now()",
+        "The mission's time, which stands still during a hold.",
+        _takes(gives=number(TIME)),
+        lambda scope: scope.clock.now,
+        reads_scope=True,
+    ),
+    Function(
+        "age(observation)", "The time since a sensor captured it.", _stamped, _age, reads_scope=True
+    ),
     Function("abs(x)", "The size of a number.", lambda given: _alike(given, 1), abs),
-    Function("min(a, b, ...)", "The least of its arguments, or of one list.", _extreme, _filled(min)),
+    Function(
+        "min(a, b, ...)", "The least of its arguments, or of one list.", _extreme, _filled(min)
+    ),
     Function("max(a, b, ...)", "The greatest, likewise.", _extreme, _filled(max)),
-    Function("clamp(x, low, high)", "`x`, kept between two bounds.",
-             lambda given: _alike(given, 3), lambda x, low, high: max(low, min(x, high))),
+    Function(
+        "clamp(x, low, high)",
+        "`x`, kept between two bounds.",
+        lambda given: _alike(given, 3),
+        lambda x, low, high: max(low, min(x, high)),
+    ),
     Function("sum(list)", "The total of a list of numbers.", _of_items, sum),
-    Function("mean(list)", "Their average.", lambda given: _not_whole(_of_items(given)),
-             _filled(lambda items: sum(items) / len(items))),
+    Function(
+        "mean(list)",
+        "Their average.",
+        lambda given: _not_whole(_of_items(given)),
+        _filled(lambda items: sum(items) / len(items)),
+    ),
     Function("any(list)", "Whether an item is true.", _takes(_LIST, gives=BOOL), any),
     Function("all(list)", "Whether every item is true.", _takes(_LIST, gives=BOOL), all),
-    Function("range(start, stop, step)", "Whole numbers; `range(3)` is `[0, 1, 2]`.", _RANGE, _range),
-    Function("round(x, digits)", "The nearest whole number, or `x` to so many decimals.", _rounded, _round),
-    Function("floor(x)", "The whole number at or below `x`.", _takes(_RATIO, gives=WHOLE), math.floor),
-    Function("ceil(x)", "The whole number at or above `x`.", _takes(_RATIO, gives=WHOLE), math.ceil),
-    Function("int(x)", "`x` without its fraction.",
-             _takes(join([_RATIO, BOOL, TEXT]), gives=WHOLE), int),
+    Function(
+        "range(start, stop, step)", "Whole numbers; `range(3)` is `[0, 1, 2]`.", _RANGE, _range
+    ),
+    Function(
+        "round(x, digits)",
+        "The nearest whole number, or `x` to so many decimals.",
+        _rounded,
+        _round,
+    ),
+    Function(
+        "floor(x)", "The whole number at or below `x`.", _takes(_RATIO, gives=WHOLE), math.floor
+    ),
+    Function(
+        "ceil(x)", "The whole number at or above `x`.", _takes(_RATIO, gives=WHOLE), math.ceil
+    ),
+    Function(
+        "int(x)", "`x` without its fraction.", _takes(join([_RATIO, BOOL, TEXT]), gives=WHOLE), int
+    ),
     Function("str(x)", "`x` as text.", _takes(ANY, gives=TEXT), as_text),
     Function("sqrt(x)", "The square root.", _root, math.sqrt),
     Function("sin(angle)", "The sine.", _takes(_ANGLE, gives=_RATIO), math.sin),
     Function("cos(angle)", "The cosine.", _takes(_ANGLE, gives=_RATIO), math.cos),
     Function("tan(angle)", "The tangent.", _takes(_ANGLE, gives=_RATIO), math.tan),
-    Function("atan2(y, x)", "The angle from the x axis to (x, y).",
-             lambda given: _alike(given, 2) and _ANGLE, math.atan2),
-    Function("norm(vector)", "The length of a vector.",
-             lambda given: _not_whole(_of_items(given)), lambda vector: math.hypot(*vector)),
-    Function("distance(a, b)", "The distance between two points or poses.",
-             _takes(_PLACE, _PLACE, gives=_LENGTH), lambda a, b: math.dist(_position(a), _position(b))),
-    Function("angle(pose, pose)", "The angle between two poses' orientations.",
-             _takes(POSE, POSE, gives=_ANGLE), lambda a, b: a.distance_to(b)[1]),
-    Function("point(x, y, z)", "A point, from three lengths.",
-             _takes(_LENGTH, _LENGTH, _LENGTH, gives=POINT), lambda *xyz: np.array(xyz, float)),
-    Function("pose(xyz, rpy)", "A pose, from a point and, if given, roll, pitch and yaw.",
-             _takes(POINT, _ANGLES, gives=POSE, at_least=1), Pose.from_xyz_rpy),
-    Function("shifted(pose, offset)", "A pose, moved along the world's axes. It keeps its age.",
-             _takes(POSE, POINT, gives=POSE), _shifted),
+    Function(
+        "atan2(y, x)",
+        "The angle from the x axis to (x, y).",
+        lambda given: _alike(given, 2) and _ANGLE,
+        math.atan2,
+    ),
+    Function(
+        "norm(vector)",
+        "The length of a vector.",
+        lambda given: _not_whole(_of_items(given)),
+        lambda vector: math.hypot(*vector),
+    ),
+    Function(
+        "distance(a, b)",
+        "The distance between two points or poses.",
+        _takes(_PLACE, _PLACE, gives=_LENGTH),
+        lambda a, b: math.dist(_position(a), _position(b)),
+    ),
+    Function(
+        "angle(pose, pose)",
+        "The angle between two poses' orientations.",
+        _takes(POSE, POSE, gives=_ANGLE),
+        lambda a, b: a.distance_to(b)[1],
+    ),
+    Function(
+        "point(x, y, z)",
+        "A point, from three lengths.",
+        _takes(_LENGTH, _LENGTH, _LENGTH, gives=POINT),
+        lambda *xyz: np.array(xyz, float),
+    ),
+    Function(
+        "pose(xyz, rpy)",
+        "A pose, from a point and, if given, roll, pitch and yaw.",
+        _takes(POINT, _ANGLES, gives=POSE, at_least=1),
+        Pose.from_xyz_rpy,
+    ),
+    Function(
+        "shifted(pose, offset)",
+        "A pose, moved along the world's axes. It keeps its age.",
+        _takes(POSE, POINT, gives=POSE),
+        _shifted,
+    ),
     Function("inverse(pose)", "The inverse transform.", _takes(POSE, gives=POSE), Pose.inverse),
 )
-# fmt: on
 FUNCTIONS = {function.usage.partition("(")[0]: function for function in _TABLE}
 
 

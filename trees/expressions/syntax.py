@@ -21,7 +21,8 @@ _POWER = r"(?:(?:\^|\*\*)-?\d(?![\d.]))?"
 _JOINED = "|".join(sorted((unit for unit in COMMON_UNITS if unit != "%"), key=len, reverse=True))
 _TOKEN = re.compile(
     rf"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^\W\d]\w*|0[xob]\w+|\d+(?:_\d+)+"""
-    rf"|(?>{DIGITS})(?: *(?P<symbol>{_SYMBOL}){_POWER}(?:[*/·](?:{_JOINED})[²³]?(?![\w(.]){_POWER})*)?"
+    rf"|(?>{DIGITS})(?: *(?P<symbol>{_SYMBOL}){_POWER}"
+    rf"(?:[*/·](?:{_JOINED})[²³]?(?![\w(.]){_POWER})*)?"
     r"|(?P<comment>\#)"
 )
 _HABITS = {
