@@ -83,7 +83,7 @@ class _Arm(FrankaRobotServer):  # type: ignore[misc]
             self._FrankaServer__command_class_map[command.command_type] = command
         self.mode: Any = None
         """The mode that a stop has forced, if any."""
-        self.errors: tuple[bool, ...] = ()
+        self.errors: tuple[bool, ...] = (False,) * 41
         self.frozen: dict[str, Any] = {}
 
     def abort(self, mode: Any, status: Any, error: int | None = None) -> None:
