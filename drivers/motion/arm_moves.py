@@ -24,7 +24,7 @@ from sapwood.drivers.motion.planner import Planner
 from sapwood.drivers.motion.servo import as_twist, rates_for, servo_together
 from sapwood.drivers.motion.trajectory import Leg, legs_of
 
-CONTACT_SPEED = 0.03
+CONTACT_SPEED = 0.02
 """The default speed of a move that ends at a contact, in m/s."""
 LATENCY = 0.02
 """The simulated seconds that planning takes."""

@@ -19,6 +19,8 @@ GAIN = 8.0
 """The rate, in 1/s, at which an error is taken out."""
 MAX_ERROR = 0.06
 """An arm that is more radians than this from its path is blocked."""
+LAGGING = (0.005, 0.03)
+"""Between these errors in radians, the trajectory slows to a quarter to let the arm catch up."""
 ARRIVED = 2.5e-4
 """The error in radians at which a move is over: a third of a millimetre at 1.3 m."""
 SETTLING_TIME = 2.0
@@ -63,13 +65,16 @@ class Follower:
         q, out = controls[0].posture.q, np.empty((3, len(self._chain)))
         gain = min(GAIN, 0.3 / clock.period)
         course, time, waited, halts = leg.course(0.0), 0.0, 0.0, self._halts()
+        error = 0.0
         while True:
             scale = min(control.state.speed_scale for control in controls)
+            lag = min(max(error - LAGGING[0], 0.0) / (LAGGING[1] - LAGGING[0]), 1.0)
+            pace = scale * (1 - 0.75 * lag)
             horizon = max(control.horizon for control in controls)
             places = (
                 course.at(time - (MAX_DELAY + clock.period) * scale),
                 course.at(time),
-                course.at(time + clock.period * scale),
+                course.at(time + clock.period * pace),
                 course.at(time + horizon * scale),
             )
             error = track(leg.knots, leg.points, leg.tangents, places, q[self._chain], out)
@@ -88,7 +93,7 @@ class Follower:
             self._command(out[0] / clock.period + out[1] * (gain * min(1.0, 3 * scale)), out[2])
             before = clock.stamp
             await next_tick()
-            time += (clock.stamp - before) * scale
+            time += (clock.stamp - before) * pace
             if self._halts() != halts:
                 await come_to_rest(controls)
                 start = leg.nearest(q[self._chain], places[0], places[3] + 1.0)

@@ -38,12 +38,14 @@ def postures(limb: Limb, q: Array, target: Pose, seeds: int) -> tuple[Array, Arr
     weakest = np.linalg.svd(jacobians, compute_uv=False)[:, -1]
     # A joint with more than a turn is drawn towards home, so that it never winds up. The way
     # round that stays nearest home is kept too, in case the short way is blocked.
-    found = np.concatenate([_nearest_turn(limb, found, current, pull) for pull in (0.4, 1.0)])
+    found = np.concatenate([_nearest_turn(limb, found, current, pull) for pull in (0.65, 1.0)])
     room = np.minimum(found - limb.lower, limb.upper - found)
-    weights = np.linspace(1.5, 0.5, len(current))
+    # Swinging the first joint or spinning the last is cheap. Turning the arm inside out is not.
+    weights = np.linspace(1.6, 1.0, len(current))
+    weights[0], weights[-1] = 0.7, 0.4
     costs = (
         np.linalg.norm((found - current) * weights, axis=1)
-        + 0.2 * np.linalg.norm((found - limb.home) * weights, axis=1)
+        + 0.3 * np.linalg.norm((found - limb.home) * weights, axis=1)
         + np.square(np.maximum(0.0, 1 - room / ROOMY_INSET)).sum(axis=1)
         + 2 * np.tile(np.square(np.maximum(0.0, 1 - weakest / WELL_CONDITIONED)), 2)
     )

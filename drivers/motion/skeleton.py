@@ -6,7 +6,7 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from sapwood.core.geometry import Array, Pose, rotation_from_quaternion
+from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.motion.distance import BOX, CYLINDER
 from sapwood.drivers.motion.kinematics import JOINT, Indices, Records, forward, tool_poses

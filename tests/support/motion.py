@@ -3,6 +3,7 @@
 import math
 from collections import deque
 
+import mujoco
 import numpy as np
 
 from sapwood.core.clock import Clock
@@ -11,6 +12,7 @@ from sapwood.core.tasks import RunContext, Task
 from sapwood.drivers.cell import load_cell
 from sapwood.drivers.interfaces import ArmDriver, ArmState, BaseDriver, BaseState, Freedrive
 from sapwood.drivers.motion.setup import build_motion
+from sapwood.drivers.robots.assembly import build_spec
 
 TABLE = "table: {box: [2.4, 2.4, 0.04], pose: {xyz: [0, 0, -0.02]}}"
 
@@ -24,6 +26,26 @@ devices:
   wrist: {{model: realsense_d435, on: arm, pose: {{xyz: [0, -6 cm, 3 cm]}}}}
 obstacles: {{{", ".join([TABLE, *obstacles])}}}
 """
+
+
+def clutter(generator, count=4):
+    """Thin walls and posts on the table, below the arm at home."""
+    for index in range(count):
+        x, y, yaw, length, height = generator.uniform(
+            (0.35, -0.5, 0, 0.02, 0.15), (0.7, 0.5, 3, 0.25, 0.28)
+        )
+        pose = f"{{xyz: [{x}, {y}, {height / 2}], rpy: [0, 0, {yaw}]}}"
+        yield f"wall{index}: {{box: [{length}, 0.01, {height}], pose: {pose}}}"
+
+
+def contact_model(cell):
+    """The robots and the cell's boxes, for MuJoCo's own collision detection."""
+    spec = build_spec(cell)
+    for obstacle in cell.obstacles.values():
+        size, pose = np.divide(obstacle.box, 2), obstacle.pose
+        box = mujoco.mjtGeom.mjGEOM_BOX
+        spec.worldbody.add_geom(type=box, size=size, pos=pose.position, quat=pose.quaternion)
+    return spec.compile()
 
 
 def down(x, y, z, yaw=0.0):
