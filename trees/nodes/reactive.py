@@ -37,7 +37,7 @@ class Reactive(InOrder):
             self._preemptions.clear()
         elif self.verdict is not None:
             return self.conclude(self.verdict)
-        run, displaced = self.run, self._displaced
+        run, displaced, errors = self.run, self._displaced, self.run.errors
         if displaced and (status := self._make_way()):
             return status
         for index, child in enumerate(self.nodes):
@@ -50,7 +50,8 @@ class Reactive(InOrder):
             else:
                 status = child.step()
             if status is RUNNING:
-                return RUNNING if index == self._current else self._switch_to(index)
+                stays = index == self._current or errors != run.errors
+                return RUNNING if stays else self._switch_to(index)
             if index >= self._current:
                 self._current = _NONE
                 self._preemptions.pop(index, None)

@@ -82,3 +82,27 @@ def test_a_long_job_may_be_interrupted_any_number_of_times(missions):
     """
     run = missions.start(text, limits=Limits(preemptions=3, progress=0.05)).tick(200)
     assert not run.engine.aborted
+
+
+def test_an_error_in_the_preempting_branch_never_becomes_a_failure(missions):
+    run = missions.run("""
+        tree:
+          fallback:
+            - reactive_fallback:
+                - [{check: now() > 25 ms}, explode]
+                - {wait: 1 s, finally: {fail: mess}}
+            - log: hidden
+    """)
+    assert (run.result.outcome, run.logs) == ("error", [])
+
+
+def test_a_failed_finally_is_not_lost_when_its_stopper_is_stopped(missions):
+    run = missions.run("""
+        tree:
+          race:
+            - reactive_fallback:
+                - [{check: now() > 25 ms}, {wait: 1 s, finally: {wait: 100 ms}}]
+                - {wait: 1 s, finally: {fail: mess}}
+            - wait: 50 ms
+    """)
+    assert run.result.reason == "mess"
