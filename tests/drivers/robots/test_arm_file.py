@@ -18,7 +18,9 @@ MJCF = """<mujoco>
       <body name="one" pos="0 0 0.1"><joint name="pan" class="wide"/><geom size="0.1"/>
         <body name="two" pos="0.3 0 0"><joint name="lift" axis="0 1 0"/><geom size="0.05"/>
           <site name="attachment_site" pos="0.2 0 0" euler="0 90 0"/>
-          <body name="thumb" pos="0.2 0 0"><joint name="grip" type="slide"/><geom size="0.01"/></body>
+          <body name="thumb" pos="0.2 0 0"><joint name="grip" type="slide"/>
+            <geom size="0.01"/>
+          </body>
         </body>
       </body>
     </body>

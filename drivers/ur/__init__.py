@@ -1,0 +1,1 @@
+"""Universal Robots arms and their digital I/O, through ur-rtde."""
