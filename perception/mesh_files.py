@@ -99,7 +99,7 @@ def _dressed(vertices: Any, faces: Any, visual: Any, used: Any) -> Mesh:
         return Mesh(vertices, faces)
     material = visual.material
     image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
-    if image is None or visual.uv is None:
+    if image is None or visual.uv is None or image.size == (2, 2):  # trimesh invents a 2x2 one.
         return Mesh(vertices, faces).painted(material.main_color[:3])
     image = image.convert("RGB")
     image.thumbnail((TEXTURE_SIDE, TEXTURE_SIDE))

@@ -1,0 +1,115 @@
+"""Plays a scene's events, at their times or when the mission changes an output."""
+
+import heapq
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sapwood.core.errors import DeviceFault
+from sapwood.drivers.cell import Cell
+from sapwood.drivers.sim.arm import SimArm
+from sapwood.drivers.sim.device import SimDevice
+from sapwood.drivers.sim.io import SimIo
+from sapwood.drivers.sim.items import stream
+from sapwood.drivers.sim.physics import Physics
+from sapwood.drivers.sim.placement import Placer
+from sapwood.drivers.sim.scene import Scene, signals
+from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec
+
+
+@dataclass(frozen=True, slots=True)
+class OperatorAction:
+    kind: Literal["pause", "acknowledge", "stop", "answer"]
+    text: str = ""
+    """The answer."""
+
+
+class Script:
+    def __init__(
+        self,
+        scene: Scene,
+        cell: Cell,
+        physics: Physics,
+        devices: Mapping[str, SimDevice],
+        seed: int,
+    ) -> None:
+        self.operator_actions: list[OperatorAction] = []
+        self._cell, self._physics, self._devices = cell, physics, devices
+        self._ios = {name: io for name, io in devices.items() if isinstance(io, SimIo)}
+        self._inputs, self._outputs = signals(cell, "inputs"), signals(cell, "outputs")
+        self._rng = stream(seed, "events")
+        self._due: list[tuple[float, int, EventSpec]] = []
+        self._order = itertools.count()
+        self._set_inputs(scene.spec.inputs)
+        self._watching = [event for event in scene.spec.events if event.when]
+        self._matching = [self._matches(event) for event in self._watching]
+        for event in scene.spec.events:
+            if first := event.at or event.every:
+                self._schedule(first.draw(self._rng), event)
+
+    def expects(self, kind: str) -> bool:
+        """Whether an operator's action of that kind is still to come."""
+        return any(kind in (event.operator, event.kind) for _, _, event in self._due)
+
+    def output(self, name: str) -> bool:
+        device, pin = self._outputs[name]
+        return self._ios[device].outputs[pin]
+
+    def play(self) -> None:
+        """Carry out all that is due."""
+        now = self._physics.time
+        for index, event in enumerate(self._watching):
+            before, self._matching[index] = self._matching[index], self._matches(event)
+            if self._matching[index] and not before:
+                self._schedule(now + (event.after.draw(self._rng) if event.after else 0), event)
+        while self._due and self._due[0][0] <= now + 1e-9:
+            time, _, event = heapq.heappop(self._due)
+            if event.every:
+                self._schedule(time + event.every.draw(self._rng), event)
+            self._carry_out(event)
+
+    def _schedule(self, time: float, event: EventSpec) -> None:
+        heapq.heappush(self._due, (time, next(self._order), event))
+
+    def _matches(self, event: EventSpec) -> bool:
+        return all(self.output(name) == value for name, value in (event.when or {}).items())
+
+    def _set_inputs(self, values: Mapping[str, bool]) -> None:
+        for name, value in values.items():
+            device, pin = self._inputs[name]
+            self._ios[device].inputs[pin] = value
+
+    def _carry_out(self, event: EventSpec) -> None:
+        chosen = [d for d in self._devices.values() if event.device in (None, d.name)]
+        if event.set_input is not None:
+            self._set_inputs(event.set_input)
+        elif event.operator:
+            self.operator_actions.append(OperatorAction(event.operator))
+        elif event.answer is not None:
+            self.operator_actions.append(OperatorAction("answer", event.answer))
+        elif event.fault:
+            kinds = [getattr(self._cell, kind) for kind in FAULT_DEVICES[event.fault]]
+            for device in chosen:
+                if any(device.name in kind for kind in kinds):
+                    device.inject(event.fault)
+        elif event.speed_slider:
+            for device in chosen:
+                if isinstance(device, SimArm):
+                    device.speed_scale = event.speed_slider.draw(self._rng)
+        else:
+            self._rearrange(event)
+
+    def _rearrange(self, event: EventSpec) -> None:
+        placer = Placer(self._physics)
+        items = self._physics.named(event.subject or "")
+        with self._physics.awake():
+            for item in items:
+                placer.hide(item)
+            for item in items:
+                if not event.hide and (where := event.move.to if event.move else item.place):
+                    try:
+                        placer.place(item, where, self._rng)
+                    except ValueError as error:
+                        cause, _, fix = str(error).partition("\n")
+                        raise DeviceFault("simulator", f"in an event, {cause}", fix) from error

@@ -1,0 +1,193 @@
+"""A scene: what only the simulator knows. Loading it checks it against the cell."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, StrictBool
+
+from sapwood.core.documents import Document, load_document
+from sapwood.core.problems import InvalidInput, Position, Problem
+from sapwood.core.units import Angle, Duration, Number
+from sapwood.core.validation import Loc, Mistake, Spec, suggest, validate
+from sapwood.drivers.cell import Cell
+from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.object_specs import MAX_OBJECTS, ObjectSpec, PoseChance
+from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec, GoalSpec
+from sapwood.perception.shapes.catalogue import SHAPES
+
+
+class CameraFlaws(Spec):
+    mounting_error: PoseChance | None = None
+    """Where the lens really is, in the frame that the cell gives it."""
+    noise: Chance[Annotated[Number, Field(ge=0, le=20)]] = Chance((1.0,))
+    """A multiple of the usual error in depth."""
+    latency: Chance[Annotated[Duration, Field(ge=0, le=10)]] = Chance((0.03,))
+
+
+class BaseFlaws(Spec):
+    distance_drift: Chance[Annotated[Number, Field(ge=-0.5, le=0.5)]] = Chance((0.0,))
+    """The share by which odometry overstates each distance."""
+    heading_drift: Chance[Angle] = Chance((0.0,))
+    """The turn that odometry wrongly adds for each metre driven."""
+
+
+class SceneSpec(Spec):
+    version: Literal[1] = 1
+    description: str = ""
+    objects: dict[str, ObjectSpec] = Field(default_factory=dict)
+    inputs: dict[str, StrictBool] = Field(default_factory=dict)
+    """The inputs' values at the start. Others start false."""
+    cameras: dict[str, CameraFlaws] = Field(default_factory=dict)
+    bases: dict[str, BaseFlaws] = Field(default_factory=dict)
+    events: tuple[EventSpec, ...] = ()
+    goal: tuple[GoalSpec, ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scene:
+    spec: SceneSpec
+    document: Document | None = None
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The scene's own file, and the meshes and models that it names."""
+        sources = [item.mesh or item.model for item in self.spec.objects.values()]
+        named = [path for source in sources if source for path in source.values]
+        return (*([self.document.path] if self.document else []), *named)
+
+    def position(self, *loc: str | int, key: bool = False) -> Position:
+        return self.document.position(loc, key=key) if self.document else Position("scene")
+
+    def problem(self, loc: Loc, message: object) -> Problem:
+        """From a message that has the cause on its first line and a suggestion after it."""
+        cause, _, suggestion = str(message).partition("\n")
+        return Problem(self.position(*loc), cause, suggestion)
+
+
+def load_scene(path: Path | str, cell: Cell) -> Scene:
+    """Raises `InvalidInput` with every problem that shows without reading a mesh."""
+    document = load_document(Path(path))
+    scene = Scene(validate(SceneSpec, document), document)
+    problems = [
+        Problem(scene.position(*m.loc, key=m.at_key), m.cause, m.suggestion)
+        for m in _mistakes(scene.spec, cell)
+    ]
+    if problems:
+        raise InvalidInput(sorted(problems, key=lambda p: (p.position.line, p.position.column)))
+    return scene
+
+
+def prepare_scene(scene: Scene) -> None:
+    """Read every mesh and model, and cache its convex parts. Raises `InvalidInput`."""
+    from sapwood.drivers.sim.sources import check_sources
+
+    check_sources(scene)
+
+
+def signals(cell: Cell, direction: Literal["inputs", "outputs"]) -> dict[str, tuple[str, int]]:
+    """The device and pin of each signal: by `io.name`, and by `name` where that is unique."""
+    found: dict[str, list[tuple[str, int]]] = {}
+    for device, io in cell.ios.items():
+        outputs = {name: output.pin for name, output in io.outputs.items()}
+        for name, pin in (io.inputs if direction == "inputs" else outputs).items():
+            for spelling in (name, f"{device}.{name}"):
+                found.setdefault(spelling, []).append((device, pin))
+    return {name: places[0] for name, places in found.items() if len(places) == 1}
+
+
+def _mistakes(spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
+    for name, item in spec.objects.items():
+        yield from _object_mistakes(name, item, spec, cell)
+    if sum(max(o.count.values) if o.count else 1 for o in spec.objects.values()) > MAX_OBJECTS:
+        yield Mistake(("objects",), f"more than {MAX_OBJECTS} objects", "Use fewer.", at_key=True)
+    yield from _unknown_keys(("inputs",), spec.inputs, signals(cell, "inputs"), "input")
+    yield from _unknown_keys(("cameras",), spec.cameras, cell.cameras, "camera")
+    yield from _unknown_keys(("bases",), spec.bases, cell.bases, "base")
+    for index, event in enumerate(spec.events):
+        yield from _event_mistakes(("events", index), event, spec, cell)
+    for index, goal in enumerate(spec.goal):
+        yield from _goal_mistakes(("goal", index), goal, spec, cell)
+
+
+def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
+    loc = ("objects", name)
+    if name in cell.devices:
+        yield Mistake(loc, f"the cell has a device called '{name}'", "Rename this object.", True)
+    if item.pose is None and name not in cell.obstacles:
+        yield Mistake(loc, f"'{name}' has no place", "Add `pose: {xyz: [0.5, 0, 0]}`.", True)
+    for twin in _copies(name, item) & spec.objects.keys():
+        cause = f"'{twin}' is also the name of a copy of '{name}'"
+        yield Mistake(("objects", twin), cause, "Rename it.", True)
+    for size in item.sizes:
+        where = (*loc, size if getattr(item, size) else "size")
+        if item.shape is None:
+            yield Mistake(where, f"only a `shape` takes `{where[-1]}`", "Use `scale`.", True)
+            break
+        if lacking := [shape for shape in item.shape.values if size not in SHAPES[shape].sizes]:
+            sizes = ", ".join(SHAPES[lacking[0]].sizes) or "none; it draws its own"
+            cause = f"the shape '{lacking[0]}' has no `{size}`"
+            yield Mistake(where, cause, f"Its sizes are: {sizes}.", True)
+            break
+    for key in sorted({"scale", "density"} & item.model_fields_set) if item.model else ():
+        yield Mistake((*loc, key), f"a `model` takes no `{key}`", "Set it in the file.", True)
+
+
+def _event_mistakes(loc: Loc, event: EventSpec, spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
+    yield from _unknown_keys((*loc, "when"), event.when, signals(cell, "outputs"), "output")
+    yield from _unknown_keys((*loc, "set_input"), event.set_input, signals(cell, "inputs"), "input")
+    objects = _object_names(spec)
+    yield from _unknown((*loc, event.kind), event.hide or event.show, objects, "object")
+    if event.move:
+        yield from _unknown((*loc, "move", "object"), event.move.object, objects, "object")
+    if event.fault or event.speed_slider:
+        kinds = FAULT_DEVICES[event.fault] if event.fault else ("arms",)
+        fitting = [name for kind in kinds for name in getattr(cell, kind)]
+        what = f"device for {event.fault or event.kind}:"
+        yield from _unknown((*loc, "device"), event.device, fitting, what)
+        if not fitting and not event.device:
+            cause = f"the cell has no {' or '.join(kinds)} for this event to act on"
+            yield Mistake((*loc, event.kind), cause, "Remove the event.")
+
+
+def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
+    where, value = (*loc, goal.kind), getattr(goal, goal.kind)
+    objects = _object_names(spec)
+    places = {*objects, *cell.obstacles, *(cell.regions if goal.inside else ())}
+    yield from _unknown((*loc, "arm"), goal.arm, cell.arms, "arm")
+    if goal.output is not None:
+        yield from _unknown_keys(where, goal.output, signals(cell, "outputs"), "output")
+    elif isinstance(value, tuple):
+        yield from _unknown((*where, 0), value[0], objects, "object")
+        yield from _unknown((*where, 1), value[1], places, "object")
+        if isinstance(value[1], str) and value[0] == value[1]:
+            yield Mistake(where, f"'{value[0]}' is named twice", "Name two different objects.")
+    else:
+        yield from _unknown(where, value, places if goal.kind == "tool_near" else objects, "object")
+    needed = {"held": "grippers", "tool_near": "arms"}.get(goal.kind)
+    if needed and not getattr(cell, needed):
+        yield Mistake(where, f"the cell has no {needed}", "Remove this goal.", True)
+
+
+def _copies(name: str, item: ObjectSpec) -> set[str]:
+    return {f"{name}_{n + 1}" for n in range(max(item.count.values) if item.count else 0)}
+
+
+def _object_names(spec: SceneSpec) -> set[str]:
+    return set(spec.objects).union(*(_copies(*pair) for pair in spec.objects.items()))
+
+
+def _unknown(loc: Loc, name: object, known: Collection[str], what: str) -> Iterator[Mistake]:
+    if isinstance(name, str) and name not in known:
+        yield Mistake(loc, f"unknown {what} '{name}'", suggest(name, known))
+
+
+def _unknown_keys(
+    loc: Loc, mapping: Mapping[str, object] | None, known: Collection[str], what: str
+) -> Iterator[Mistake]:
+    for name in mapping or ():
+        if name not in known:
+            yield Mistake((*loc, name), f"unknown {what} '{name}'", suggest(name, known), True)

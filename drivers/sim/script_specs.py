@@ -1,0 +1,128 @@
+"""A scene's events and goals, as they are written."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictBool, model_validator
+
+from sapwood.core.units import Angle, Duration, Length, Number, Point, Quantity
+from sapwood.core.validation import Spec
+from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.object_specs import PoseChance
+
+FaultKind = Literal[
+    "protective_stop", "emergency_stop", "stale_state", "unplugged", "frozen", "grip_slip"
+]
+FAULT_DEVICES: dict[FaultKind, tuple[str, ...]] = {
+    "protective_stop": ("arms", "bases"),
+    "emergency_stop": ("arms", "bases"),
+    "stale_state": ("arms", "bases", "grippers", "ios"),
+    "unplugged": ("cameras",),
+    "frozen": ("cameras",),
+    "grip_slip": ("grippers",),
+}
+"""The kinds of device that each fault can strike, as a cell lists them."""
+
+Delay = Annotated[Duration, Field(ge=0)]
+Text = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
+
+
+class OneKind(Spec):
+    """A mapping that has exactly one of the keys in `KINDS`."""
+
+    KINDS: ClassVar[tuple[str, ...]]
+
+    @property
+    def kind(self) -> str:
+        return next(kind for kind in self.KINDS if getattr(self, kind) is not None)
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        given = [kind for kind in self.KINDS if getattr(self, kind) is not None]
+        if len(given) > 1:
+            raise ValueError(
+                f"this item has both `{given[0]}` and `{given[1]}`\nMake each an item of its own."
+            )
+        if not given:
+            raise ValueError(f"this item is incomplete\nAdd one of: {', '.join(self.KINDS)}.")
+        return self
+
+
+class Move(Spec):
+    object: str
+    to: PoseChance
+
+
+class EventSpec(OneKind):
+    KINDS = ("set_input", "move", "hide", "show", "fault", "speed_slider", "operator", "answer")
+
+    at: Chance[Delay] | None = None
+    every: Chance[Annotated[Duration, Field(ge=0.01)]] | None = None
+    when: Annotated[dict[str, StrictBool], Field(min_length=1)] | None = None
+    """Outputs, and the values that they must change to."""
+    after: Chance[Delay] | None = None
+
+    set_input: dict[str, StrictBool] | None = None
+    move: Move | None = None
+    hide: str | None = None
+    show: str | None = None
+    fault: FaultKind | None = None
+    speed_slider: Chance[Annotated[Number, Field(ge=0, le=1)]] | None = None
+    device: str | None = None
+    """The device that `fault` or `speed_slider` acts on. Without it, all that fit."""
+    operator: Literal["pause", "acknowledge", "stop"] | None = None
+    answer: Text | None = None
+
+    @property
+    def subject(self) -> str | None:
+        """The object that it moves, hides or shows."""
+        return self.move.object if self.move else self.hide or self.show
+
+    @model_validator(mode="after")
+    def _one_trigger(self) -> Self:
+        if bool(self.at or self.every) == bool(self.when):
+            raise ValueError(
+                "an event needs either a time or an output to wait for\n"
+                "Give it `at: 5 s`, `every: 20 s` or both, or else `when: {start: true}`."
+            )
+        if self.after and not self.when:
+            raise ValueError("`after` is the delay that follows `when`\nAdd the delay to `at`.")
+        if self.device and self.kind not in ("fault", "speed_slider"):
+            raise ValueError(f"`{self.kind}` takes no `device`\nRemove it.")
+        return self
+
+
+class GoalSpec(OneKind):
+    KINDS = ("inside", "on", "hanging", "near", "upright", "held", "lifted", "tool_near", "output")
+
+    inside: tuple[str, str] | None = None
+    on: tuple[str, str] | None = None
+    hanging: tuple[str, str] | None = None
+    near: tuple[str, str | Point] | None = None
+    upright: str | None = None
+    held: str | None = None
+    lifted: tuple[str, Length] | None = None
+    tool_near: str | Point | None = None
+    output: dict[str, StrictBool] | None = None
+    within: Annotated[float, Field(gt=0)] | None = None
+    """An angle for `upright`, and a distance for `near` and `tool_near`."""
+    arm: str | None = None
+    """The arm that `tool_near` is about. Without it, any."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_within(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.get("within") is None:
+            return data
+        unit: Any = Angle if "upright" in data else Length
+        quantity: Quantity = unit.__metadata__[0]
+        return data | {"within": quantity.read(data["within"])}
+
+    @model_validator(mode="after")
+    def _fitting_options(self) -> Self:
+        if self.within and self.kind not in ("near", "tool_near", "upright"):
+            raise ValueError(f"`{self.kind}` takes no `within`\nRemove it.")
+        if self.arm and self.kind != "tool_near":
+            raise ValueError(f"`{self.kind}` takes no `arm`\nRemove it.")
+        return self

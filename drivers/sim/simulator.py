@@ -1,0 +1,196 @@
+"""One trial's simulated cell: a driver for each device, the scene, and the judging of its goal."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+
+from sapwood.core.geometry import Pose
+from sapwood.core.problems import InvalidInput, Problem
+from sapwood.core.validation import suggest
+from sapwood.drivers.cell import Cell
+from sapwood.drivers.interfaces import Driver
+from sapwood.drivers.sim.arm import SimArm, SimImpedanceArm
+from sapwood.drivers.sim.base import SimBase
+from sapwood.drivers.sim.building import build_model
+from sapwood.drivers.sim.camera import SimCamera
+from sapwood.drivers.sim.device import SimDevice, VelocityControlled
+from sapwood.drivers.sim.events import OperatorAction, Script
+from sapwood.drivers.sim.goals import Judge, Verdict
+from sapwood.drivers.sim.gripper import SimGripper
+from sapwood.drivers.sim.io import SimIo
+from sapwood.drivers.sim.items import draw_items, stream
+from sapwood.drivers.sim.physics import Physics
+from sapwood.drivers.sim.placement import Placer
+from sapwood.drivers.sim.scene import BaseFlaws, CameraFlaws, Scene, SceneSpec
+from sapwood.perception.shapes.shape import Shape
+
+if TYPE_CHECKING:
+    from sapwood.drivers.sim.spectator import Spectator
+
+CYCLE = 0.01
+"""The most seconds between two cycles of a simulated controller."""
+CALM_BEFORE, CALM_AFTER = 0.06, 0.3
+"""Seconds for which all must be at rest before a run starts, and before it is judged."""
+LONGEST_SETTLING = 5.0
+"""Seconds."""
+
+
+class Simulator:
+    """Raises `InvalidInput` if the scene cannot be set up. All chance comes from `seed`."""
+
+    def __init__(self, cell: Cell, scene: Scene | None = None, seed: int = 0) -> None:
+        self._cell, self._scene = cell, scene or Scene(SceneSpec())
+        self._physics = self._build(seed)
+        self._devices = {
+            name: self._device(name, seed) for name in cell.devices if name not in cell.cameras
+        }
+        self._cycle_steps = max(int(CYCLE / self._physics.timestep + 1e-9), 1)
+        self._owed = 0.0
+        self._spectator: Spectator | None = None
+        self._lay_out(seed)
+        self._devices |= {name: self._device(name, seed) for name in cell.cameras}
+        self.drivers: dict[str, Driver] = {name: self._devices[name] for name in cell.devices}
+        self._script = Script(self._scene, cell, self._physics, self._devices, seed)
+        self._judge = Judge(
+            cell,
+            self._physics,
+            [device for device in self._devices.values() if isinstance(device, SimGripper)],
+            self._script.output,
+            {name: self._lowest(name) for name in self._physics.items},
+        )
+        self._script.play()
+
+    @property
+    def time(self) -> float:
+        return self._physics.time
+
+    def step(self, seconds: float) -> None:
+        """Advance by whole steps of the physics; what is left over is carried to the next call.
+
+        Raises `DeviceFault` if the simulation becomes unstable.
+        """
+        self._owed += seconds / self._physics.timestep
+        while (steps := min(int(self._owed + 1e-6), self._cycle_steps)) > 0:
+            self._owed -= steps
+            self._script.play()
+            self._cycle(steps)
+        self._script.play()
+
+    def operator_actions(self) -> list[OperatorAction]:
+        """What the scene's operator has done since the last call."""
+        actions, self._script.operator_actions = self._script.operator_actions, []
+        return actions
+
+    def expects(self, kind: str) -> bool:
+        """Whether the scene has an `acknowledge`, `stop`, `answer` or `set_input` still to come."""
+        return self._script.expects(kind)
+
+    def judge(self) -> Verdict | None:
+        """Halt the robots, leave the grippers as they are, let all settle, and test the goal."""
+        if not self._scene.spec.goal:
+            return None
+        for device in self._devices.values():
+            if isinstance(device, VelocityControlled):
+                device.halt()
+        self._settle(CALM_AFTER)
+        with self._physics.awake():
+            return self._judge.verdict(self._scene.spec.goal)
+
+    def render(self, width: int, height: int) -> NDArray[np.uint8]:
+        """An RGB picture of the cell from beside it."""
+        from sapwood.drivers.sim.spectator import Spectator
+
+        self._spectator = self._spectator or Spectator(self._physics, bool(self._cell.bases))
+        return self._spectator.render(width, height)
+
+    def truth(self, name: str) -> Pose:
+        """Where an object, an arm's tool, a camera's lens or a base really is."""
+        physics, device = self._physics, self._devices.get(name)
+        mujoco.mj_kinematics(physics.model, physics.data)
+        if isinstance(device, SimCamera):
+            return physics.site_pose(f"{name}/optical") @ device.mounting_error
+        if isinstance(device, SimArm | SimBase):
+            return physics.site_pose(f"{name}/{'tool' if isinstance(device, SimArm) else 'base'}")
+        return physics.pose(self._object(name))
+
+    def shape(self, name: str) -> Shape:
+        """An object's true shape, in the frame that `truth` gives."""
+        return self._physics.items[self._object(name)].shape
+
+    def guide(self, arm: str, world_from_tool: Pose | None) -> None:
+        """Play a person who pulls a tool to a pose, or lets go. It yields only in freedrive."""
+        device = self._devices[arm]
+        if not isinstance(device, SimArm):
+            raise KeyError(f"'{arm}' is not an arm. {suggest(arm, self._cell.arms)}")
+        device.guide(world_from_tool)
+
+    def _object(self, name: str) -> str:
+        if name not in self._physics.items:
+            raise KeyError(f"there is no object '{name}'. {suggest(name, self._physics.items)}")
+        return name
+
+    def _lowest(self, name: str) -> float:
+        return float(self._physics.pose(name).apply(self.shape(name).mesh.vertices)[:, 2].min())
+
+    def _build(self, seed: int) -> Physics:
+        items = draw_items(self._cell, self._scene, seed)
+        movable = {event.subject or "" for event in self._scene.spec.events}
+        try:
+            return Physics(build_model(self._cell, items, movable), items)
+        except ValueError as error:
+            cause = f"MuJoCo cannot build this scene: {' '.join(str(error).split())}"
+            advice = "Check the sizes and the files of the object that it names."
+            position = self._scene.position("objects", key=True)
+            raise InvalidInput([Problem(position, cause, advice)]) from error
+
+    def _device(self, name: str, seed: int) -> SimDevice:
+        cell, physics, scene = self._cell, self._physics, self._scene.spec
+        if name in cell.arms:
+            kind = SimImpedanceArm if cell.arms[name].description.driver == "franka" else SimArm
+            return kind(name, physics, cell, stream(seed, "arm", name))
+        if name in cell.grippers:
+            return SimGripper(name, physics, cell)
+        if name in cell.cameras:
+            return SimCamera(name, physics, cell, scene.cameras.get(name) or CameraFlaws(), seed)
+        if name in cell.bases:
+            flaws, rng = scene.bases.get(name) or BaseFlaws(), stream(seed, "base", name)
+            drift = flaws.distance_drift.draw(rng), flaws.heading_drift.draw(rng)
+            return SimBase(name, physics, cell, drift)
+        return SimIo(name, physics, cell)
+
+    def _lay_out(self, seed: int) -> None:
+        """Fixed objects first, and of each kind first those that have no choice of place."""
+        physics, placer = self._physics, Placer(self._physics)
+        items = [(item, item.place) for item in physics.items.values() if item.place]
+        for item, _ in items:
+            placer.hide(item)
+        for item, place in sorted(items, key=lambda pair: (not pair[0].fixed, pair[1].varies)):
+            try:
+                if not item.hidden:
+                    placer.place(item, place, stream(seed, "pose", item.name))
+            except ValueError as error:
+                problem = self._scene.problem(("objects", item.group, "pose"), error)
+                raise InvalidInput([problem]) from error
+        mujoco.mj_forward(physics.model, physics.data)
+        physics.allow_sleep(True)
+        self._settle(CALM_BEFORE)
+        physics.restart_clock()
+
+    def _cycle(self, steps: int) -> None:
+        seconds = steps * self._physics.timestep
+        for device in self._devices.values():
+            device.control(seconds)
+        self._physics.advance(steps)
+        for device in self._devices.values():
+            device.sense(seconds)
+
+    def _settle(self, calm_for: float) -> None:
+        start = calm_since = self.time
+        while self.time - calm_since < calm_for and self.time - start < LONGEST_SETTLING:
+            self._cycle(self._cycle_steps)
+            if not self._physics.calm():
+                calm_since = self.time

@@ -1,0 +1,109 @@
+"""The meshes and models that a scene names, each read once and stood on the origin."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import mujoco
+import numpy as np
+
+from sapwood.core.geometry import Array, Pose
+from sapwood.core.problems import InvalidInput
+from sapwood.drivers.sim.appearance import body_meshes
+from sapwood.drivers.sim.scene import Scene
+from sapwood.perception.mesh import join_meshes
+from sapwood.perception.mesh_files import LARGEST, SMALLEST, read_mesh
+from sapwood.perception.shapes.decomposition import convex_parts
+from sapwood.perception.shapes.shape import Shape
+
+LARGEST_FIXED = 20.0
+"""Metres along the longest side of a mesh that does not move, such as a machine or a room."""
+
+_QUARTER = np.pi / 2
+_UPRIGHT = {
+    "z": (0, 0, 0),
+    "-z": (np.pi, 0, 0),
+    "y": (_QUARTER, 0, 0),
+    "-y": (-_QUARTER, 0, 0),
+    "x": (0, -_QUARTER, 0),
+    "-x": (0, _QUARTER, 0),
+}
+
+
+def footprint_centre(points: Array) -> Array:
+    """The middle of the bottom of the box round the points."""
+    low, high = points.min(axis=0), points.max(axis=0)
+    return np.array([*(low[:2] + high[:2]) / 2, low[2]])
+
+
+def object_from_file(points: Array, up: str) -> Pose:
+    """An object's frame has z up, and its origin at the centre of its footprint."""
+    turn = Pose.from_xyz_rpy(rpy=_UPRIGHT[up])
+    return turn.shifted(-footprint_centre(turn.apply(points)))
+
+
+def mesh_shape(path: Path, scale: float, largest: float) -> Shape:
+    """In the file's own frame. Raises `ValueError("cause\\nsuggestion")`."""
+    status = path.stat()
+    return _mesh_shape(path.resolve(), (status.st_mtime_ns, status.st_size), scale, largest)
+
+
+@lru_cache(maxsize=32)
+def _mesh_shape(path: Path, _revision: object, scale: float, largest: float) -> Shape:
+    mesh = read_mesh(path, scale, largest=largest)
+    return Shape(mesh, convex_parts(mesh))
+
+
+def load_model(path: Path) -> tuple[mujoco.MjSpec, Shape]:
+    """An MJCF or URDF object and its surface, in the file's own frame, with no joint to the world.
+
+    Raises `ValueError("cause\\nsuggestion")`.
+    """
+    if path.suffix.lower() not in (".xml", ".urdf"):
+        raise ValueError(
+            f"{path.name} is not an MJCF or URDF file\nGive a .xml or .urdf file, or use `mesh:`."
+        )
+    try:
+        spec = mujoco.MjSpec.from_file(str(path))
+        free = [joint for joint in spec.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
+        floors = [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
+        for element in (*spec.keys, *spec.sensors, *spec.actuators, *spec.lights, *free, *floors):
+            spec.delete(element)
+        model = spec.compile()
+    except ValueError as error:
+        raise ValueError(
+            f"MuJoCo cannot load {path.name}: {' '.join(str(error).split())}\n"
+            "Correct the file. Its meshes must be STL or OBJ files."
+        ) from error
+    data = mujoco.MjData(model)
+    mujoco.mj_kinematics(model, data)
+    meshes = [
+        mesh.moved(Pose(data.xpos[body], data.xmat[body].reshape(3, 3)))
+        for body, mesh in body_meshes(model, range(model.nbody)).items()
+    ]
+    if not meshes or not (model.geom_contype | model.geom_conaffinity).any():
+        raise ValueError(f"{path.name} has nothing solid in it\nGive it collision geometry.")
+    mesh = join_meshes(meshes)
+    length = np.ptp(mesh.vertices, axis=0).max()
+    if not SMALLEST <= length <= LARGEST_FIXED:
+        raise ValueError(
+            f"{path.name} is {length:.4g} m long, which is implausible\nWrite its sizes in metres."
+        )
+    return spec, Shape(mesh, ())
+
+
+def check_sources(scene: Scene) -> None:
+    """Raises `InvalidInput` with a problem for each file that cannot be used."""
+    problems = []
+    for name, item in scene.spec.objects.items():
+        source = item.mesh or item.model
+        for index, path in enumerate(source.values if source else ()):
+            try:
+                if item.model:
+                    load_model(path)
+                for scale in {min(item.scale.values), max(item.scale.values)} if item.mesh else ():
+                    mesh_shape(path, scale, LARGEST_FIXED if item.fixed else LARGEST)
+            except ValueError as error:
+                key = "mesh" if item.mesh else "model"
+                problems.append(scene.problem(("objects", name, key, "one_of", index), error))
+    if problems:
+        raise InvalidInput(problems)
