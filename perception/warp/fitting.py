@@ -1,6 +1,8 @@
 """Shape and pose from a partial cloud, with a refusal where the cloud does not settle them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -8,9 +10,9 @@ from scipy.spatial import KDTree
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.warp.category import CategoryModel, load_model
-from sapwood.perception.warp.neighbours import POSSIBLE, sight
-from sapwood.perception.warp.observation import Observation, observe
-from sapwood.perception.warp.search import Guess, apart, search
+from sapwood.perception.warp.neighbours import CROPPED, POSSIBLE, sight
+from sapwood.perception.warp.observation import observe
+from sapwood.perception.warp.search import DISTINCT, Guess, Search, apart
 from sapwood.perception.warp.shape_fit import ShapeFit
 
 
@@ -20,16 +22,22 @@ class Limits:
 
     explained: float = 0.82
     """The least share of the cloud that lies on the surface, to within the noise."""
+    jutting: float = 0.015
+    """The greatest share of the cloud that stands well out of the shape's convex hull."""
     contradicted: float = 0.06
     """The greatest share of the surface that is where the cameras saw nothing."""
-    covered: float = 0.36
+    covered: float = 0.4
     """The least share of the surface that was seen."""
-    strangeness: float = 1.25
+    strangeness: float = 1.22
     """How far the shape may be from the mean. A typical member of the category is at 0.6."""
     telling: float = 0.25
     """The least share of a handle or peg that must be seen for the yaw to be known."""
+    beyond_doubt: float = 0.985
+    """An upright fit with a lower score is compared with one that is upside down."""
     lead: float = 12.0
     """The least margin in cost, a chi-squared, over a fit in another orientation."""
+    thickness: float = 0.1
+    """The cloud's least thickness for its size, as a share of the mean shape's."""
     noise: float = 0.1
     """The greatest noise, as a share of the object's size."""
 
@@ -65,16 +73,23 @@ def fit_shape(
             f"{100 * model.traits.size:.2g} cm",
             "poor_fit",
         )
+    if _thickness(seen.points) < limits.thickness * _thickness(model.points[0].astype(float)):
+        raise Failure(f"this is no {name}: the points lie in a plane or on a line", "poor_fit")
     level = np.nan if support is None else float(support - seen.centre[2])
-    best, *rivals = search(model, seen, upright, level)
-    pose = Pose(best.state[:3] + seen.centre, best.rotation)
-    fit = ShapeFit(model, pose, best.state[6:], np.exp(best.state[3:6]))
-    fit = _judged(fit, best, seen, level, limits)
+    search = Search(model, seen, bool(upright), level)
+    best, *rivals = search.finalists()
+    fit = _judged(search, best, limits)
+    if (
+        upright
+        and fit.score < limits.beyond_doubt
+        and search.upside_down().cost < best.cost - limits.lead
+    ):
+        raise Failure(f"the {name} is not upright: it fits better upside down", "poor_fit")
 
     close = [apart(best, r, model.traits.turns) for r in rivals if r.cost < best.cost + limits.lead]
-    if any(tilt > 0.35 for tilt, _ in close):
+    if any(tilt > DISTINCT for tilt, _ in close):
         raise Failure(f"the {name} fits more than one way up; look from another side", "ambiguous")
-    if model.traits.turns == 1 and any(yaw > 0.35 for _, yaw in close):
+    if model.traits.turns == 1 and any(yaw > DISTINCT for _, yaw in close):
         fit = replace(fit, yaw_known=False)
     if need_yaw and not fit.yaw_known:
         raise Failure(
@@ -82,34 +97,42 @@ def fit_shape(
             "look from another side",
             "unknown_yaw",
         )
+    if fit.yaw_known and model.telling.any():
+        return _judged(search, search.polish(best), limits)
     return fit
 
 
 def strangeness(fit: ShapeFit) -> float:
-    """The latent's root mean square, plus terms for an odd size and for being stretched."""
+    """The latent's length, plus terms for an odd size and for being stretched.
+
+    The length is scaled as a root mean square of 24 components, however many there are, so a
+    model from a few meshes, which knows less of its category's range, is more lenient.
+    """
     logs = np.log(fit.scales)
-    return float(np.sqrt(np.mean(fit.latent**2)) + abs(logs.mean()) / 2 + np.ptp(logs))
+    return float(np.linalg.norm(fit.latent) / 4.9 + abs(logs.mean()) / 2 + np.ptp(logs))
 
 
 def warm_up() -> None:
     """Compile the fit, or load it from numba's cache."""
     model = load_model("mug")
-    seen = observe(model.points[0].astype(float), np.ones(3), model.traits.size)
-    best = search(model, seen, True, 0.0)[0]
-    sight(seen.points, seen.sightlines, best.cost, 0.0)
+    eye, points = np.ones(3), model.points[0].astype(float)
+    with suppress(Failure):
+        fit_shape(model, points, eye, support=0.0)
 
 
-def _judged(
-    fit: ShapeFit, best: Guess, seen: Observation, level: float, limits: Limits
-) -> ShapeFit:
-    tolerance, name = 0.002 + 2 * seen.noise, fit.model.name
+def _judged(search: Search, best: Guess, limits: Limits) -> ShapeFit:
+    seen, level, name = search.seen, search.support, search.model.name
+    pose, tolerance = Pose(best.state[:3] + seen.centre, best.rotation), seen.tolerance
+    fit = ShapeFit(search.model, pose, best.state[6:], np.exp(best.state[3:6]))
     surface = fit.pose.apply(fit.points) - seen.centre
     explained = float(np.mean(best.residuals < tolerance))
     contradicted = float(np.mean(sight(surface, seen.sightlines, 2 * tolerance, level) != POSSIBLE))
-    distances = KDTree(seen.points).query(surface)[0]
+    distances = np.asarray(KDTree(seen.points).query(surface)[0])
     covered = float(np.mean(distances < tolerance + 0.1 * seen.size))
     if not explained >= limits.explained:
         reason = f"the best {name} leaves {1 - explained:.0%} of the points unexplained"
+    elif _jutting(seen.points, surface, level, tolerance + 0.1 * seen.size) > limits.jutting:
+        reason = f"it has a part that sticks out where a {name} has none"
     elif contradicted > limits.contradicted:
         reason = f"{contradicted:.0%} of the best {name} would be where the cameras saw nothing"
     elif strangeness(fit) > limits.strangeness:
@@ -123,3 +146,17 @@ def _judged(
         score, residual = explained - contradicted, float(best.residuals.mean())
         return replace(fit, score=score, residual=residual, yaw_known=known)
     raise Failure(f"this does not look like a {name}: {reason}", "poor_fit")
+
+
+def _thickness(points: Array) -> float:
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    return float(spreads[2] / spreads[0])
+
+
+def _jutting(points: Array, surface: Array, level: float, margin: float) -> float:
+    """The share of the points beyond the surface's reach, other than those of the support."""
+    directions = np.array(list(product((-1, 0, 1), repeat=3)), float).T
+    directions /= np.linalg.norm(directions, axis=0).clip(min=1)
+    beyond = (points @ directions - (surface @ directions).max(axis=0)).max(axis=1) > margin
+    floor = surface[:, 2].min() if np.isnan(level) else level
+    return float(np.mean(beyond & (np.abs(points[:, 2] - floor) > CROPPED / 2)))

@@ -86,7 +86,7 @@ def contacts(demonstration: Demonstration) -> Array:
     local = (demonstration.grasp.inverse() @ fit.pose).apply(fit.points)
     pads = ([0, side * demonstration.width / 2, 0] for side in (-1, 1))
     rows = [np.linalg.norm(local - pad, axis=1).argsort()[: CONTACTS // 2] for pad in pads]
-    return fit.points[np.concatenate(rows)]
+    return np.take(fit.points, np.concatenate(rows), axis=0)
 
 
 def _twins(demonstration: Demonstration, child: ShapeFit) -> Iterator[Pose]:

@@ -49,8 +49,11 @@ class Observation:
     """Metres: the root-mean-square radius."""
     noise: float
     """Metres: the scatter of the points about the surface."""
-    discarded: float
-    """The share of the finite points that were taken for outliers."""
+
+    @property
+    def tolerance(self) -> float:
+        """Metres from a fitted surface within which a point is explained."""
+        return 0.002 + 2 * self.noise
 
 
 def observe(points: Array, viewpoints: Array | None, typical_size: float) -> Observation:
@@ -63,7 +66,10 @@ def observe(points: Array, viewpoints: Array | None, typical_size: float) -> Obs
     middle = np.median(points[:: 1 + len(points) // 2000], axis=0)
     cameras, views = _cameras(np.ascontiguousarray(eyes, float) - middle)
     points = points - middle
-    cell = 0.06 * typical_size
+    blocks = _merged(points, 0 * views, 0.2 * typical_size)[2]
+    company = np.bincount(blocks)[blocks]
+    crowded = company > np.median(company) / 25
+    points, views, cell = points[crowded], views[crowded], 0.06 * typical_size
     while len((merged := _merged(points, views, cell))[0]) > 3500:
         cell *= max(1.15, np.sqrt(len(merged[0]) / 3200))
     thinned, seen_by, owners = merged
@@ -86,9 +92,7 @@ def observe(points: Array, viewpoints: Array | None, typical_size: float) -> Obs
             max(noise, RANGE_NOISE * min(np.median(ranges), 1.5) ** 2),
         )
     sightlines = _sightlines(points[inside] - centre, views[inside], cameras, size)
-    return Observation(
-        spread, towards, sightlines, middle + centre, size, noise, float(1 - inside.mean())
-    )
+    return Observation(spread, towards, sightlines, middle + centre, size, noise)
 
 
 def _require(count: int, what: str) -> None:
@@ -136,11 +140,11 @@ def _inliers(
     points: Array, counts: NDArray[np.intp], size: float
 ) -> tuple[NDArray[np.bool_], float]:
     """The points that are in dense company and near the main body, and their noise."""
-    distances, around = KDTree(points).query(points, NEIGHBOURS)
+    distances, around = map(np.asarray, KDTree(points).query(points, NEIGHBOURS))
     reach, weight = distances[:, -1], counts[around].sum(axis=1)
     density = weight / reach**2
     usual = np.median(np.repeat(density, counts))
-    dense = density > usual / 12
+    dense = (density > usual / 12) & (reach < 1.7 * np.median(reach[around], axis=1))
     rows = np.repeat(np.arange(len(points)), NEIGHBOURS)
     links = dense[rows] & dense[around.ravel()]
     graph = coo_array(

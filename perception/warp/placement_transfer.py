@@ -1,7 +1,7 @@
 """Carrying a demonstrated placement, and the way in to it, to a new pair of objects."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -12,7 +12,7 @@ from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.warp.anchors import Anchors, align, reflection_of, require_match, turns_of
 from sapwood.perception.warp.category import ROUND
 from sapwood.perception.warp.demonstration import Demonstration
-from sapwood.perception.warp.insertion import HORIZON, Slider, simplified
+from sapwood.perception.warp.insertion import HORIZON, Obstacle, Slider, simplified
 from sapwood.perception.warp.sampling import farthest_points, sample_surface
 from sapwood.perception.warp.shape_fit import ShapeFit
 
@@ -22,14 +22,18 @@ MOST_PAIRS = 100
 ANCHORS = 10
 KEEP_CLEAR = 0.007
 """Metres kept between the objects on the way in, where there is room."""
-LEAST_CLEAR = 0.003
+LEAST_CLEAR = 0.0015
 """Metres. The child stops, or the placement is dropped, where the gap would be smaller."""
+REST_CLEAR = 0.004
+"""Metres left at the release, where there is room, for the errors of the two fits."""
 FALL_SHORT = 0.02
 """Metres. A placement is dropped if the child is stopped further than this from its goal."""
 STAND_OFF = 0.02
 """Metres between the objects where the approach begins."""
 FARTHEST = 0.05
 """Metres. Objects further apart than this at release were not placed on one another."""
+CLOSED = np.radians(25)
+"""A ring of points with no wider gap than this is closed."""
 DOWN = np.array([0.0, 0.0, -1.0])
 
 
@@ -56,8 +60,12 @@ class Goal:
     pose: Pose
     outwards: Array
     """The direction from the release back to the approach."""
+    lead_in: float
+    """Metres between those two in the demonstration."""
     pivot: Array
     """The middle of the interaction points."""
+    encircles: bool
+    """Whether the child goes right round the line through the pivot, as a handle does a peg."""
     may_roll: bool
     """Whether a turn about `outwards` is harmless, as it is about a peg or a plumb line."""
 
@@ -76,8 +84,8 @@ def transfer_placement(
         require_match(demonstration, role, fit)
         if not fit.yaw_known and yaw_matters(demonstration, role):
             raise Failure(f"it is not known which way the {shown.model.name} faces", "unknown_yaw")
-    skin, obstacle = _dense(child, 0.0025), KDTree(_dense(parent, 0.002))
-    shown_gap = _shown_gap(demonstration)
+    skin, obstacle = _dense(child, 0.0025), Obstacle(_dense(parent, 0.002))
+    shown_gap = float(_gaps(demonstration).min())
     tried = (
         _inserted(goal, skin, obstacle, parent.pose, shown_gap)
         for goal in islice(_goals(demonstration, child, parent), 2 * limit + 8)
@@ -96,7 +104,7 @@ def pairs(demonstration: Demonstration) -> Array:
     surface = demonstration.parent.fit.points
     gaps = _gaps(demonstration)
     near = surface[gaps < gaps.min() + NEARBY]
-    return near[farthest_points(near, MOST_PAIRS)]
+    return np.take(near, farthest_points(near, MOST_PAIRS), axis=0)
 
 
 def yaw_matters(demonstration: Demonstration, role: str) -> bool:
@@ -108,25 +116,30 @@ def yaw_matters(demonstration: Demonstration, role: str) -> bool:
     places = pairs(demonstration)
     if role == "child":
         places = _released(demonstration).inverse().apply(places)
-    bearings = np.sort(np.arctan2(places[:, 1], places[:, 0]))
-    widest = np.diff(bearings, append=bearings[0] + 2 * np.pi).max()
-    return fit.model.traits.turns != ROUND and bool(widest > np.pi / 2)
+    return fit.model.traits.turns != ROUND and _widest_opening(places, DOWN) > np.pi / 2
 
 
 def best_demonstration(demonstrations: Sequence[Demonstration]) -> Demonstration:
     """The one whose transfer best replays them all, itself included."""
 
     def error(teacher: Demonstration, pupil: Demonstration) -> float:
-        child, parent = pupil.child.fit, pupil.parent.fit
-        require_match(teacher, "child", child)
-        require_match(teacher, "parent", parent)
-        shown = KDTree(_released(pupil).apply(child.points))
-        twins = islice(_goals(teacher, child, parent), 4)
-        return min(float(shown.query(g.pose.apply(child.points[:300]))[0].mean()) for g in twins)
+        child = pupil.child.fit
+        try:
+            twins = transfer_placement(teacher, child, pupil.parent.fit, limit=4)
+        except Failure:
+            return 1.0
+        shown = KDTree(pupil.child_at(pupil.release).apply(child.points))
+        return min(float(np.mean(shown.query(t.pose.apply(child.points[:300]))[0])) for t in twins)
 
     if len(demonstrations) == 1:
         return demonstrations[0]
     return min(demonstrations, key=lambda one: sum(error(one, other) for other in demonstrations))
+
+
+def _widest_opening(points: Array, axis: Array) -> float:
+    """The widest angle about an axis through the origin in which there is no point."""
+    bearings = np.sort(np.arctan2(*np.linalg.svd(axis[None])[2][1:] @ points.T))
+    return float(np.diff(bearings, append=bearings[0] + 2 * np.pi).max())
 
 
 def _released(demonstration: Demonstration) -> Pose:
@@ -146,10 +159,6 @@ def _gaps(demonstration: Demonstration) -> Array:
     return gaps
 
 
-def _shown_gap(demonstration: Demonstration) -> float:
-    return float(_gaps(demonstration).min())
-
-
 def _goals(demonstration: Demonstration, child: ShapeFit, parent: ShapeFit) -> Iterator[Goal]:
     goals = [_warped(demonstration, child, parent)]
     ours, theirs = reflection_of(child.model.traits), reflection_of(parent.model.traits)
@@ -157,7 +166,12 @@ def _goals(demonstration: Demonstration, child: ShapeFit, parent: ShapeFit) -> I
         goals.append(_warped(demonstration, child, parent, (ours, theirs)))
     sides = turns_of(parent.model.traits) if yaw_matters(demonstration, "parent") else [Pose()]
     twins = [
-        Goal(side @ g.pose @ turn, side.rotation @ g.outwards, side.apply(g.pivot), g.may_roll)
+        replace(
+            g,
+            pose=side @ g.pose @ turn,
+            outwards=side.rotation @ g.outwards,
+            pivot=side.apply(g.pivot),
+        )
         for side in sides
         for turn in turns_of(child.model.traits)
         for g in goals
@@ -167,7 +181,7 @@ def _goals(demonstration: Demonstration, child: ShapeFit, parent: ShapeFit) -> I
         for goal in (twin for twin in twins if twin.may_roll):
             turn = rotation_from_rotvec(angle * goal.outwards)
             rolled = Pose(goal.pivot - turn @ goal.pivot, turn) @ goal.pose
-            yield Goal(rolled, goal.outwards, goal.pivot, False)
+            yield replace(goal, pose=rolled)
 
 
 def _warped(
@@ -176,7 +190,7 @@ def _warped(
     parent: ShapeFit,
     reflections: tuple[Array, Array] | None = None,
 ) -> Goal:
-    """The paper's transfer. Reflecting both objects gives its twin, the mug facing the other way."""
+    """The paper's transfer. Reflecting both objects gives a twin: a mug that faces away."""
     ours, theirs = reflections or (np.eye(3), np.eye(3))
     shown_child, shown_parent = demonstration.child.fit, demonstration.parent.fit
     released, places = _released(demonstration), pairs(demonstration)
@@ -199,7 +213,11 @@ def _warped(
     outwards = _along(before, after, places, way) if threaded else shown_way
     swing = rotation_from_rotvec(np.cross(shown_way, outwards))
     pose = align(virtual, targets, swing @ theirs @ released.rotation @ ours, stiffness=0.15)
-    return Goal(pose, outwards, targets.mean(axis=0), bool(threaded or outwards @ up > 0.95))
+    may_roll = bool(threaded or outwards @ up > 0.95)
+    around = released.apply(shown_child.points) @ theirs - pivot
+    encircles = _widest_opening(around, shown_way) < CLOSED
+    lead_in = float(np.linalg.norm(way))
+    return Goal(pose, outwards, lead_in, targets.mean(axis=0), encircles, may_roll)
 
 
 def _along(before: Array, after: Array, places: Array, way: Array) -> Array:
@@ -219,28 +237,38 @@ def _dense(fit: ShapeFit, spacing: float) -> Array:
 
 
 def _inserted(
-    goal: Goal, skin: Array, obstacle: KDTree, world_from_parent: Pose, shown_gap: float
+    goal: Goal, skin: Array, obstacle: Obstacle, world_from_parent: Pose, shown_gap: float
 ) -> TransferredPlacement | None:
     points = goal.pose.apply(skin)
     slider = Slider(points, obstacle)
-    # Start where the child is wholly past all of the parent that lies near its line of travel.
-    frame = np.linalg.svd(goal.outwards[None])[2][1:].T
-    shadow = KDTree(points[::8] @ frame).query(
-        obstacle.data[::4] @ frame, distance_upper_bound=0.012
-    )
-    passed = obstacle.data[::4][np.isfinite(shadow[0])] @ goal.outwards
-    rear = (points @ goal.outwards).min()
-    distance = max(passed.max(initial=rear) - rear, 0.0) + STAND_OFF
+    # Start beyond the first place on the way in where the two come close, such as a peg's tip.
+    past = (obstacle.points @ goal.outwards).max() - (points @ goal.outwards).min()
+    stations = np.arange(past + HORIZON, 0, -HORIZON)
+    meeting = next((s for s in stations if slider.gap(s * goal.outwards) < HORIZON), 0.0)
+    distance = max(meeting + STAND_OFF, min(goal.lead_in, past + STAND_OFF))
     path = slider.slide(distance * goal.outwards, -goal.outwards, distance, KEEP_CLEAR, LEAST_CLEAR)
     if path[-1] @ goal.outwards > FALL_SHORT or np.linalg.norm(path[-1]) > 2 * FALL_SHORT:
         return None
+    roomy = [k for k in range(1, 6) if slider.gap(path[-min(k, len(path))]) >= REST_CLEAR]
+    path = path[: max(len(path) + 1 - min(roomy, default=1), 1)]
     # Let go no higher above the parent than the demonstrator did.
-    rest = float(np.clip(shown_gap, LEAST_CLEAR + 0.001, HORIZON))
+    rest = float(np.clip(shown_gap, REST_CLEAR, HORIZON))
     down = DOWN @ world_from_parent.rotation
     for _ in range(10):
         if (spare := slider.gap(path[-1]) - rest) < 0.0005:
             break
         path.append(path[-1] + down * min(spare, 0.005))
+    if (
+        goal.encircles
+        and _widest_opening(points + path[-1] - goal.pivot, goal.outwards) > 2 * CLOSED
+    ):
+        return None
     corners = simplified(np.array(path), 0.001)
     poses = tuple(world_from_parent @ goal.pose.shifted(offset) for offset in corners)
     return TransferredPlacement(poses, slider.gap(path[-1]))
+
+
+def warm_up() -> None:
+    """Compile the insertion, or load it from numba's cache."""
+    points = np.eye(3) / 100
+    Slider(points[farthest_points(points, 2)], Obstacle(points)).gap(np.zeros(3))

@@ -32,7 +32,7 @@ def _farthest(columns: Any, scale: Any, count: int) -> Any:
                 latest[i] += (columns[axis, i] - last) * (columns[axis, i] - last)
         for i in range(size):
             gaps[i] = min(gaps[i], latest[i] * scale[i])
-        best = 0
+        best: Any = 0
         for i in range(size):
             best = max(best, np.int64(bits[i]) << 32 | i)
         chosen[k] = best & 0xFFFFFFFF

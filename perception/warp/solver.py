@@ -14,6 +14,10 @@ from sapwood.perception.warp.neighbours import EMPTY, IN_FRONT, nearest, sight
 
 EVIDENCE = 250.0
 """The observed points count as this many independent measurements, against the priors."""
+ABSENCE = 0.5
+"""What the model's points in empty space count for, against the observed points."""
+FOOTING = 0.1
+"""And what standing on the support counts for."""
 STRETCH = 0.07
 """The prior's standard deviation for the logarithm of one axis's scale against the others'."""
 
@@ -28,6 +32,8 @@ class Stage(NamedTuple):
     """Metres. Residuals beyond this count for less and less."""
     disc: float
     """Metres: the radius of a model point's disc."""
+    emphasis: float
+    """How much harder points pull on a handle or a peg, which is small but matters most."""
 
 
 class Constraints(NamedTuple):
@@ -39,9 +45,10 @@ class Constraints(NamedTuple):
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def refine(
-    modes: Any, seen: Any, stage: Stage, limits: Constraints, rotation: Any, state: Any
+    category: Any, seen: Any, stage: Stage, limits: Constraints, rotation: Any, state: Any
 ) -> Any:
     """Improve `rotation` and `state` in place. Returns the cost, and each point's residual."""
+    modes, telling = category
     points, towards, sightlines = seen[0][: stage.observed], seen[1][: stage.observed], seen[2]
     count, width, probes = len(points), 9 + stage.components, min(stage.modelled, 600)
     rows, targets = np.zeros((count + probes + 1, width)), np.zeros(count + probes + 1)
@@ -57,7 +64,9 @@ def refine(
             r, along = _to_disc(model, found[i], local[i], stage.disc)
             loss, weight = _robust(r, scale)
             residuals[i], cost = r, cost + loss * EVIDENCE / count
-            root = np.sqrt(weight * EVIDENCE / count)
+            root = np.sqrt(
+                weight * EVIDENCE / count * (stage.emphasis if telling[found[i]] else 1.0)
+            )
             _fill(rows[i], shape, found[i], along, root)
             targets[i] = root * r
 
@@ -75,8 +84,8 @@ def refine(
             length = np.sqrt(gap @ gap) + 1e-9
             r = max(length - stage.disc, 0.0)
             loss, weight = _robust(r, scale)
-            cost += 0.25 * loss * EVIDENCE / probes
-            root = np.sqrt(0.25 * weight * EVIDENCE / probes)
+            cost += ABSENCE * loss * EVIDENCE / probes
+            root = np.sqrt(ABSENCE * weight * EVIDENCE / probes)
             along = (gap[0] / length, gap[1] / length, gap[2] / length)
             _fill(rows[used], shape, strays[k], along, root)
             targets[used], used = root * r, used + 1
@@ -85,7 +94,7 @@ def refine(
         sunk = limits.support - world[lowest, 2]
         if sunk > 0 or (limits.upright and not np.isnan(sunk)):
             loss, weight = _robust(abs(sunk), scale)
-            cost, root = cost + 0.1 * EVIDENCE * loss, np.sqrt(0.1 * EVIDENCE * weight)
+            cost, root = cost + FOOTING * EVIDENCE * loss, np.sqrt(FOOTING * EVIDENCE * weight)
             _fill(rows[used], shape, lowest, (rotation[2, 0], rotation[2, 1], rotation[2, 2]), root)
             targets[used], used = root * sunk, used + 1
 

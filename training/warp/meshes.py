@@ -18,7 +18,7 @@ FEWEST = 5
 MOST = 200
 SIZE_RATIO = 4.0
 """A mesh this many times larger or smaller than the median is taken to be in other units."""
-BETTER_TURNED = 0.72
+BETTER_TURNED = 0.77
 """A mesh is unaligned if turning it shrinks its residual to this share."""
 
 _OTHER_FORMATS = (".dae", ".fbx", ".gltf", ".off", ".step", ".stp", ".3mf", ".blend")
@@ -112,12 +112,12 @@ def _unaligned(specimens: Sequence[Specimen]) -> Iterator[tuple[str, str, str]]:
 
 
 def _boxed(points: Array, normals: Array) -> Array:
-    """Points brought near to a unit box, beside their normals."""
+    """Points stretched to fill a unit box, beside their normals."""
     low, high = points.min(axis=0), points.max(axis=0)
-    sides = np.maximum(high - low, 0.3 * (high - low).max())
-    return np.hstack([(points - (low + high) / 2) / sides, 0.1 * normals])
+    sides = np.maximum(high - low, 0.1 * (high - low).max())
+    return np.hstack([(points - (low + high) / 2) / sides, 0.3 * normals])
 
 
 def _residual(tree: KDTree, cloud: Array) -> float:
     both = np.r_[tree.query(cloud)[0], KDTree(cloud).query(tree.data[:400])[0]]
-    return float(np.mean(both**4) ** 0.25)
+    return float(np.sqrt(np.mean(both**2)))

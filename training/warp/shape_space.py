@@ -128,7 +128,7 @@ def _carried_normals(canonical: Specimen, shifts: Array) -> Array:
     change = shifts[around] - shifts[:, None]
     spread = before.mT @ before + 1e-3 * np.eye(3)
     gradient = np.eye(3) + np.linalg.solve(spread, before.mT @ change)
-    return _unit(np.linalg.solve(gradient, canonical.normals[..., None])[..., 0])
+    return _unit(np.linalg.solve(gradient, canonical.normals[..., None])[..., 0].astype(float))
 
 
 def _unit(vectors: Array) -> Array:

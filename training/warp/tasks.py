@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.shapes.shape import Shape
-from sapwood.perception.warp.insertion import Slider
+from sapwood.perception.warp.insertion import Obstacle, Slider
 from sapwood.perception.warp.sampling import sample_surface
 
 GAP = 0.005
@@ -42,7 +42,7 @@ def hang(mug: Shape, rack: Shape) -> Script:
     handle = np.vstack(mug.convex_parts[-7:]) * [1, 0, 1]
     inside = handle.mean(axis=0) + np.linspace(0, 0.8, 9)[:, None, None] * (handle - handle.mean(0))
     inside = inside.reshape(-1, 3)
-    hole = inside[KDTree(_skin(mug)).query(inside)[0].argmax()]
+    hole = inside[np.argmax(KDTree(_skin(mug)).query(inside)[0])]
     release = Pose((root + tip) / 2 - rotation @ hole, rotation)
     return Script(*_on_rim(mug), release.shifted((tip - root) / 2 + 0.04 * along), release)
 
@@ -89,7 +89,7 @@ def _on_rim(vessel: Shape) -> tuple[Pose, float]:
 
 def _lowered(child: Shape, parent: Shape) -> Pose:
     start = np.array([0, 0, parent.mesh.vertices[:, 2].max() + 0.01])
-    slider = Slider(_skin(child), KDTree(_skin(parent)))
+    slider = Slider(_skin(child), Obstacle(_skin(parent)))
     while (spare := slider.gap(start) - GAP) > 0.0003:
         start = start - [0, 0, spare]
     return Pose(start)
