@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner, ScannerError
 
 from sapwood.core import yaml_slips
 from sapwood.core.problems import InvalidInput, Position, Problem
@@ -20,6 +21,7 @@ MAX_DEPTH = 220
 MAX_VALUES = 300_000
 """Keys, values and containers, after aliases are expanded."""
 
+_TOO_DEEP = f"nesting is deeper than the limit of {MAX_DEPTH}"
 _LONGEST_SHOWN_LINE = 400
 _REPARSED_BYTES = 200_000
 """How much may be read again to get past slips and report what lies beyond them."""
@@ -77,12 +79,24 @@ def _plain_value(text: str) -> object:
     return float(text if number.lastgroup else text.replace(".", ""))
 
 
+class _Scanner(Scanner):
+    scanner_processing_version = (1, 2)  # Otherwise worked out again for every character.
+
+    def fetch_flow_collection_start(self, TokenClass: Any, to_push: str) -> None:
+        """Its look-ahead is quadratic in the depth, so the limit has to apply here too."""
+        if self.flow_level > MAX_DEPTH:
+            raise ScannerError(problem=_TOO_DEEP, problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(TokenClass, to_push)
+
+
 class _Composer:
     """Builds the data from the parser's events, so that limits apply before anything is built."""
 
     def __init__(self, document: Document, text: str) -> None:
         self.document, self.text = document, text
-        self.events = YAML(typ="safe", pure=True).parse(text)
+        parser = YAML(typ="safe", pure=True)
+        parser.Scanner = _Scanner
+        self.events = parser.parse(text)
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.values = self.deepest = 0
         self.problems: list[Problem] = []
@@ -140,7 +154,7 @@ class _Composer:
         self.values += size
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            self.refuse(event, f"nesting is deeper than the limit of {MAX_DEPTH}", "Flatten it.")
+            self.refuse(event, _TOO_DEEP, "Flatten it.")
         if self.values > MAX_VALUES:
             cause = f"the file has more than the limit of {MAX_VALUES:,} values, with its aliases"
             self.refuse(event, cause, "Use a loop in place of copies.")

@@ -52,7 +52,8 @@ def quaternion_from_rotation(rotation: Array) -> Array:
         (d - b, c + g, f + h, 1 - a - e + i),
     )
     row = rows[max(range(4), key=lambda k: rows[k][k])]
-    return np.array(row) / math.copysign(math.hypot(*row), row[0])
+    unit: Array = np.array(row) / math.copysign(math.hypot(*row), row[0])
+    return unit
 
 
 def rotation_from_rotvec(rotvec: ArrayLike) -> Array:

@@ -193,8 +193,8 @@ class Quantity:
     def __get_pydantic_core_schema__(self, _: Any, __: GetCoreSchemaHandler) -> CoreSchema:
         return core_schema.no_info_before_validator_function(self.read, core_schema.float_schema())
 
-    def __get_pydantic_json_schema__(self, _: CoreSchema, __: GetJsonSchemaHandler) -> Any:
-        return {
+    def __get_pydantic_json_schema__(self, own: CoreSchema, handler: GetJsonSchemaHandler) -> Any:
+        return handler(own) | {
             "type": ["number", "string"],
             "pattern": rf"^\s*[-+]?{DIGITS}",
             "examples": [self.dimension.example],
@@ -223,7 +223,7 @@ class Vector:
         size = math.hypot(*items) if self.normalised else 1.0
         if size == 0:
             raise ValueError("a direction cannot be [0, 0, 0]\nWrite it like [0, 0, -1].")
-        return np.array(items) / size
+        return np.array([item / size for item in items])
 
     def __get_pydantic_core_schema__(self, _: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
         item = handler.generate_schema(Annotated[float, Quantity(self.dimension)])

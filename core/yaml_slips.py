@@ -61,6 +61,8 @@ def explain(error: MarkedYAMLError, document: Document) -> Problem:
     mark, opened = error.problem_mark or error.context_mark, error.context_mark
     found, context = str(error.problem), str(error.context)
     here = document.at(mark.line, mark.column)
+    if "limit" in found:
+        return Problem(here, found, "Flatten it.")
     if "escape" in found:
         advice = "Use single quotes, or forward slashes in a path."
         return Problem(here, "in double quotes, a backslash begins an escape", advice)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from sapwood.core.documents import Document, parse_document
 from sapwood.core.problems import InvalidInput, Position
@@ -155,14 +154,10 @@ def _mission_arguments(
             )
             report.add(Position(option), f"unknown parameter '{name}'", advice)
             continue
-        is_text = name in signature.devices or type_of(signature.inputs[name].annotation).only(
-            "text"
-        )
-        is_text = is_text and (
-            name in signature.devices or signature.inputs[name].annotation is not Any
-        )
+        wanted = signature.inputs[name].annotation if name in signature.inputs else str
+        is_text = any(member.kind == "text" for member in type_of(wanted).members)
         try:
-            given[name] = _override(Path(option), value, bool(is_text))
+            given[name] = _override(Path(option), value, is_text)
         except InvalidInput as error:
             report.extend(error.problems)
     for name, parameter in signature.inputs.items():

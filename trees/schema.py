@@ -30,6 +30,7 @@ from sapwood.trees.vocabulary import (
 Schema = dict[str, Any]
 
 _NODE: Schema = {"$ref": "#/definitions/node"}
+_NODES: Schema = {"type": "array", "items": _NODE, "minItems": 1}
 _EXPRESSION: Schema = {"type": "string", "pattern": "^="}
 _TEXT: Schema = {"type": "string"}
 _CONDITION: Schema = {"type": ["string", "boolean"]}
@@ -59,7 +60,7 @@ def _with_expressions(schema: Any, shared: Schema, depth: int = 0) -> Any:
         target = shared[schema["$ref"].rpartition("/")[2]]
         schema = target | {key: value for key, value in schema.items() if key != "$ref"}
     notes = {key: schema[key] for key in ("description", "default") if key in schema}
-    own = {}
+    own: Schema = {}
     for key, value in schema.items():
         if key in ("anyOf", "oneOf", "prefixItems"):
             parts = [_with_expressions(part, shared, depth + 1) for part in value]
@@ -121,14 +122,15 @@ def _node(skills: SkillRegistry) -> Schema:
     template = {"type": ["string", "number", "boolean"]}
     loop = {"item": "The name of each item.", "in": "The list."}
     schemas: dict[str, Schema] = {
-        **dict.fromkeys(COMPOSITES, {"type": "array", "items": _NODE, "minItems": 1}),
+        **dict.fromkeys(COMPOSITES, _NODES),
         **dict.fromkeys(BRANCHES, _NODE),
         **dict.fromkeys(("if", "while", "until", "check", "wait_until"), _CONDITION),
         **dict.fromkeys(("wait", "every", "timeout"), duration),
         **dict.fromkeys(("repeat", "retry", "need"), _COUNT),
         **dict.fromkeys(("optional", "invert"), _BOOL),
         **dict.fromkeys(("as", "name", "code"), _TEXT),
-        **dict.fromkeys(("set", "metric"), {"type": "object"}),
+        "set": {"type": "object"},
+        "metric": {"type": "object"},
         "switch": _EXPRESSION,
         "cases": {"type": "object", "additionalProperties": _NODE},
         "for_each": _mapping(
@@ -154,7 +156,7 @@ def _node(skills: SkillRegistry) -> Schema:
                 "dependencies": needs,
                 "minProperties": 1,
             },
-            {"type": "array", "items": _NODE, "minItems": 1},
+            _NODES,
             {"type": "string", "enum": list(bare), "enumDescriptions": list(bare.values())},
             {"type": "string", "pattern": r"^[^\s:]+$", "description": "A subtree with no inputs."},
         ]
@@ -164,7 +166,7 @@ def _node(skills: SkillRegistry) -> Schema:
 def mission_schema(skills: SkillRegistry) -> Schema:
     """The schema of a mission that can call these skills."""
     types = {"anyOf": [{"enum": [*TYPES, *sorted(class_types(skills))]}, _TEXT]}
-    settings = {
+    settings: Schema = {
         "type": types,
         "of": types,
         "choices": {"type": "array"},

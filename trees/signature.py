@@ -144,7 +144,7 @@ class SkillDefinition(Generic[P, R]):
 
     @property
     def _target(self) -> Any:
-        return self.function.__init__ if self.is_behaviour else self.function  # type: ignore[misc]
+        return self.function.__init__ if self.is_behaviour else self.function
 
     @cached_property
     def _hints(self) -> dict[str, Any]:

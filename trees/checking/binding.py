@@ -67,7 +67,7 @@ class Binder:
         if any(device is other or _related(device, other) for other in others):
             return False
         return any(
-            one.mount in self._cell and self._cell[one.mount].kind is other.kind
+            one.mount and one.mount in self._cell and self._cell[one.mount].kind is other.kind
             for anchor in others
             for one, other in ((device, anchor), (anchor, device))
         )
@@ -135,8 +135,8 @@ class Binder:
         choices = [*names.devices, *(info.name for info in self._fitting(parameter))]
         if is_expression(name):
             name = name[1:].strip()
-            if name in names.known:
-                name, site = names.known[name].value, names.known[name].origin
+            if known := names.known.get(name):
+                name, site = known.value, known.origin
             elif name not in names.devices and name not in self._cell:
                 advice = "Give its name, or a parameter whose value is known at load."
                 self._report.add(site, "a device is chosen at load, not by an expression", advice)

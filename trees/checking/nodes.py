@@ -15,6 +15,7 @@ from sapwood.trees import plan
 from sapwood.trees.checking.assignment import Uses, unset_reads
 from sapwood.trees.checking.calls import Arguments, CallCompiler
 from sapwood.trees.checking.context import Context
+from sapwood.trees.checking.leaves import LeafCompiler
 from sapwood.trees.checking.names import TreeNames
 from sapwood.trees.checking.parameters import Signature
 from sapwood.trees.checking.structure import WrittenNode, WrittenTree
@@ -25,7 +26,6 @@ from sapwood.trees.expressions.terms import Term, constant
 from sapwood.trees.expressions.types import (
     ANY,
     NONE,
-    TEXT,
     WHOLE,
     Type,
     item_type,
@@ -33,7 +33,6 @@ from sapwood.trees.expressions.types import (
     type_of_value,
 )
 from sapwood.trees.outline import DescribedNode
-from sapwood.trees.sites import Site
 from sapwood.trees.vocabulary import COMPOSITES, NODES
 
 
@@ -47,7 +46,6 @@ class Failure:
 
 _COUNT = Annotated[int, Field(ge=0)]
 _PERIOD = Annotated[Duration, Field(gt=0)]
-_DELAY = Annotated[Duration, Field(ge=0)]
 _IN_RECOVER = {"attempt": WHOLE, "failure": Type("object", cls=Failure)}
 _UNREAD = plan.Subtree("", plan.Node(-1, "", Position(""), plan.Succeed()))
 """Stands for a node that had a problem: it may succeed, fail or take time."""
@@ -70,7 +68,7 @@ def compile_tree(
     )
     for name, parameter in signature.inputs.items():
         type_ = arguments.types.get(name) or type_of(parameter.annotation)
-        (names.fixed if parameter.live else names.types)[name] = type_
+        (names.fixed if parameter.live else names.types)[name] = ANY if type_ == NONE else type_
     names.known = {
         name: known for name, known in arguments.known.items() if name not in tree.assigned
     }
@@ -92,16 +90,11 @@ def compile_tree(
     return root, result
 
 
-class _NodeCompiler:
+class _NodeCompiler(LeafCompiler):
     """Visits the nodes in the order in which they run, so that a variable's type is known."""
 
     def __init__(self, context: Context, names: TreeNames) -> None:
-        self.context, self.report, self.values, self.names = (
-            context,
-            context.report,
-            context.values,
-            names,
-        )
+        super().__init__(context, names)
         self.calls = CallCompiler(context, names)
         self.uses: dict[int, Uses] = {}
 
@@ -161,31 +154,6 @@ class _NodeCompiler:
             return None
         with self.names.branch():
             return self.node(written)
-
-    def value(self, site: Site, annotation: Any, key: str, uses: Uses) -> Term:
-        return self.noting(self.values.value(site, annotation, self.names), key, uses)
-
-    def noting(self, term: Term, key: str, uses: Uses) -> Term:
-        if self.names.reads:
-            uses.reads.setdefault(key, []).extend(self.names.take_reads())
-        return term
-
-    def constant(self, site: Site, annotation: Any) -> Any:
-        """A value that shapes the tree, and so must be known at load."""
-        run = self.values.value(
-            site, annotation, self.names if is_expression(site.value) else TreeNames({})
-        ).run
-        self.names.take_reads()
-        if not isinstance(run, plan.Constant) and run is not BROKEN.run:
-            self.report.add(
-                site, f"'{site.key}' must be known at load", "Give a constant, or a parameter."
-            )
-        return getattr(run, "value", None)
-
-    def condition(self, site: Site, key: str, uses: Uses) -> plan.Condition:
-        uses.tests[key] = self.noting(self.values.condition(site, self.names), key, uses)
-        text = site.value if isinstance(site.value, str) else str(site.value).lower()
-        return plan.Condition(text.removeprefix("=").strip(), uses.tests[key].run)
 
     def store(self, written: WrittenNode, result: Type) -> str | None:
         site = written.keys["as"]
@@ -281,59 +249,3 @@ class _NodeCompiler:
             body = self.node(written.branches["do"])
         self.names.known.update({name: hidden} if name and hidden else {})
         return plan.ForEach(name or "", items.run, body)
-
-    def _check(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        return plan.Check(self.condition(written.body, "kind", uses))
-
-    def _wait_until(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        condition = self.condition(written.body, "live", uses)
-        uses.tests["kind"] = uses.tests["live"]
-        return plan.WaitUntil(condition)
-
-    def _wait(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        return plan.Wait(self.value(written.body, _DELAY, "kind", uses).run)
-
-    def named_values(self, written: WrittenNode, uses: Uses) -> list[tuple[Site, Term]]:
-        example = f"{written.kind}: {{name: =value}}"
-        if written.body.value in (None, {}):
-            self.report.add(
-                written.position, f"'{written.kind}' needs a name and a value", f"Write {example}"
-            )
-        sites = self.report.entries(written.body, example).values()
-        return [(site, self.value(site, Any, "kind", uses)) for site in sites]
-
-    def _set(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        values = {}
-        for site, term in self.named_values(written, uses):
-            if name := self.names.new_name(site.key, site.key_position, self.report):
-                # A later pass of a loop may have put something in place of null.
-                values[name], self.names.types[name] = (
-                    term.run,
-                    ANY if term.type == NONE else term.type,
-                )
-        return plan.Set(values)
-
-    def _metric(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        return plan.Metric(
-            {str(site.key): term.run for site, term in self.named_values(written, uses)}
-        )
-
-    def _log(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        return plan.Log(
-            self.noting(self.values.template(written.body, self.names), "kind", uses).run
-        )
-
-    def _succeed(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        if written.body.value not in (None, {}):
-            self.report.add(written.body, "'succeed' takes nothing", "Write only `succeed`.")
-        return plan.Succeed()
-
-    def _fail(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        code = self.constant(written.keys["code"], str) if "code" in written.keys else None
-        reason = constant(TEXT, "it reached a `fail` node")
-        if written.body.get("reason") or written.body.get("code"):
-            advice = "Write `fail: the reason`, with `code:` beside it."
-            self.report.add(written.body, "expected text, not a mapping", advice)
-        elif written.body.value is not None:
-            reason = self.noting(self.values.template(written.body, self.names), "kind", uses)
-        return plan.Fail(reason.run, code or "failed")

@@ -78,7 +78,7 @@ class ValueCompiler:
     def value(
         self, site: Site, annotation: Any, names: TreeNames, lists: NameLists | None = None
     ) -> Term:
-        """The value, converted to `annotation`. `lists` has the names that `Names` inputs accept."""
+        """The value, converted to `annotation`. `lists` has what `Names` inputs accept."""
         convert, before, dynamic = self.converter(annotation), self._report.count, list[Loc]()
         term = self._written(site, convert.type, names, lists, dynamic, len(site.loc))
         if self._report.count != before and not isinstance(site.value, dict | list):

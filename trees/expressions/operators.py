@@ -202,7 +202,7 @@ def comparison(operation: ast.cmpop, left: Term, right: Term) -> Term:
             raise BadExpression(f"cannot look inside {right.type}", "`in` needs a list or text.")
         if item is not None:
             check_comparable(left, Term(item, lambda scope: None))
-        test = _is_in
+        test: Callable[[Any, Any], Any] = _is_in
     else:
         check_comparable(left, right)
         simple = all(side.type.kind in ("number", "text", "bool") for side in (left, right))

@@ -117,7 +117,7 @@ def read_field(value: Any, name: str) -> Any:
     if isinstance(value, Mapping):
         if name in value:
             return value[name]
-    elif name in fields_of(type(value)) or name in getattr(value, "__dict__", ()):
+    elif name in fields_of(value.__class__) or name in getattr(value, "__dict__", ()):
         return getattr(value, name)
     elif name in ("x", "y", "z") and isinstance(value, np.ndarray | list | tuple):
         return read_item(value, "xyz".index(name))

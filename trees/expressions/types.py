@@ -218,7 +218,7 @@ def written_forms(wanted: Type) -> list[Type]:
 
 def part_type(wanted: Type, key: object, in_list: bool) -> Type:
     """What is wanted under one key or index of a value that is written out in YAML."""
-    found = []
+    found: list[Type] = []
     for form in written_forms(wanted):
         if form.kind == "any":
             return ANY
