@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from sapwood.cli import authoring, running
+from sapwood.cli import authoring, running, setting_up
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput, Position, Problem
 
@@ -26,8 +26,11 @@ for command in (
     running.run,
     authoring.skills,
     authoring.schema,
+    setting_up.doctor,
+    setting_up.calibrate,
 ):
     app.command()(command)
+app.add_typer(setting_up.teach, name="teach")
 
 
 def _print_version(asked: bool) -> None:
@@ -60,7 +63,7 @@ def execute(arguments: list[str]) -> int:
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except Exception:
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         return 3
     print(problem, file=sys.stderr)
     return 2

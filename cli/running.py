@@ -19,6 +19,7 @@ from sapwood.cli.options import (
     Out,
     SceneName,
     Settings,
+    Yes,
     parameters,
 )
 from sapwood.runtime import api
@@ -73,9 +74,7 @@ def run(
     cell: CellName = None,
     settings: Settings = None,
     out: Out = "runs",
-    yes: Annotated[
-        bool, Option("--yes", help="Skip the confirmation, but never a mission's prompts.")
-    ] = False,
+    yes: Yes = False,
     as_json: Json = False,
 ) -> int:
     """Run a mission on hardware. This never simulates."""

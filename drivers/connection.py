@@ -12,10 +12,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from sapwood.core.errors import DeviceFault
-from sapwood.core.geometry import Pose
 from sapwood.core.problems import InvalidInput, Problem
 from sapwood.drivers.cell import Cell
-from sapwood.drivers.devices.arm import ArmView
 from sapwood.drivers.interfaces import ArmDriver, Driver
 from sapwood.drivers.registry import DeviceSetup, FoundDriver, find_driver
 
@@ -92,26 +90,34 @@ def _address(host: str) -> str:
     return host
 
 
-def require_same_kinematics(cell: Cell, arm: ArmView, driver: ArmDriver) -> None:
+def require_same_kinematics(cell: Cell, arm: str, driver: ArmDriver) -> None:
     """Raise `DeviceFault` unless the robot has its tool where the cell's model puts it.
 
     A turn about the tool's own axis is let through, as controllers differ on which way x points.
     """
-    theirs = driver.reported_tool_pose()
+    from sapwood.drivers.motion.skeleton import Skeleton
+
+    joints, theirs = driver.read().q, driver.reported_tool_pose()
+    model = cell.arms[arm].description
+    if len(joints) != model.dof:
+        cause = f"the robot has {len(joints)} joints, and a {model.name} has {model.dof}"
+        raise DeviceFault(arm, cause, "Correct `model:` in the cell.")
     if theirs is None:
         return
-    ours = arm.base_pose.inverse() @ arm.pose
+    skeleton = Skeleton(cell)
+    q = skeleton.limbs[arm].with_joints(skeleton.home, joints)
+    ours = skeleton.site_pose(f"{arm}/base", q).inverse() @ skeleton.site_pose(f"{arm}/tool", q)
     distance = math.dist(ours.position, theirs.position)
     angle = math.acos(np.clip(ours.rotation[:, 2] @ theirs.rotation[:, 2], -1, 1))
     if distance <= POSITION_TOLERANCE and angle <= AXIS_TOLERANCE:
         return
-    offset: Pose = cell.flange_from_tool(arm.name)
+    offset = cell.flange_from_tool(arm)
     cause = (
         f"the robot has its tool {distance * 1000:.0f} mm and {math.degrees(angle):.1f} deg from "
-        f"where a {cell.arms[arm.name].model} with this cell's tool would have it"
+        f"where a {cell.arms[arm].model} with this cell's tool would have it"
     )
     fix = (
-        f"Check `model:` at {cell.position('devices', arm.name, 'model')}, and that the tool "
+        f"Check `model:` at {cell.position('devices', arm, 'model')}, and that the tool "
         f"centre point set on the robot is {offset} from the flange."
     )
-    raise DeviceFault(arm.name, cause, fix)
+    raise DeviceFault(arm, cause, fix)

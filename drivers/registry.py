@@ -1,4 +1,4 @@
-"""Finds each device's hardware driver: a shipped one, or one from the `sapwood.drivers` entry point."""
+"""Finds each device's hardware driver: shipped, or from the `sapwood.drivers` entry point."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """A cell's devices on top of their drivers, simulated or real: read and commanded once a tick."""
 
 from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any, cast
 
@@ -12,7 +13,15 @@ from sapwood.drivers.devices.camera import Camera
 from sapwood.drivers.devices.gripper import Gripper
 from sapwood.drivers.devices.io import Io, make_safe, read_signals, send_signals
 from sapwood.drivers.devices.operator import Operator
-from sapwood.drivers.interfaces import CameraDriver, Driver, GripperDriver, IoDriver, IoState, Stop
+from sapwood.drivers.interfaces import (
+    ArmDriver,
+    CameraDriver,
+    Driver,
+    GripperDriver,
+    IoDriver,
+    IoState,
+    Stop,
+)
 
 STALE_MOTION = 0.2
 """Seconds after which the state of an arm or a base is too old to move on."""
@@ -39,6 +48,8 @@ class Rig:
 
         self.motion = motion = build_motion(cell, drivers, clock)
         self.resources |= {"world": motion.world, **motion.devices}
+        for name in cell.arms:
+            cast(ArmDriver, drivers[name]).set_payload(*cell.payload(name))
         for name, gripper in cell.grippers.items():
             driver = cast(GripperDriver, drivers[name])
             self.grippers[name] = Gripper(name, gripper.description, driver, gripper.on)
@@ -105,9 +116,19 @@ class Rig:
         return _try_all(partial(make_safe, io) for io in self.ios.values())
 
     def reset(self, devices: Iterable[Resource]) -> None:
-        """Clear protective stops, on the operator's word."""
+        """Clear protective stops, on the operator's word. All is at rest, and it may take seconds.
+
+        Meanwhile the watchdogs of the other arms and bases are fed.
+        """
         for device in devices:
-            self._drivers[device.name].reset()
+            moving = self.motion.devices if self.motion else {}
+            others = [self._drivers[name] for name in moving if name != device.name]
+            with ThreadPoolExecutor(1) as pool:
+                resetting = pool.submit(self._drivers[device.name].reset)
+                while wait([resetting], self._clock.period).not_done:
+                    for driver in others:
+                        driver.heartbeat()
+            resetting.result()
 
     def _require_fresh(self, name: str, stamp: float, limit: float) -> None:
         if not self._clock.stamp - stamp <= limit:

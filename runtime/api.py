@@ -23,11 +23,13 @@ from sapwood.runtime.checked import (
     bad_option,
     check_file,
     check_mission,
+    locate,
     skills_for,
 )
 from sapwood.runtime.report import Report, Trial
 
 if TYPE_CHECKING:
+    from sapwood.runtime.doctor import Finding
     from sapwood.runtime.hardware import Console
     from sapwood.runtime.session import Watcher
     from sapwood.trees.signature import SkillDefinition
@@ -39,6 +41,7 @@ __all__ = [
     "Report",
     "Trial",
     "check",
+    "doctor",
     "new",
     "run",
     "schema",
@@ -112,6 +115,14 @@ def run(
     from sapwood.runtime.terminal import Terminal
 
     return Report((run_on_hardware(checked, Path(out), console or Terminal(yes), watchers),))
+
+
+def doctor(cell: PathLike) -> list[Finding]:
+    """Connect to each of a cell's real devices and examine it. Nothing moves."""
+    from sapwood.drivers.cell import load_cell
+    from sapwood.runtime.doctor import examine
+
+    return examine(load_cell(locate(cell, "cell")))
 
 
 def show(

@@ -16,7 +16,6 @@ from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import RealTimeOffloader
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.connection import connected, find_drivers, require_same_kinematics
-from sapwood.drivers.devices.arm import ArmView
 from sapwood.drivers.interfaces import ArmDriver, Driver
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
@@ -82,8 +81,9 @@ def run_on_hardware(
     with ExitStack() as stack:
         offloader = stack.enter_context(closing(RealTimeOffloader(mission.modules)))
         clock = Clock(1 / cell.rate if cell else Clock().period)
+        connection = stack.enter_context(ExitStack())
         try:
-            drivers = stack.enter_context(connected(cell, found)) if cell else {}
+            drivers = connection.enter_context(connected(cell, found)) if cell else {}
             rig = Rig(cell, drivers, clock)
             if cell:
                 _verify(cell, rig, drivers, clock)
@@ -97,6 +97,7 @@ def run_on_hardware(
         with _undisturbed(), stopping_on_signals(session.stop):
             clock.stamp = time.monotonic()
             session.run(RealTime(clock.period, watched=bool(drivers)), [console, *watchers])
+            connection.close()  # At once, or a watchdog would take the silence for a fault.
         return session.finish()
 
 
@@ -142,11 +143,10 @@ def _bound(mission: Mission, *, moving: bool) -> set[str]:
 
 
 def _verify(cell: Cell, rig: Rig, drivers: Mapping[str, Driver], clock: Clock) -> None:
+    for name in cell.arms:
+        require_same_kinematics(cell, name, cast(ArmDriver, drivers[name]))
     clock.stamp = time.monotonic()
     rig.read()
-    for name in cell.arms:
-        arm, driver = cast(ArmView, rig.resources[name]), cast(ArmDriver, drivers[name])
-        require_same_kinematics(cell, arm, driver)
 
 
 @contextmanager

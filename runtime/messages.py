@@ -110,8 +110,8 @@ def _encode(body: object) -> bytes:
     return json.dumps(body, separators=(",", ":")).encode()
 
 
-def _with_header(header: dict[str, object], body: Callable[[], dict[str, Any]]) -> bytes:
-    return _encode(header | body())
+def _with_header(header: Mapping[str, object], body: Callable[[], dict[str, Any]]) -> bytes:
+    return _encode({**header, **body()})
 
 
 def _time(seconds: float) -> dict[str, int]:

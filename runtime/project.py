@@ -28,7 +28,7 @@ def schema_of(kind: str, skills: SkillRegistry) -> dict[str, Any]:
         raise bad_option(kind, f"there is no schema for '{kind}'", suggest(kind, _PATTERNS))
     if kind == "mission":
         return mission_schema(skills)
-    return {"cell": Cell, "scene": SceneSpec}[kind].model_json_schema()  # type: ignore[attr-defined,no-any-return]
+    return Cell.model_json_schema() if kind == "cell" else SceneSpec.model_json_schema()
 
 
 def create_project(folder: Path) -> list[Path]:

@@ -1,7 +1,8 @@
 """How runs ended."""
 
 import math
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
@@ -94,8 +95,12 @@ def plain(value: object) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if isinstance(value, Enum):
+        return plain(value.value)
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     if isinstance(value, Pose):
         return {"xyz": plain(value.xyz), "rpy": plain(value.rpy)}
+    if is_dataclass(value):
+        return {f.name: plain(getattr(value, f.name)) for f in fields(value) if f.repr}
     return str(value)

@@ -141,7 +141,7 @@ class Session:
         self._guarded(self._read, pace)
         self.engine.tick()
         self._guarded(pace.require_on_time)
-        if self.engine.ending:
+        if self.engine.aborted:
             self._make_safe()
         self._guarded(self.rig.send)
         self._recording.tick()
@@ -162,7 +162,7 @@ class Session:
         stopped = self.rig.read()
         acknowledged, self._acknowledged = self._acknowledged, False
         asked, self._pause_asked = self._pause_asked, False
-        if self._stop_asked or self.engine.ending:
+        if self._stop_asked or self.engine.aborted:
             self.hold = None
             return
         pause = self._pause_cause() or ("paused by the operator" if asked else None)

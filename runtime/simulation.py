@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -46,20 +45,15 @@ class SimulatedTime:
 class ScriptedOperator:
     """Plays the scene's operator events. It never waits for one that cannot come."""
 
-    def __init__(self, mission: Mission, simulator: Simulator | None, time_limit: float) -> None:
+    def __init__(self, simulator: Simulator | None, time_limit: float) -> None:
         self._simulator = simulator
         self._time_limit = time_limit
         self._answers: deque[str] = deque()
-        self._to_come: dict[str, float] = Counter()
         self.gave_up: tuple[str, str] | None = None
         """The reason and code, if it ended a run that would not have ended by itself."""
-        for event in mission.scene.spec.events if mission.scene else ():
-            repeats = event.every or event.when
-            self._to_come[event.operator or event.kind] += math.inf if repeats else 1
 
     def __call__(self, session: Session) -> None:
         for action in self._simulator.operator_actions() if self._simulator else ():
-            self._to_come[action.kind] -= 1
             if action.kind == "answer":
                 self._answers.append(action.text)
             elif action.kind == "stop":
@@ -72,17 +66,20 @@ class ScriptedOperator:
             if self._answers:
                 if not prompt.offer(answer := self._answers.popleft()):
                     prompt.refusal = f"the scene's '{answer}' is not one of the choices"
-            elif not self._to_come["answer"]:
+            elif not self._expects("answer"):
                 prompt.refusal = "add an event to the scene, such as `{at: 0 s, answer: yes}`"
-        if session.engine.ending or session.engine.result:
+        if session.engine.aborted or session.engine.result:
             return
-        if session.hold and not session.resuming:
-            if not self._to_come["acknowledge"] and not self._to_come["stop"]:
-                advice = "the scene has no `operator: acknowledge` event left"
-                self._give_up(session, f"{session.hold}, and {advice}", "held")
+        can_end = session.resuming or self._expects("acknowledge") or self._expects("stop")
+        if session.hold and not can_end:
+            advice = "the scene has no `operator: acknowledge` event left"
+            self._give_up(session, f"{session.hold}, and {advice}", "held")
         if session.clock.stamp > self._time_limit:
             reason = f"not finished after {self._time_limit:g} s of simulated time (--time-limit)"
             self._give_up(session, reason, "time_limit")
+
+    def _expects(self, kind: str) -> bool:
+        return self._simulator is not None and self._simulator.expects(kind)
 
     def _give_up(self, session: Session, reason: str, code: str) -> None:
         self.gave_up = reason, code
@@ -105,12 +102,12 @@ def simulate(
         simulator = Simulator(mission.cell, mission.scene, seed)
         clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
     rig = Rig(mission.cell, simulator.drivers if simulator else {}, clock)
-    operator = ScriptedOperator(mission, simulator, clock.stamp + time_limit)
+    operator = ScriptedOperator(simulator, clock.stamp + time_limit)
     judged: dict[str, Any] = {}
     with ExitStack() as stack:
         recorder = stack.enter_context(open_record(mission, out, seed, simulated=True))
         session = Session(mission, rig, clock, seed, SimulatedOffloader(), recorder)
-        watching = [*watchers, operator]
+        watching: list[Watcher] = [*watchers, operator]
         film = None
         if video and simulator:
             from sapwood.runtime.video import Film

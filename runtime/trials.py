@@ -64,7 +64,7 @@ class Trials:
         video = self.video if isinstance(self.video, bool) else Path(self.video)
         if isinstance(video, Path) and self.several:
             video = video.with_stem(f"{video.stem}-seed{seed}")
-        watchers = [self._underway, *self.watchers]
+        watchers: list[Watcher] = [self._underway, *self.watchers]
         return simulate(self.mission, seed, self.out, self.time_limit, video, watchers)
 
     def __getstate__(self) -> dict[str, object]:

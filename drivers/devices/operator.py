@@ -1,6 +1,6 @@
 """The person who watches the run, as skills see them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from sapwood.core.errors import Failure
@@ -44,7 +44,12 @@ class Operator(Resource):
         """The question that is being put now."""
         return next((p for p in self._prompts if p.answer is None and p.refusal is None), None)
 
-    async def ask(self, question: str, choices: Sequence[str] = ()) -> str:
+    async def ask(
+        self,
+        question: str,
+        choices: Sequence[str] = (),
+        each_tick: Callable[[], None] = lambda: None,
+    ) -> str:
         """Wait for the answer. Fails with `no_answer` if nobody is there to give one."""
         prompt = Prompt(question, tuple(choices))
         self._prompts.append(prompt)
@@ -52,6 +57,7 @@ class Operator(Resource):
             while prompt.answer is None:
                 if prompt.refusal is not None:
                     raise Failure(f'"{question}" has no answer: {prompt.refusal}', code="no_answer")
+                each_tick()
                 await next_tick()
         finally:
             self._prompts.remove(prompt)

@@ -107,7 +107,8 @@ def test_check_reports_the_mission_and_the_scene_together(tmp_path, capsys):
 def test_check_imports_nothing_heavy():
     missions = [path.stem for path in SHIPPED.glob("*.yaml")]
     code = (
-        f"import sys; from sapwood.cli.main import execute; assert execute(['check', *{missions}]) == 0;"
+        f"import sys; from sapwood.cli.main import execute;"
+        f"assert execute(['check', *{missions}]) == 0;"
         "heavy = {'torch', 'open3d', 'mujoco', 'numba', 'scipy', 'trimesh', 'cv2'};"
         "sys.exit(', '.join(heavy & sys.modules.keys()) or 0)"
     )
