@@ -14,10 +14,13 @@ from sapwood.drivers.sim.items import Item
 LONGEST_STEP = 0.005
 """Seconds. The physics step is the longest that divides the cell's tick."""
 FRICTION = 0.6
-PAD_FRICTION = (1.0, 0.01, 1e-4)
+PAD_FRICTION = (1.0, 0.01, 0.005)
 """Of the rubber on the fingers: sliding, and then twisting and rolling in metres."""
-CONTACT = {"solref": (0.005, 1.0), "solimp": (0.999, 0.9999, 0.001, 0.5, 2.0)}
-"""As hard as the step allows, so that a squeezed wall 2 mm thick stays between the fingers."""
+CONTACT = {"solref": (0.001, 1.0), "solimp": (0.5, 0.999, 0.001, 0.5, 2.0)}
+"""Soft at first and hard within a millimetre. A pad then lies on several facets of a curved wall
+at once. A contact that is hard from the start jumps between them, and the object walks out."""
+RIGID = {"solref": (0.005, 1.0), "solimp": (0.999, 0.9999, 0.001, 0.5, 2.0)}
+"""For the joints' end stops and the gears between the fingers."""
 FINGER_ARMATURE = 1.0
 """Kilograms: the gripper's geared motor, as a finger feels it."""
 LIGHTEST = 0.005
@@ -43,12 +46,12 @@ def build_model(cell: Cell, items: Sequence[Item], movable: Collection[str]) -> 
     for name in cell.grippers:
         for side in ("left", "right"):
             pad = spec.geom(f"{name}/{side}_pad")
-            pad.friction, pad.condim = PAD_FRICTION, 4
+            pad.friction, pad.condim = PAD_FRICTION, 6
     for item in items:
         _add_item(spec, item, mocap=item.fixed and bool({item.name, item.group} & {*movable}))
     model = spec.compile()
     model.geom_solref[:], model.geom_solimp[:] = CONTACT["solref"], CONTACT["solimp"]
-    model.jnt_solref[:], model.jnt_solimp[:] = CONTACT["solref"], CONTACT["solimp"]
+    model.jnt_solref[:], model.jnt_solimp[:] = RIGID["solref"], RIGID["solimp"]
     _adjust_items(model, items)
     return model
 
@@ -69,8 +72,7 @@ def geoms_of(model: mujoco.MjModel, bodies: range) -> range:
 def _set_options(option: mujoco.MjOption, tick: float) -> None:
     option.timestep = tick / math.ceil(tick / LONGEST_STEP - 1e-9)
     option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
-    option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 10
-    option.enableflags |= mujoco.mjtEnableBit.mjENBL_SPECULATIVE
+    option.cone, option.impratio = mujoco.mjtCone.mjCONE_ELLIPTIC, 100
     option.disableflags |= mujoco.mjtDisableBit.mjDSBL_AUTORESET
 
 
@@ -93,7 +95,7 @@ def _add_motors(spec: mujoco.MjSpec, cell: Cell) -> None:
         left, right = finger_joints(cell, name)
         spec.joint(left).armature = spec.joint(right).armature = FINGER_ARMATURE
         spec.actuator(left).forcerange = spec.actuator(right).forcerange = (-1, 1)
-        gears = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=left, name2=right, **CONTACT)
+        gears = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=left, name2=right, **RIGID)
         gears.data[:5] = (0, 1, 0, 0, 0)
 
 
@@ -151,6 +153,6 @@ def _adjust_items(model: mujoco.MjModel, items: Sequence[Item]) -> None:
         if item.friction is not None:
             geoms = geoms_of(model, bodies)
             model.geom_friction[geoms] = np.multiply(PAD_FRICTION, item.friction)
-            model.geom_priority[geoms] = 1
+            model.geom_priority[geoms], model.geom_condim[geoms] = 1, 4
     if changed:
         mujoco.mj_setConst(model, mujoco.MjData(model))

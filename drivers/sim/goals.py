@@ -81,7 +81,7 @@ class Judge:
         if robots:
             why = f"it is still touching {self.physics.describe(robots[0])}"
         elif place in self.cell.regions and not others:
-            inside = self.cell.regions[place].contains(self._points(name)[:, :] + (0, 0, 1e-3))
+            inside = self.cell.regions[place].contains(self._points(name) + (0, 0, 1e-3))
             why = None if inside.all() else "part of it is outside"
         else:
             whys = [test(name, other, touches) for other in others] or ["there is none"]

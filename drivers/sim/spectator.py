@@ -16,7 +16,7 @@ FIELD_OF_VIEW = np.radians(28)
 """From the top of the image to its bottom."""
 BEARING, ELEVATION = np.radians(-58), np.radians(24)
 """Of the viewer, from the line that leads from the robots to the objects."""
-MARGIN = 1.14
+MARGIN = 1.18
 SUN_BEARING, SUN_ELEVATION = np.radians(-115), np.radians(56)
 LAMP_DISTANCE = 12.0
 """In radii of what is framed. From so far, a lamp's rays are nearly parallel."""
@@ -38,10 +38,9 @@ class Spectator:
         physics = self._physics
         points, heading = self._outline() if self._follow else self._subjects
         heading = self._subjects[1]
-        stage, poses = (
-            physics.appearance.stage,
-            physics.appearance.poses(physics.data, physics.hidden),
-        )
+        model, stage = physics.model, physics.appearance.stage
+        afloat = {b for b in physics.robot_bodies if _is_fixed_camera(model, b)}
+        poses = physics.appearance.poses(physics.data, physics.hidden | afloat)
         poses[0] = poses[0] if self._follow or physics.model.geom("floor").pos[2] > -0.1 else None
         focal = height / np.tan(FIELD_OF_VIEW / 2)
         camera = Intrinsics(2 * width, 2 * height, focal, focal, width - 0.5, height - 0.5)
@@ -80,6 +79,11 @@ class Spectator:
         foot = data.xpos[model.body_rootid[robots[0]]]
         x, y, _ = data.xipos[things or robots].mean(axis=0) - foot
         return np.vstack([points, foot]), float(np.arctan2(y, x))
+
+
+def _is_fixed_camera(model: Any, body: int) -> bool:
+    """A cell does not say what holds one up, so it would hang in the air."""
+    return bool(model.body_parentid[body] == 0 and model.body(body).name.endswith("/housing"))
 
 
 def _direction(bearing: float, elevation: float) -> Array:
