@@ -51,21 +51,21 @@ class DrillResult:
     """What the driver reported."""
 
 
-def run_drill(drill: Drill, standin: StandIn, build: Build) -> DrillResult:
-    """Raises `Nonconformance`. The stand-in is left in whatever state the drill put it in."""
+def run_drill(drill: Drill, standin: StandIn, build: Build, speed: float = SPEED) -> DrillResult:
+    """Move the first axis at `speed`. Raises `Nonconformance`, and leaves the fault in place."""
     if drill in (Drill.HOST_KILLED, Drill.HOST_FROZEN):
-        return _lose_host(standin, build, killed=drill is Drill.HOST_KILLED)
+        return _lose_host(standin, build, speed, killed=drill is Drill.HOST_KILLED)
     driver = build(standin.host)
     try:
         driver.open()
         bench = Bench(driver)
-        bench.start_moving()
+        bench.start_moving(0, speed)
         if drill is Drill.CALLER_BLOCKS:
-            bench.command(0, SPEED)
+            bench.command(0, speed)
             return DrillResult(_stop_time(standin, standin.truth()), None)
         if drill in (Drill.PROTECTIVE_STOP, Drill.EMERGENCY_STOP):
-            return _stop(standin, _Caller(bench), Stop[drill.name.removesuffix("_STOP")])
-        return _lose_device(standin, _Caller(bench), drill)
+            return _stop(standin, _Caller(bench, speed), Stop[drill.name.removesuffix("_STOP")])
+        return _lose_device(standin, _Caller(bench, speed), drill)
     finally:
         began = time.monotonic()
         driver.halt()
@@ -76,12 +76,12 @@ def run_drill(drill: Drill, standin: StandIn, build: Build) -> DrillResult:
 class _Caller:
     """The worst of callers: it goes on commanding, whatever it is told."""
 
-    def __init__(self, bench: Bench) -> None:
+    def __init__(self, bench: Bench, speed: float) -> None:
         self.bench = bench
         self.fault: DeviceFault | None = None
         self.stop: Stop | None = None
         self._velocity = bench.velocity(bench.read()) * 0
-        self._velocity[0] = SPEED
+        self._velocity[0] = speed
 
     def tick(self, commanding: bool = True) -> None:
         began, driver = time.monotonic(), self.bench.driver
@@ -167,11 +167,11 @@ def _stop(standin: StandIn, caller: _Caller, stop: Stop) -> DrillResult:
     return DrillResult(took, stop.value)
 
 
-def _lose_host(standin: StandIn, build: Build, killed: bool) -> DrillResult:
+def _lose_host(standin: StandIn, build: Build, speed: float, killed: bool) -> DrillResult:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     signum = signal.SIGKILL if killed else signal.SIGSTOP
-    host = context.Process(target=_be_host, args=(build, standin.host, theirs, signum))
+    host = context.Process(target=_be_host, args=(build, standin.host, speed, theirs, signum))
     host.start()
     theirs.close()
     assert host.pid is not None
@@ -191,14 +191,14 @@ def _lose_host(standin: StandIn, build: Build, killed: bool) -> DrillResult:
         host.join()
 
 
-def _be_host(build: Build, address: str, pipe: Connection, signum: int) -> None:
+def _be_host(build: Build, address: str, speed: float, pipe: Connection, signum: int) -> None:
     """Get the device moving, and die or freeze between two ticks. On waking, only read."""
     bench = Bench(build(address))
     bench.driver.open()
-    bench.start_moving()
+    bench.start_moving(0, speed)
     pipe.send("moving")
     while not pipe.poll():
-        bench.tick(lambda: bench.command(0, SPEED))
+        bench.tick(lambda: bench.command(0, speed))
     pipe.recv()
     os.kill(os.getpid(), signum)
     while not pipe.poll(PERIOD):

@@ -16,8 +16,10 @@ from sapwood.drivers.sidecar import Host, Message, serve
 
 PERIOD = 0.002
 """Seconds between looks at the robot and at what is wanted."""
-DYNAMICS = (1.0, 0.6, 0.2)
+DYNAMICS = (1.0, 0.8, 0.1)
 """Shares of the robot's velocity, acceleration and jerk limits. They set how hard it brakes."""
+FR3_ACCELERATION = 10.0
+"""Radians a second squared. franky assumes the Panda's limits, of which some are higher."""
 REST_SPEED = 0.01
 """Radians a second."""
 LIGHTEST_LOAD = 0.01
@@ -50,6 +52,8 @@ class ArmWorker:
             default_force_threshold=settings["reflex_force"],
             realtime_config=realtime.Enforce if settings["enforce_realtime"] else realtime.Ignore,
         )
+        acceleration = self._robot.joint_acceleration_limit
+        acceleration.set(np.minimum(acceleration.max, FR3_ACCELERATION))
         self._motion = ArmMotion(self._robot, settings)
         self._stop: str | None = None
         self._resets = 0

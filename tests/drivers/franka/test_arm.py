@@ -9,6 +9,7 @@ import pytest
 
 from sapwood.core.errors import DeviceFault
 from sapwood.core.geometry import Pose
+from sapwood.drivers.cell import ArmLimits
 from sapwood.drivers.conformance.bench import Bench
 from sapwood.drivers.conformance.drills import Drill, run_drill
 from sapwood.drivers.conformance.suite import check_driver
@@ -54,7 +55,7 @@ def test_conforms(robot):
 )
 def test_comes_to_rest_and_says_why(robot, drill, cause):
     options = {} if drill in (Drill.STATE_FREEZES, Drill.LINK_DROPS) else PATIENT
-    result = run_drill(drill, robot, partial(franka_arm, **options))
+    result = run_drill(drill, robot, partial(franka_arm, **options), ArmLimits().joint_speed)
     assert cause in result.cause if cause else result.cause is None
 
 
@@ -65,6 +66,15 @@ def test_a_short_loss_of_the_link_is_a_fault_and_no_protective_stop(robot, arm):
     robot.inject(Fault.LINK_UP)
     with pytest.raises(DeviceFault, match="did not reach it in time"):
         eventually(lambda: arm.read().stop)
+
+
+def test_the_wrist_brakes_within_the_fr3s_limit(robot, arm):
+    arm.command_velocity(np.eye(7)[6], 5.0)
+    eventually(lambda: robot.truth().speed > 0.999)
+    halted = robot.truth().time
+    arm.halt()
+    eventually(lambda: robot.truth().speed == 0)
+    assert robot.truth().last_moved - halted > 1 / 9
 
 
 def test_an_idle_arm_reports_a_stop_and_the_reflex(robot, arm):

@@ -70,6 +70,23 @@ def test_a_command_given_while_the_link_is_down_is_never_carried_out(robot):
     hand.close()
 
 
+def test_closing_in_mid_motion_stops_the_fingers(robot, hand):
+    hand.move(0.035, 0.02)
+    eventually(lambda: hand.read().width < 0.078)
+    closing = robot.truth().time
+    hand.close()
+    assert robot.wait(0.2).last_moved - closing < 0.5
+
+
+def test_a_controller_that_dies_in_mid_motion_is_reported(robot, hand):
+    hand.move(0.035, 0.02)
+    eventually(lambda: hand.read().width < 0.078)
+    robot.stop()
+    with pytest.raises(DeviceFault, match="controller is on"):
+        eventually(lambda: not hand.read())
+    hand.halt()
+
+
 def test_a_hand_that_is_not_homed_is_refused():
     with StandIn(FRANKA, homed=False) as robot:
         assert "not been homed" in refusal(franka_hand(robot.host)).cause

@@ -6,6 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from sapwood.core.errors import DeviceFault
+from sapwood.drivers.cell import BaseLimits
 from sapwood.drivers.conformance.bench import Bench
 from sapwood.drivers.conformance.drills import Drill, run_drill
 from sapwood.drivers.conformance.suite import check_driver
@@ -43,7 +44,7 @@ def test_conforms(command_type, ros):
 )
 def test_comes_to_rest_and_says_why(robot, drill, cause):
     options = {} if drill in (Drill.STATE_FREEZES, Drill.LINK_DROPS) else PATIENT
-    result = run_drill(drill, robot, partial(ros_base, **options))
+    result = run_drill(drill, robot, partial(ros_base, **options), BaseLimits().speed)
     assert cause in result.cause if cause else result.cause is None
 
 
