@@ -41,6 +41,9 @@ def attach_arm_file(
         for element in elements:
             if element.name in ours:
                 element.name = f"own_{element.name}"
+    # The cell's physics options hold, and MuJoCo warns of each one in which the file differs.
+    for option in (name for name in dir(spec.option) if not name.startswith("_")):
+        setattr(arm.option, option, getattr(spec.option, option))
     spec.attach(arm, prefix=f"{name}/", frame=root.add_frame())
     return body, body_from_flange
 

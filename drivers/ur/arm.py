@@ -113,7 +113,7 @@ class UrArm(ArmDriver, Freedrive):
 
     def halt(self) -> None:
         if self._sidecar is not None:
-            self._sidecar.want(command=None)
+            self._sidecar.want(command=None, freedrive=False)
 
     def set_payload(self, mass: float, centre: Array) -> None:
         payload = self._numbers([mass, *centre], (4,), "payload")

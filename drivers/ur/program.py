@@ -73,6 +73,13 @@ class Program:
     def done(self) -> bool:
         return not self._thread.is_alive()
 
+    def require_fed(self) -> None:
+        """Both threads ask, since after a stall either may be the first to wake."""
+        if (silence := time.monotonic() - self.fed) > self._settings["watchdog"]:
+            cause = f"the watchdog stopped the arm after {silence:.2f} s without a heartbeat"
+            fix = "Find what held up the tick, or lighten the computer's load."
+            raise DeviceFault(self._host.device, cause, fix)
+
     def _begin(self) -> None:
         self.running = True
         self.fed = math.inf
@@ -117,6 +124,7 @@ class Program:
 
     def _drive(self, wanted: Message) -> None:
         control = self._control
+        self.require_fed()
         beat, command = wanted.get("beat"), wanted.get("command")
         beaten, commanded = beat != self._seen[0], command != self._seen[1]
         self._seen = beat, command

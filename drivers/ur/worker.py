@@ -152,7 +152,7 @@ class Worker:
             return
         self._timestamp, self._arrived = timestamp, now
         resets = program.resets
-        self._watch_stops(now)
+        self._watch_stops()
         q, dq = state.getActualQ(), state.getActualQd()
         scale = state.getSpeedScaling() * state.getTargetSpeedFraction()
         program.at_rest = max(map(abs, dq)) < REST_SPEED
@@ -174,13 +174,12 @@ class Worker:
             resets=resets,
         )
 
-    def _watch_stops(self, now: float) -> None:
+    def _watch_stops(self) -> None:
         program, fail = self.program, self._host.fail
         was_stopped = program.stopped
         runtime, bits = self._state.getRuntimeState(), self._state.getSafetyStatusBits()
-        if not was_stopped and (silence := now - program.fed) > self._settings["watchdog"]:
-            cause = f"the watchdog stopped the arm after {silence:.2f} s without a heartbeat"
-            raise fail(cause, "Find what held up the tick, or lighten the computer's load.")
+        if not was_stopped:
+            program.require_fed()
         if bits & FAULT_BITS:
             raise fail("the robot's safety system reports a fault", "Read the log on the pendant.")
         if bits & EMERGENCY_BITS:
@@ -222,6 +221,8 @@ def _connect(host: Host) -> Worker:
 
 
 def work(host: Host) -> None:
+    # ur-rtde announces reconnections that this process does not live to make.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     parent = os.getppid()
     worker = _connect(host)
     orderly = False

@@ -8,6 +8,7 @@ from sapwood.drivers.cell import load_cell
 from sapwood.drivers.robots.assembly import arm_joints, build_spec
 
 MJCF = """<mujoco>
+  <option integrator="implicitfast" timestep="0.01"/>
   <default>
     <joint range="-90 90"/><motor forcerange="-30 30"/>
     <default class="wide"><joint range="-170 170"/></default>
@@ -80,6 +81,7 @@ def test_urdf_limits_are_read(load):
     assert (arm.max_speeds[1], arm.max_torques[1]) == (1.5, 40)
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("text", [MJCF, URDF], ids=["mjcf", "urdf"])
 @pytest.mark.parametrize("gripper", ["", "hand: {model: robotiq_2f85, on: arm}"])
 def test_the_file_becomes_an_arm_of_the_cell(load, text, gripper):
