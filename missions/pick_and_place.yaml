@@ -28,6 +28,8 @@ tree:
                 - put_in: {bin: =bin}
                   as: filled
                 - set: {bin: =filled, placed: =placed + 1}
+          - fail: a part could not be put in the bin, and is still in the gripper
+            if: gripper.holding
   - metric: {placed: =placed}
   - fail: a part is neither on the table nor seen to be in the bin
     if: placed < expected

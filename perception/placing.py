@@ -20,6 +20,8 @@ MAX_DROP = 0.04
 """Metres that an object may fall where the walls keep the hand from going lower."""
 MAX_LOWERING = 0.5
 """Metres under a pose within which there must be something to stand on."""
+CORRIDOR = 0.15
+"""Metres to either side of the straight way that a carried load may pass over."""
 YAW_STEP = math.radians(45)
 
 # A placement costs the height at which the object rests, in metres, and these.
@@ -138,3 +140,11 @@ def placement_under(pose: Pose, solid: Array, filled: Array, on_obstacle: PointT
     if fall > MAX_LOWERING:
         raise Failure(f"nothing is known under {pose} to put the object on", code="no_contact")
     return Placement(pose.shifted((0, 0, -fall)), rise=max(fall, 0.0))
+
+
+def highest_between(points: Array, start: Array, end: Array) -> float:
+    """The z of the highest point that a load passes near on its way from `start` to `end`."""
+    way, offsets = (end - start)[:2], points[:, :2] - start[:2]
+    along = (offsets @ way / max(way @ way, 1e-9)).clip(0, 1)
+    near = np.linalg.norm(offsets - np.outer(along, way), axis=1) < CORRIDOR
+    return float(points[near, 2].max(initial=-np.inf))

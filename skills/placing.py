@@ -21,11 +21,11 @@ from sapwood.skills.api import (
 )
 from sapwood.skills.picking import forget_load, hand_of, require_load
 
-HEADROOM = 0.03
-"""Metres by which the object clears all below it before it is lowered."""
+HEADROOM = 0.04
+"""Metres by which the object clears all that it is carried over, since it may sag or swing."""
 CREEP = 0.015
 """Metres above the expected touch at which the arm slows down."""
-OVERSHOOT = 0.03
+OVERSHOOT = 0.12
 """Metres past the expected touch at which the arm gives up."""
 MAX_EARLY = 0.06
 """Metres above the expected touch within which a touch is the place. A load can sag this far."""
@@ -63,6 +63,7 @@ async def place(
         raise Failure(f"there is nothing in {gripper.name} to place", code)
     opening = min(gripper.width + RELEASE, gripper.model.stroke)
     posture, (above, touch) = await _choose_descent(arm, gripper, world, at, opening)
+    await _rise_to(arm, above.z)
     await arm.move_to(posture)
     require_load(arm, gripper, world, "the object was lost on the way")
     await _lower(arm, world, (above, touch), force)
@@ -73,6 +74,13 @@ async def place(
         world.release(gripper.name, arm.pose)
     arm.set_payload(0.0)
     await arm.move_linear(above, ignore=list(world.shapes))
+
+
+async def _rise_to(arm: Arm, height: float) -> None:
+    """Go straight up to the carrying height, if the tool is below it and the way is free."""
+    raised = arm.pose.shifted((0, 0, height - arm.pose.z))
+    if height > arm.pose.z + CREEP and (await arm.reachable([[arm.pose, raised]]))[0]:
+        await arm.move_linear(raised)
 
 
 async def _lower(arm: Arm, world: World, descent: Descent, force: float) -> None:
@@ -94,7 +102,7 @@ async def _choose_descent(
     arm: Arm, gripper: Gripper, world: World, at: Destination, opening: float
 ) -> tuple[Array, Descent]:
     """The best way down that the arm can take, and the posture at which it begins."""
-    from sapwood.perception.placing import find_placements, placement_under
+    from sapwood.perception.placing import find_placements, highest_between, placement_under
 
     shape, hand = world.held_shape(gripper.name), hand_of(gripper)
     held = hand.points(0.0, 0.01) if shape is None else points_on([shape])
@@ -110,11 +118,14 @@ async def _choose_descent(
         pose = at if isinstance(at, Pose) else arm.named_pose(at)
         solid = points_on([held, hand.points(opening, 0.01)])
         found = [await offload(placement_under, pose, solid, filled, world.obstacle_mask(0.0))]
-    touches = [placement.world_from_tool for placement in found]
-    descents = [
-        (touch.shifted((0, 0, placement.rise + HEADROOM)), touch)
-        for touch, placement in zip(touches, found, strict=True)
-    ]
+    start = arm.pose.position
+    descents = []
+    for placement in found:
+        touch = placement.world_from_tool
+        hanging = -(held @ touch.rotation[2]).min()
+        over_all = highest_between(filled, start, touch.position) + hanging - touch.z
+        for rise in sorted({max(over_all, placement.rise), placement.rise}, reverse=True):
+            descents.append((touch.shifted((0, 0, rise + HEADROOM)), touch))
     routes = [[above, touch.shifted((0, 0, CREEP))] for above, touch in descents]
     reaches = await arm.reachable(routes, first=1)
     if reaches[-1].joints is None:

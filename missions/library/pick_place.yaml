@@ -46,6 +46,7 @@ trees:
       bin: {type: any}
     tree:
       - place: {at: =bin}
+        retry: 1
       - look_at: {target: =bin}
       - sense:
         as: seen
