@@ -97,6 +97,7 @@ def report(label, peer, ours, theirs):
 
 def compare(name, folder):
     generator, solves, plans = np.random.default_rng(2026), [], {False: [], True: []}
+    near = []
     for _ in range(4):
         bench = Workbench(folder, cell_text(name, clutter(generator)))
         limb, q = bench.arm._control.limb, bench.arm._control.posture.q
@@ -104,7 +105,10 @@ def compare(name, folder):
         for _ in range(15):
             target = down(*generator.uniform((0.25, -0.5, 0.04, -3), (0.6, 0.5, 0.25, 3)))
             ms, (found, _) = timed(ik.postures, limb, q, target, ik.WIDE)
-            solves.append(((ms, len(found)), timed(mink_solve, oracle, q, target, limb, generator)))
+            theirs = timed(mink_solve, oracle, q, target, limb, generator)
+            solves.append(((ms, len(found)), theirs))
+            ms, (found, _) = timed(ik.postures, limb, q, target, ik.NEAR)
+            near.append(((ms, len(found)), theirs))
             if reach := Planner(model, limb, q, frozenset()).reach([target]):
                 goal = limb.with_joints(q, reach.joints)
                 ours = timed(our_plan, model, limb, q, goal, generator)
@@ -112,6 +116,7 @@ def compare(name, folder):
                 plans[detour].append((ours, timed(ompl_plan, oracle, limb, q, goal)))
                 q = goal
     print(f"{name} (medians of CPU time, and how many were solved)")
+    report("IK, best of 4 seeds", "mink, first", *zip(*near, strict=True))
     report("IK, all of 32 seeds", "mink, first", *zip(*solves, strict=True))
     for detour, label in ((False, "plan, direct"), (True, "plan, round obstacles")):
         report(label, "OMPL       ", *zip(*plans[detour], strict=True))

@@ -191,6 +191,7 @@ class Arm(ArmView):
         target: Pose | Callable[[], Pose],
         *,
         stiffness: tuple[float, float] = (500.0, 20.0),
+        speed: float | None = None,
         duration: float | None = None,
         until: Callable[[], bool] | None = None,
         ignore: Ignore = (),
@@ -199,9 +200,10 @@ class Arm(ArmView):
 
         Ends after `duration` seconds or once `until()` is true; given neither, once the arm has
         settled. Uses the controller's impedance mode if there is one, and admittance otherwise.
+        The pull moves the tool at `speed` at most, by default slowly enough to meet hard things.
         """
         require(self)
-        await self._moves.comply(self, target, stiffness, duration, until, names_in(ignore))
+        await self._moves.comply(self, target, stiffness, speed, duration, until, names_in(ignore))
 
     def set_payload(self, mass: float, centre: ArrayLike = (0.0, 0.0, 0.0)) -> None:
         """Declare what the gripper holds, with its centre of mass in the tool frame."""

@@ -82,7 +82,7 @@ class ArmControl(Control):
         point = self.limb.tool_from_flange.inverse().apply(centre)
         if not (0 <= mass <= self._max_payload and np.isfinite(point).all()):
             reason = f"{self.name} can carry from 0 to {self._max_payload:g} kg at a finite place"
-            raise Failure(f"{reason}, not {mass} kg at {centre}", code="bad_command")
+            raise Failure(f"{reason}, not {mass} kg at {centre!r}", code="bad_command")
         if mass == self._carried == 0:
             return
         (own, own_centre), self._carried = self._tooling, mass

@@ -16,7 +16,7 @@ from sapwood.drivers.devices.targets import Joints, Reach, Target
 from sapwood.drivers.devices.world import World
 from sapwood.drivers.motion.arm_control import ArmControl
 from sapwood.drivers.motion.collision import EVERYTHING, Scenery
-from sapwood.drivers.motion.compliance import comply
+from sapwood.drivers.motion.compliance import CONTACT_SPEED, comply, relieve
 from sapwood.drivers.motion.control import Command, check_speed, come_to_rest
 from sapwood.drivers.motion.follower import Follower
 from sapwood.drivers.motion.lines import Waypoints, checked_lines
@@ -24,8 +24,6 @@ from sapwood.drivers.motion.planner import Planner
 from sapwood.drivers.motion.servo import as_twist, rates_for, servo_together
 from sapwood.drivers.motion.trajectory import Leg, legs_of
 
-CONTACT_SPEED = 0.02
-"""The default speed of a move that ends at a contact, in m/s."""
 LATENCY = 0.02
 """The simulated seconds that planning takes."""
 
@@ -53,6 +51,7 @@ class ArmMoves:
         check_speed(speed)
         goal, control = self._goal(target), self.control
         await self._prepare([control])
+        await relieve(device, control, ignore)
         items, q = self._world.items, control.posture.q.copy()
 
         def plan() -> list[Leg]:
@@ -121,6 +120,7 @@ class ArmMoves:
         device: Resource,
         target: Pose | Callable[[], Pose],
         stiffness: tuple[float, float],
+        speed: float | None,
         duration: float | None,
         until: Callable[[], bool] | None,
         ignore: frozenset[str],
@@ -128,11 +128,13 @@ class ArmMoves:
         def finished(seconds: float) -> bool:
             return (duration is not None and not seconds < duration) or bool(until and until())
 
+        check_speed(speed)
+        speed = speed or CONTACT_SPEED
         ending = None if duration is None and until is None else finished
         goal = target if callable(target) else lambda: target
         await self._prepare([self.control])
         try:
-            await comply(device, self.control, goal, stiffness, ending, ignore)
+            await comply(device, self.control, goal, stiffness, speed, ending, ignore)
         except Failure:
             await come_to_rest([self.control])
             raise

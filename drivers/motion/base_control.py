@@ -65,7 +65,7 @@ class BaseControl(Control):
         change /= max(1.0, np.abs(change / self._accelerations).max() / self.clock.period)
         command.velocity = velocity = last + change
         pushes = np.abs(velocity).max() > 5 * STILL
-        self._check_stall(pushes and measured @ velocity < 0.1 * (velocity @ velocity))
+        self._check_stall(bool(pushes and measured @ velocity < 0.1 * (velocity @ velocity)))
 
     def stopping_point(self) -> Array:
         velocity = self._measured() if self.pending is None else self.pending.velocity

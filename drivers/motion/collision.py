@@ -58,7 +58,7 @@ class CollisionModel:
     def floors(self, q: Array, margins: Array, extra_give: Array | float = 0.0) -> Array:
         """How near each pair may come on a motion from `q`: less than its margin if it must."""
         give = self.pairs["give"] + extra_give
-        return np.minimum(margins, self.gaps(q, margins + give + 1e-9) - give)
+        return np.asarray(np.minimum(margins, self.gaps(q, margins + give + 1e-9) - give))
 
     def sweep(
         self, path: Array, margins: Array, floors: Array, tighten_until: float = np.inf

@@ -82,7 +82,7 @@ class Guard:
             margins[moved] = np.maximum(margins[moved], margin)
         margins += model.margins(0.0, {name: c.ignore for name, c in commands.items()})
         q, planned = self._posture.q, margins < SERVO_MARGIN
-        floors: Array = model.floors(q, margins, planned * PLANNED_GIVE)
+        floors: Array = model.floors(q, margins, np.where(planned, PLANNED_GIVE, 0.0))
         if terms == self._terms:  # Trying again and again must not creep in by a give each time.
             kept = np.minimum(self._floors, model.gaps(q, margins + RESTART_GIVE) - RESTART_GIVE)
             floors = np.where(planned, floors, np.maximum(floors, kept))

@@ -160,6 +160,15 @@ class _Corridor:
         share, self.last_pair = self._model.sweep(self._edge, self._margins, floors)
         return 1.0 if self.last_pair < 0 else min(share, 0.999)
 
+    def free(self, corners: list[Array]) -> bool:
+        """Most lines that are blocked are found so by a look at a few postures, which is cheap."""
+        for share in (0.5, 0.2, 0.8):
+            for start, end in pairwise(corners):
+                self._edge[0, self._limb.chain] = start + share * (end - start)
+                if (self._model.gaps(self._edge[0], self._leaving) < self._leaving).any():
+                    return False
+        return all(self.advance(start, end) == 1.0 for start, end in pairwise(corners))
+
     def search(self, samples: int, generator: np.random.Generator) -> list[Array] | None:
         limb, ends = self._limb, np.stack([self._start, self._goal])
         lower = np.maximum(limb.lower + ik.LIMIT_INSET, ends.min(axis=0) - math.pi)
@@ -169,26 +178,29 @@ class _Corridor:
             """Mostly near the direct line, so that paths are modest; at times round the tree."""
             kind, scatter = generator.random(), generator.normal(size=len(newest))
             if kind < 0.3:
-                return generator.uniform(lower, upper)
+                return np.asarray(generator.uniform(lower, upper))
             if kind < 0.7:
-                centre = ends[0] + generator.random() * (ends[1] - ends[0])
-                return np.clip(centre + 0.5 * scatter, lower, upper)
-            return np.clip(newest + generator.uniform(0.02, 0.3) * scatter, lower, upper)
+                near = ends[0] + generator.random() * (ends[1] - ends[0]) + 0.5 * scatter
+            else:
+                near = newest + generator.uniform(0.02, 0.3) * scatter
+            return np.asarray(np.clip(near, lower, upper))
 
         opening, closing = map(self._way_out, ends)
         inner = rrt.connect(opening, closing, sample, self.advance, samples)
-        return inner and rrt.shorten(inner, self.advance, generator)
+        return inner and rrt.shorten(inner, self.free, generator)
 
     def _way_out(self, joints: Array) -> list[Array]:
         """A tool that is hemmed in, as in a bin, gets out best backwards or upwards."""
         limb, q = self._limb, self._limb.with_joints(self._edge[0], joints)
         pose, best = limb.pose_at(q), [joints]
         for offset in (-0.2 * pose.rotation[:, 2], np.array([0.0, 0.0, 0.2])):
-            traced = ik.trace(limb, q, ik.line(pose, pose.shifted(offset), 40))[0][::5]
+            traced = ik.trace(limb, q, ik.line(pose, pose.shifted(offset), 24))[0][::6]
             way = [joints]
             for before, after in pairwise(traced):
                 if self.advance(before, after) < 1.0:
                     break
                 way.append(after)
             best = max(best, way, key=len)
+            if len(way) == len(traced) > 2:
+                break
         return best

@@ -4,6 +4,7 @@ Effort is counted in samples, never in seconds, and all chance comes from the ge
 passed in. So a seed gives the same path on a loaded machine, and whatever else has been planned.
 """
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -13,13 +14,17 @@ from sapwood.core.geometry import Array
 
 Advance = Callable[[Array, Array], float]
 """The share of the straight line between two postures that is free, from the first one on."""
+Free = Callable[[list[Array]], bool]
+"""Whether the straight lines through some postures are all free."""
 
 STRIDE = 1.0
 """How many radians a tree grows towards a sample."""
 LEAST_GROWTH = 0.01
 """A branch of fewer radians than this is not worth keeping."""
-SHORTCUTS = 30
+SHORTCUTS = 12
 """Attempts to cut a corner of a path."""
+WORTHWHILE = 0.98
+"""A cut is checked only if it leaves less than this share of the length round its corner."""
 
 
 class _Tree:
@@ -81,9 +86,9 @@ def connect(
     return None
 
 
-def shorten(path: list[Array], advance: Advance, generator: np.random.Generator) -> list[Array]:
+def shorten(path: list[Array], free: Free, generator: np.random.Generator) -> list[Array]:
     """A path no longer than the given one, with few corners, since the arm stops at each."""
-    path = _skip_corners(path, advance)
+    path = _skip_corners(path, free)
     for _ in range(SHORTCUTS if len(path) > 2 else 0):
         index = int(generator.integers(1, len(path) - 1))
         before, corner, after = path[index - 1 : index + 2]
@@ -91,19 +96,19 @@ def shorten(path: list[Array], advance: Advance, generator: np.random.Generator)
         moved = corner + generator.uniform(0.1, 0.7) * (on_chord - corner)
         if generator.random() < 0.5:  # Straighten only some of the joints.
             moved = np.where(generator.random(len(corner)) < 0.5, moved, corner)
-        shorter = _length([before, moved, after]) < _length([before, corner, after])
-        if shorter and advance(before, moved) == 1.0 and advance(moved, after) == 1.0:
+        shorter = _length([before, moved, after]) < WORTHWHILE * _length([before, corner, after])
+        if shorter and free([before, moved, after]):
             path[index] = moved
-    return _skip_corners(path, advance)
+    return _skip_corners(path, free)
 
 
-def _skip_corners(path: list[Array], advance: Advance) -> list[Array]:
+def _skip_corners(path: list[Array], free: Free) -> list[Array]:
     kept = [0]
     while (here := kept[-1]) < len(path) - 1:
         further = range(len(path) - 1, here + 1, -1)
-        kept.append(next((k for k in further if advance(path[here], path[k]) == 1.0), here + 1))
+        kept.append(next((k for k in further if free([path[here], path[k]])), here + 1))
     return [path[index] for index in kept]
 
 
 def _length(path: list[Array]) -> float:
-    return sum(float(np.linalg.norm(b - a)) for a, b in pairwise(path))
+    return sum(math.dist(a, b) for a, b in pairwise(path))

@@ -105,7 +105,7 @@ class SolidMask:
     padding: float
 
     def __call__(self, points: NDArray[np.floating]) -> NDArray[np.bool_]:
-        rows = np.require(points, float, "CW").reshape(-1, 3)
+        rows = np.require(points, float, ["C", "W"]).reshape(-1, 3)
         covered = np.zeros(len(rows), bool)
         cover(self.solids, self.poses, self.nodes, rows, self.padding, covered)
         return covered.reshape(np.shape(points)[:-1])

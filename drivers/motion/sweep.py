@@ -111,7 +111,11 @@ def sweep(
                 if now == end or gap - floor >= needed:
                     due[p] = math.inf
                 else:
-                    due[p] = min(end, now + max(gap - floor, LEAST_STEP) / speeds[p])
+                    # Rounded down to a binary grid, so that many pairs share each posture.
+                    wait, grid = max(gap - floor, LEAST_STEP) / speeds[p], 1.0
+                    while grid > wait / 2:
+                        grid /= 2
+                    due[p] = min(end, math.floor((now + wait) / grid) * grid)
             following = min(following, due[p])
         now = following
     return end, -1

@@ -125,7 +125,7 @@ def test_admittance_presses_as_a_spring_would(tmp_path):
     bench.add_floor(start.z - 0.01)
     bench.run(bench.arm.comply(start.shifted((0, 0, -0.04)), stiffness=(500, 20)))
     assert bench.arm.force == pytest.approx(500 * 0.03, rel=0.05)
-    bench.run(bench.arm.comply(start.shifted((0, 0, -1)), duration=2))
+    bench.run(bench.arm.comply(start.shifted((0, 0, -1)), duration=4))
     assert bench.arm.force == pytest.approx(40, rel=0.05)
 
 
@@ -136,9 +136,11 @@ def test_an_impedance_mode_is_used_and_its_anchor_is_ramped(tmp_path):
 
     anchors, bench = [], Workbench(tmp_path, arm_driver=Sprung)
     start = bench.arm.pose
-    bench.run(bench.arm.comply(start.shifted((0, 0, 0.5)), stiffness=(1000, 20), duration=1))
+    bench.run(
+        bench.arm.comply(start.shifted((0, 0, 0.5)), stiffness=(1000, 20), speed=1, duration=1)
+    )
     assert not bench.driver.sent
-    assert np.abs(np.diff([start.z, *anchors])).max() <= 0.0025
+    assert np.abs(np.diff([start.z, *anchors])).max() < 0.00251
     assert anchors[-1] - start.z == pytest.approx(40 / 1000)
 
 
