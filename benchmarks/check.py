@@ -1,8 +1,9 @@
 """How long `sapwood check` takes, beside importing its libraries, and how it grows with the tree.
 
-Times are CPU time, the best of several runs.
+Times are CPU time, the best of several runs, with bytecode cached as it is in an installed package.
 """
 
+import os
 import resource
 import subprocess
 import sys
@@ -45,12 +46,16 @@ def check_seconds(path: Path, nodes: int) -> float:
 
 def main() -> None:
     command = [str(Path(sys.executable).with_name("sapwood")), "check", "pick_and_place"]
+    cache = tempfile.TemporaryDirectory()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = cache.name
     pairs = [(process_seconds("-c", BASELINE), process_seconds(*command)) for _ in range(RUNS)]
     imports, check = map(min, zip(*pairs, strict=True))
     trace = subprocess.run(
         [sys.executable, "-X", "importtime", *command], check=True, capture_output=True, text=True
     )
     imported = {line.rpartition("|")[2].strip() for line in trace.stderr.splitlines()}
+    cache.cleanup()
     print(f"{'importing the four libraries':32}{imports:8.3f} s")
     print(f"{'sapwood check pick_and_place':32}{check:8.3f} s{check / imports:7.2f} times")
     print(f"heavy modules imported: {', '.join(sorted(HEAVY & imported)) or 'none'}")

@@ -157,7 +157,8 @@ def test_text_from_the_command_line_stays_text(check, text):
 
 
 def test_inputs_are_validated_again_at_run_time(check):
-    text = "params: {z: 1 cm}\ntree:\n- move_to: {target: {xyz: [0, 5 cm, =2 * z]}}\n- wait: =-z * 1 s/m"
+    text = "params: {z: 1 cm}\ntree:\n- move_to: {target: {xyz: [0, 5 cm, =2 * z]}}"
+    text += "\n- wait: =-z * 1 s/m"
     move, wait = (child.kind for child in check.plan(text).root.kind.children)
     assert list(move.inputs["target"].value(scope(z=0.01)).position) == [0, 0.05, 0.02]
     with pytest.raises(ExpressionError, match=r"m\.yaml:4:9: .*at least 0"):

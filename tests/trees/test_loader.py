@@ -30,9 +30,9 @@ def check(tmp_path):
 
 def test_paths_start_from_the_file_that_names_them(check):
     mine, theirs = check.write("data.txt", ""), check.write("lib/data.txt", "")
-    library = "include: [../m.yaml]\ntrees:\n  t:\n    params: {f: data.txt}\n    tree: {load: {file: =f}}"
-    check_library(read_mission(check.write("lib/a.yaml", library.partition("\n")[2])), SKILLS)
-    check.write("lib/a.yaml", library)
+    library = "trees:\n  t:\n    params: {f: data.txt}\n    tree: {load: {file: =f}}"
+    check_library(read_mission(check.write("lib/a.yaml", library)), SKILLS)
+    check.write("lib/a.yaml", f"include: [../m.yaml]\n{library}")
     calls = check.plan("include: [lib/a.yaml]\ntree: [t, t: {f: data.txt}]").root.kind.children
     assert [call.kind.body.kind.inputs["file"].value.value for call in calls] == [theirs, mine]
 

@@ -1,9 +1,4 @@
-"""Finds reads of variables that may be unset.
-
-A state is the set of variables that are sure to be set, as the bits of an integer. What a node
-does to each bit is independent of the others, so its effect on any state follows from its effect
-on the full and the empty one. That keeps the analysis linear, however loops nest.
-"""
+"""Finds reads of variables that may be unset."""
 
 from __future__ import annotations
 
@@ -11,17 +6,12 @@ import inspect
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import accumulate
 from operator import and_, or_
-from typing import NamedTuple
 
 from sapwood.trees import plan
 from sapwood.trees.checking.names import Read
+from sapwood.trees.checking.states import ALL, NEVER, Flow, apply, lost_to_others, without
 from sapwood.trees.expressions.terms import Term
-
-_NEVER = -1
-"""The state of a place that cannot be reached."""
-_ALL = -2
 
 
 @dataclass(slots=True)
@@ -30,27 +20,6 @@ class Uses:
 
     reads: dict[str, list[Read]] = field(default_factory=dict)
     tests: dict[str, Term] = field(default_factory=dict)
-
-
-class _Flow(NamedTuple):
-    """The states in which a node succeeds, fails, and is left running or is stopped."""
-
-    ok: int = _NEVER
-    failed: int = _NEVER
-    running: int = _NEVER
-
-    def meet(self, other: _Flow) -> _Flow:
-        return _Flow(self.ok & other.ok, self.failed & other.failed, self.running & other.running)
-
-
-def _without(state: int, bits: int) -> int:
-    return state if state == _NEVER else state & ~bits
-
-
-def _apply(effect: tuple[_Flow, _Flow], state: int) -> _Flow:
-    if state == _NEVER:
-        return _Flow()
-    return _Flow(*[state & full | empty for full, empty in zip(*effect, strict=True)])
 
 
 def _runs_once(count: plan.Expression | None) -> bool:
@@ -83,8 +52,10 @@ class _Analysis:
                 )
         self.lost: dict[int, int] = {}
         """For each node, the variables that other branches may unset while it waits."""
-        self.effects: dict[int, tuple[_Flow, _Flow]] = {}
-        self.cores: dict[int, tuple[_Flow, _Flow]] = {}
+        self.lost_by_stop: dict[int, int] = {}
+        """Those that they may unset in ending, which stops the node and runs its `finally`."""
+        self.effects: dict[int, tuple[Flow, Flow]] = {}
+        self.cores: dict[int, tuple[Flow, Flow]] = {}
         self.pending: list[tuple[plan.Node, int]] = []
         self.unset: list[Read] = []
 
@@ -100,48 +71,52 @@ class _Analysis:
 
     def summarise(self) -> None:
         for node in reversed(self.nodes):
-            self.cores[node.id] = self.core(node, _ALL, False), self.core(node, 0, False)
-            self.effects[node.id] = self.whole(node, _ALL, False), self.whole(node, 0, False)
+            self.cores[node.id] = self.core(node, ALL, False), self.core(node, 0, False)
+            self.effects[node.id] = self.whole(node, ALL, False), self.whole(node, 0, False)
 
     def find_interference(self) -> None:
         for node in self.nodes:
             outer, kind = self.lost.get(node.id, 0), node.kind
             guarded = outer & ~self.proven(node, "while")
+            late = self.lost_by_stop.get(node.id, 0)
             for child in _own_branches(node):
-                self.lost[child.id] = outer if child is node.modifiers.finally_ else guarded
+                self.lost[child.id] = outer | late if child is node.modifiers.finally_ else guarded
+                self.lost_by_stop[child.id] = late
             if isinstance(kind, plan.Composite):
                 for child, lost in zip(kind.children, self.lost_to_siblings(kind), strict=True):
                     self.lost[child.id] |= lost
+            if isinstance(kind, plan.Composite) and getattr(kind, "reactive", True):
+                kept = [reduce(and_, self.effects[child.id][0]) for child in kind.children]
+                for child, lost in zip(kind.children, lost_to_others(kept), strict=True):
+                    self.lost_by_stop[child.id] |= lost
 
     def lost_to_siblings(self, kind: plan.Composite) -> list[int]:
         if isinstance(kind, plan.Sequence | plan.Fallback):
-            lost, state = [], _ALL
+            lost, state = [], ALL
             for child in kind.children:
-                lost.append(~state & _ALL if kind.reactive else 0)
+                lost.append(~state & ALL if kind.reactive else 0)
                 state = self.child(child, state, False)[isinstance(kind, plan.Fallback)]
             return lost
         need = (kind.need or len(kind.children)) if isinstance(kind, plan.Parallel) else 1
         outlives_failure = isinstance(kind, plan.Parallel) and need < len(kind.children)
         kept = [
             flow.running
-            & (flow.ok if need > 1 else _ALL)
-            & (flow.failed if outlives_failure else _ALL)
+            & (flow.ok if need > 1 else ALL)
+            & (flow.failed if outlives_failure else ALL)
             for flow in (self.effects[child.id][0] for child in kind.children)
         ]
-        before = list(accumulate([_ALL, *kept[:-1]], and_))
-        after = list(accumulate([_ALL, *kept[:0:-1]], and_))[::-1]
-        return [~(a & b) & _ALL for a, b in zip(before, after, strict=True)]
+        return lost_to_others(kept)
 
-    def child(self, node: plan.Node, state: int, final: bool) -> _Flow:
+    def child(self, node: plan.Node, state: int, final: bool) -> Flow:
         """`final` says that `state` is the real one, in which its reads are to be checked."""
-        if final and state != _NEVER:
+        if final and state != NEVER:
             self.pending.append((node, state))
-        return _apply(self.effects[node.id], state)
+        return apply(self.effects[node.id], state)
 
-    def core(self, node: plan.Node, state: int, final: bool) -> _Flow:
+    def core(self, node: plan.Node, state: int, final: bool) -> Flow:
         """The node without its modifiers."""
         kind = node.kind
-        waited = _without(state, self.lost.get(node.id, 0) & ~self.proven(node, "while"))
+        waited = without(state, self.lost.get(node.id, 0) & ~self.proven(node, "while"))
         if final:
             self.check(self.uses[node.id].reads.get("kind", ()), state)
             self.check(self.uses[node.id].reads.get("live", ()), waited)
@@ -157,42 +132,42 @@ class _Analysis:
                     kind.default
                 )
                 flows = [self.child(branch, state, final) for branch in branches if branch]
-                return reduce(_Flow.meet, flows, _Flow() if kind.default else _Flow(failed=state))
+                return reduce(Flow.meet, flows, Flow() if kind.default else Flow(failed=state))
             case plan.ForEach():
                 flow = self.child(kind.body, state & self.child(kind.body, state, False).ok, final)
-                return flow if _runs_once(kind.items) else flow.meet(_Flow(ok=state))
+                return flow if _runs_once(kind.items) else flow.meet(Flow(ok=state))
             case plan.Check():
-                return _Flow(
+                return Flow(
                     state | self.proven(node, "kind"), state | self.proven(node, "kind", False)
                 )
             case plan.Wait() | plan.WaitUntil():
-                return _Flow(ok=waited | self.proven(node, "kind"), running=waited)
+                return Flow(ok=waited | self.proven(node, "kind"), running=waited)
             case plan.Set():
-                return _Flow(ok=state | self.bits(kind.values))
+                return Flow(ok=state | self.bits(kind.values))
             case plan.Log() | plan.Metric() | plan.Succeed():
-                return _Flow(ok=state)
+                return Flow(ok=state)
             case plan.Fail():
-                return _Flow(failed=state)
+                return Flow(failed=state)
             case plan.Skill() if not takes_time(kind):
-                return _Flow(state, state)
-        return _Flow(waited, waited, waited)
+                return Flow(state, state)
+        return Flow(waited, waited, waited)
 
-    def in_order(self, kind: plan.Sequence | plan.Fallback, state: int, final: bool) -> _Flow:
-        ended, is_sequence = _Flow(), isinstance(kind, plan.Sequence)
+    def in_order(self, kind: plan.Sequence | plan.Fallback, state: int, final: bool) -> Flow:
+        ended, is_sequence = Flow(), isinstance(kind, plan.Sequence)
         for child in kind.children:
             ok, failed, running = self.child(child, state, final)
             state = ok if is_sequence else failed
             ended = ended.meet(
-                _Flow(_NEVER, failed, running) if is_sequence else _Flow(ok, _NEVER, running)
+                Flow(NEVER, failed, running) if is_sequence else Flow(ok, NEVER, running)
             )
-        return ended.meet(_Flow(ok=state) if is_sequence else _Flow(failed=state))
+        return ended.meet(Flow(ok=state) if is_sequence else Flow(failed=state))
 
-    def together(self, kind: plan.Parallel | plan.Race, state: int, final: bool) -> _Flow:
+    def together(self, kind: plan.Parallel | plan.Race, state: int, final: bool) -> Flow:
         flows = []
         for child, lost in zip(kind.children, self.lost_to_siblings(kind), strict=True):
-            flow = self.child(child, _without(state, lost), final)
-            flows.append(_Flow(*[_without(each, lost) for each in flow]))
-        flow = reduce(_Flow.meet, flows)
+            flow = self.child(child, without(state, lost), final)
+            flows.append(Flow(*[without(each, lost) for each in flow]))
+        flow = reduce(Flow.meet, flows)
         if isinstance(kind, plan.Parallel) and kind.need in (None, len(flows)):
             return flow._replace(ok=reduce(or_, [each.ok for each in flows]))
         return flow
@@ -202,14 +177,14 @@ class _Analysis:
         keeps = node.id in self.periodic or node.modifiers.every
         return 0 if keeps else self.bits([node.modifiers.as_])
 
-    def attempt(self, node: plan.Node, state: int) -> _Flow:
-        ok, failed, running = _apply(self.cores[node.id], state)
-        failed &= running if node.modifiers.timeout else _NEVER
-        return _Flow(
-            ok | self.bits([node.modifiers.as_]), _without(failed, self.stored_bit(node)), running
+    def attempt(self, node: plan.Node, state: int) -> Flow:
+        ok, failed, running = apply(self.cores[node.id], state)
+        failed &= running if node.modifiers.timeout else NEVER
+        return Flow(
+            ok | self.bits([node.modifiers.as_]), without(failed, self.stored_bit(node)), running
         )
 
-    def one_pass(self, node: plan.Node, state: int, final: bool) -> _Flow:
+    def one_pass(self, node: plan.Node, state: int, final: bool) -> Flow:
         given, reads = node.modifiers, self.uses[node.id].reads
         if final:
             self.check(reads.get("retry", ()), state)
@@ -220,33 +195,33 @@ class _Analysis:
             )
             flow = self.attempt(node, state)
             if given.recover:
-                flow = flow.meet(self.child(given.recover, flow.failed, final)._replace(ok=_NEVER))
-        if final and state != _NEVER:
+                flow = flow.meet(self.child(given.recover, flow.failed, final)._replace(ok=NEVER))
+        if final and state != NEVER:
             self.check(reads.get("timeout", ()), state)
             self.core(node, state, True)
         return flow
 
-    def passes(self, node: plan.Node, state: int, final: bool) -> _Flow:
+    def passes(self, node: plan.Node, state: int, final: bool) -> Flow:
         given, reads = node.modifiers, self.uses[node.id].reads
         if not (given.every or given.repeat or given.until):
             return self.one_pass(node, state, final)
         first = self.one_pass(node, state, False)
         lost = self.lost.get(node.id, 0) if given.every else 0
-        again = _without(first.ok & (first.failed if given.every else _NEVER), lost)
+        again = without(first.ok & (first.failed if given.every else NEVER), lost)
         ok, failed, running = self.one_pass(node, state & again, final)
         if final:
             self.check([*reads.get("repeat", ()), *reads.get("every", ())], state)
             self.check(reads.get("until", ()), ok)
         if given.every:
-            return _Flow(running=running & _without(ok & failed, lost))
+            return Flow(running=running & without(ok & failed, lost))
         ran_out = ok if _runs_once(given.repeat) else ok & state
         if not given.until:
-            return _Flow(ran_out, failed, running)
-        return _Flow(
-            ok | self.proven(node, "until"), failed & (ran_out if given.repeat else _NEVER), running
+            return Flow(ran_out, failed, running)
+        return Flow(
+            ok | self.proven(node, "until"), failed & (ran_out if given.repeat else NEVER), running
         )
 
-    def whole(self, node: plan.Node, state: int, final: bool) -> _Flow:
+    def whole(self, node: plan.Node, state: int, final: bool) -> Flow:
         given, reads = node.modifiers, self.uses[node.id].reads
         entry = state | self.proven(node, "if")
         ok, failed, running = self.passes(node, entry | self.proven(node, "while"), final)
@@ -254,20 +229,23 @@ class _Analysis:
             self.check(reads.get("if", ()), state)
             self.check(reads.get("while", ()), entry & running)
         if given.while_:
-            running = _without(running, self.lost.get(node.id, 0))
+            running = without(running, self.lost.get(node.id, 0))
             failed &= entry & running
         if cleanup := given.finally_:
-            after = [self.child(cleanup, each, False) for each in (ok, failed, running)]
-            running &= self.child(cleanup, ok & failed & running, final).running
+            stopped = without(running, self.lost.get(cleanup.id, 0))
+            after = [self.child(cleanup, each, False) for each in (ok, failed, stopped)]
+            during = self.child(cleanup, ok & failed & stopped, final)
+            if during.running != NEVER:  # A stop that comes now waits for it to end.
+                running &= reduce(and_, during)
             running &= after[2].ok & after[2].failed
             ok, failed = after[0].ok, after[0].failed & after[1].ok & after[1].failed
-        failed = _without(failed, self.stored_bit(node))
+        failed = without(failed, self.stored_bit(node))
         ok, failed = (failed, ok) if given.invert else (ok, failed)
-        flow = _Flow(ok & failed, _NEVER, running) if given.optional else _Flow(ok, failed, running)
+        flow = Flow(ok & failed, NEVER, running) if given.optional else Flow(ok, failed, running)
         if given.if_:
             skipped = state | self.proven(node, "if", False)
             return flow.meet(
-                self.child(given.else_, skipped, final) if given.else_ else _Flow(ok=skipped)
+                self.child(given.else_, skipped, final) if given.else_ else Flow(ok=skipped)
             )
         return flow
 

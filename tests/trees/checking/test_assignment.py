@@ -60,6 +60,8 @@ def test_no_false_alarm(tmp_path, tree):
         f"[{{for_each: {{item: i, in: []}}, do: {{{GET}}}}}, {USE}]",
         f"[{{{GET}}}, {{sequence: [{USE}, {{{GET}}}], retry: 1}}]",
         f"[{{{GET}}}, {{sequence: [{USE}, {{{GET}, optional: true}}], repeat: 2}}]",
+        f"[{{{GET}}}, race: [{{{GET}}}, {{wait: 1, finally: {{{USE}}}}}]]",
+        f"[{{{GET}}}, race: [{{log: a, finally: {{{GET}}}, invert: true}}, wait: 1], {USE}]",
         f"[{{{GET}}}, race: [{{{GET}, retry: 9}}, approach: {{target: =x}}]]",
     ],
 )
