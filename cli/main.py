@@ -7,7 +7,7 @@ from pathlib import Path
 
 import typer
 
-from sapwood.cli import authoring, running, setting_up
+from sapwood.cli import authoring, running, setting_up, training
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput, Position, Problem
 
@@ -31,6 +31,8 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(setting_up.teach, name="teach")
+app.add_typer(training.train, name="train")
+app.add_typer(training.evaluate, name="eval")
 
 
 def _print_version(asked: bool) -> None:

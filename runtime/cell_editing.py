@@ -4,6 +4,7 @@ import io
 import math
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -64,7 +65,7 @@ def _own_child(parent: Any, key: str, *, flow: bool) -> Any:
     child = parent.get(key)
     inherited = key not in dict(parent.non_merged_items())
     if not isinstance(child, CommentedMap) or child.anchor.value or inherited:
-        parent[key] = CommentedMap(child or {})
+        parent[key] = CommentedMap(deepcopy(dict(child or {})))
         if flow:
             parent[key].fa.set_flow_style()
     return parent[key]

@@ -2,9 +2,11 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
-from sapwood.core.validation import suggest
+from pydantic.json_schema import GenerateJsonSchema
+
+from sapwood.core.validation import Spec, suggest
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.scene import SceneSpec
 from sapwood.runtime.checked import SHIPPED, bad_option, skills_for
@@ -23,12 +25,17 @@ _PATTERNS = {
 }
 
 
+class _WithoutOpaqueDefaults(GenerateJsonSchema):
+    ignored_warning_kinds: ClassVar = {"skipped-choice", "non-serializable-default"}  # type: ignore[misc]
+
+
 def schema_of(kind: str, skills: SkillRegistry) -> dict[str, Any]:
     if kind not in _PATTERNS:
         raise bad_option(kind, f"there is no schema for '{kind}'", suggest(kind, _PATTERNS))
     if kind == "mission":
         return mission_schema(skills)
-    return Cell.model_json_schema() if kind == "cell" else SceneSpec.model_json_schema()
+    model: type[Spec] = Cell if kind == "cell" else SceneSpec
+    return model.model_json_schema(schema_generator=_WithoutOpaqueDefaults)
 
 
 def create_project(folder: Path) -> list[Path]:

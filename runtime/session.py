@@ -124,7 +124,7 @@ class Session:
         trial = Trial(
             seed=self.context.seed,
             outcome=result.outcome,
-            reason=None if result.outcome == "success" else str(result),
+            reason=None if result.outcome == "success" else result.explanation,
             code=result.code,
             goal_met=None,
             mission_time=round(self.clock.now, 6),

@@ -86,7 +86,7 @@ def teach_pose(
     out: PathLike = "runs",
     console: "Console | None" = None,
 ) -> Learnt:
-    """Free an arm, and name the posture in which the operator leaves it, or else its tool's pose."""
+    """Free an arm, and name the posture in which the operator leaves it, or its tool's pose."""
     loaded = load_cell(locate(cell, "cell"))
     arm = choose("arm", arm, loaded.arms)
     if not re.fullmatch(r"[^\W\d]\w*", name):

@@ -12,6 +12,7 @@ from sapwood.core.geometry import rotation_from_rotvec
 from sapwood.perception.calibration.sighting import SQUARE, Calibration, Sighting
 from sapwood.skills.api import Angle, ArmView, Camera, Length, Pose, offload, skill
 
+TILT = math.radians(22)
 SHIFT = 0.04
 """Metres by which the poses also move to and from the board, and across it."""
 
@@ -44,7 +45,7 @@ def poses_around_board(
     camera: Camera,
     sighting: Sighting,
     count: Annotated[int, Field(ge=1, le=100)] = 16,
-    tilt: Annotated[Angle, Field(gt=0, le=math.pi / 4)] = math.radians(22),
+    tilt: Annotated[Angle, Field(gt=0, le=math.pi / 4)] = TILT,
 ) -> list[Pose]:
     """Tool poses near the present one that show the board from all sides. Nothing moves.
 

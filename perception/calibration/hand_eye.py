@@ -16,7 +16,7 @@ from sapwood.perception.calibration.sighting import Calibration, Sighting
 
 MIN_VIEWS = 6
 MIN_SPREAD = math.radians(4)
-"""RMS turn that every direction must undergo. An axis that never turns hides the offset along it."""
+"""RMS turn that every direction must undergo. A fixed axis hides the offset along it."""
 MAX_RESIDUAL = 2.0
 """Pixels."""
 MAX_POSITION_ERROR, MAX_ANGLE_ERROR = 0.002, math.radians(0.3)

@@ -71,7 +71,7 @@ def test_a_log_line_is_printed_as_it_was_written(tmp_path, capsys):
         ("sim pick_and_plase", "Did you mean 'pick_and_place'?"),
         ("sim pick_and_place --cell ur5e_tabel", "Did you mean 'ur5e_table'?"),
         ("sim pick_and_place --trials 0", "from 1 to"),
-        ("sim pick_and_place --trials many", "'many'"),
+        ("sim pick_and_place --trials many", "integer"),
         ("sim pick_and_place --trails 3", "--trials"),
         ("sim pick_and_place --seed -1", "--seed"),
         ("sim pick_and_place --jobs 0", "--jobs"),
