@@ -1,5 +1,6 @@
 """Reading a user's mesh file, and refusing one that cannot be what was meant."""
 
+import io
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def read_mesh(path: Path | str, scale: float = 1.0, *, largest: float = LARGEST)
         )
     try:
         with np.errstate(all="ignore"):
-            loaded: Any = trimesh.load_scene(path, process=False).to_mesh()
+            loaded: Any = _load(path)
             vertices, faces = np.array(loaded.vertices, float), np.array(loaded.faces, np.int32)
     except Exception as error:  # Each of trimesh's parsers fails in its own way.
         raise ValueError(f"{path.name} cannot be read as a mesh ({error!r})\n{_EXPORT}") from error
@@ -49,6 +50,14 @@ def read_mesh(path: Path | str, scale: float = 1.0, *, largest: float = LARGEST)
     return _dressed(
         vertices[used] * scale, renumbered.reshape(-1, 3).astype(np.int32), loaded.visual, used
     )
+
+
+def _load(path: Path) -> Any:
+    kind, content = path.suffix.lower()[1:], path.read_bytes()
+    if kind == "obj":
+        content = content.decode("utf-8-sig", errors="replace").encode()
+    beside = trimesh.resolvers.FilePathResolver(str(path))
+    return trimesh.load_scene(io.BytesIO(content), kind, beside, process=False).to_mesh()
 
 
 def _check_triangles(name: str, vertices: Any, faces: Any) -> None:

@@ -109,6 +109,8 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
         self._felt += (self._members @ self._external - self._felt) * (
             seconds / (seconds + SENSOR_LAG)
         )
+        if self._freedrive:
+            return
         if math.hypot(*self._felt[1, 3:].tolist()) > self._most_force or self._strained():
             self._collide()
 
@@ -127,7 +129,9 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
     def _guided(self, seconds: float) -> Array:
         if self._hand is None:
             return self._still
-        velocity = self._tool.pulled_velocity(self._hand, self._felt[0, 3:])
+        velocity = self._tool.pulled_velocity(
+            self._hand, self._felt[0, 3:], self._velocity, seconds
+        )
         room = np.array([self._lower + 0.01, self._upper - 0.01]) - self._servo.reference
         return np.clip(velocity, *(room / (10 * seconds)))
 

@@ -106,6 +106,7 @@ def _floor_height(cell: Cell, items: Sequence[Item]) -> float:
         if item.place
         else item.start.apply(item.shape.mesh.vertices)[:, 2].min()
         for item in items
+        if not item.carrier
     ]
     lowest = float(min(bottoms, default=0.0))
     if lowest > -1e-6:
@@ -114,9 +115,12 @@ def _floor_height(cell: Cell, items: Sequence[Item]) -> float:
 
 
 def _add_item(spec: mujoco.MjSpec, item: Item, *, mocap: bool) -> None:
-    body = spec.worldbody.add_body(
+    parent = spec.body(f"{item.carrier}/mount") if item.carrier else spec.worldbody
+    body = parent.add_body(
         name=item.body_name, pos=item.start.position, quat=item.start.quaternion, mocap=mocap
     )
+    if item.carrier:
+        return
     if not item.fixed:
         body.add_freejoint()
     if item.model:

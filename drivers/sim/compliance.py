@@ -10,6 +10,8 @@ HAND_GAIN = 6.0
 """How fast a hand closes the distance that is left, in 1/s."""
 HAND_SPEED = (0.2, 1.0)
 """In m/s and rad/s."""
+HAND_RAMP = 0.15
+"""Seconds in which it reaches that speed."""
 HAND_FORCE = 15.0
 """Newtons. A hand that feels this much pushes no further."""
 HAND_YIELD = 3e-4
@@ -25,16 +27,18 @@ class Tool:
     def pose(self) -> Pose:
         return self._physics.site_pose(self._site)
 
-    def pulled_velocity(self, target: Pose, felt: Array) -> Array:
+    def pulled_velocity(self, target: Pose, felt: Array, before: Array, seconds: float) -> Array:
         """Joint velocities as a hand takes the tool to `target`, feeling a force on it."""
         twist = HAND_GAIN * self._error(target).reshape(2, 3)
-        twist /= np.maximum(np.linalg.norm(twist, axis=1) / HAND_SPEED, 1)[:, None]
+        jacobian = self._jacobian()
+        speeds = np.linalg.norm((jacobian @ before).reshape(2, 3), axis=1)
+        most = np.minimum(speeds + np.multiply(HAND_SPEED, seconds / HAND_RAMP), HAND_SPEED)
+        twist /= np.maximum(np.linalg.norm(twist, axis=1) / most, 1)[:, None]
         if (force := float(np.linalg.norm(felt))) > 1:
             away = felt / force
             least = HAND_YIELD * (force - HAND_FORCE)
             twist[0] += away * max(least - twist[0] @ away, 0) * (force > HAND_FORCE / 2)
-        jacobian = self._jacobian()
-        damped = jacobian @ jacobian.T + 1e-3 * np.eye(6)
+        damped = jacobian @ jacobian.T + 1e-4 * np.eye(6)
         velocity: Array = jacobian.T @ np.linalg.solve(damped, twist.ravel())
         return velocity
 

@@ -34,6 +34,8 @@ class Item:
     place: PoseChance | None = None
     """Where its footprint goes. An obstacle has `start` instead."""
     start: Pose = field(default_factory=Pose)
+    carrier: str | None = None
+    """The arm that it is bolted to. Then `start` is on the flange."""
     hidden: bool = False
     density: float = DENSITY
     mass: float | None = None
@@ -63,7 +65,11 @@ def draw_items(cell: Cell, scene: Scene, seed: int) -> list[Item]:
         try:
             for item in _copies(name, spec, seed):
                 stays = name in cell.obstacles and "fixed" not in spec.model_fields_set
-                items.append(replace(item, place=place, fixed=spec.fixed or stays))
+                if spec.on:
+                    start = place.draw(stream(seed, "pose", item.name))
+                    items.append(replace(item, start=start, carrier=spec.on))
+                else:
+                    items.append(replace(item, place=place, fixed=spec.fixed or stays))
         except ValueError as error:
             source = "shape" if spec.shape else "mesh" if spec.mesh else "model"
             raise InvalidInput([scene.problem(("objects", name, source), error)]) from error

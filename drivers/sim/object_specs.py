@@ -111,6 +111,8 @@ class ObjectSpec(Sizes):
     up: Literal["x", "y", "z", "-x", "-y", "-z"] = "z"
     """The file's axis that points up."""
     pose: PoseChance | None = None
+    on: str | None = None
+    """An arm whose flange carries it. Then `pose` is on the flange, and it is only seen."""
     fixed: StrictBool = False
     hidden: StrictBool = False
     count: Chance[Annotated[StrictInt, Field(ge=0, le=MAX_OBJECTS)]] | None = None

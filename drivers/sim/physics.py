@@ -40,9 +40,8 @@ class Physics:
         self.model, self.data = model, mujoco.MjData(model)
         self.items = {item.name: item for item in items}
         self.bodies = {item.name: subtree(model, model.body(item.body_name).id) for item in items}
-        self.robot_bodies = range(
-            1, min((b.start for b in self.bodies.values()), default=model.nbody)
-        )
+        loose = [self.bodies[item.name].start for item in items if not item.carrier]
+        self.robot_bodies = range(1, min(loose, default=model.nbody))
         self.hidden: frozenset[int] = frozenset()
         self.timestep = float(model.opt.timestep)
         self.time = 0.0

@@ -119,6 +119,11 @@ def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -
         yield Mistake(loc, f"the cell has a device called '{name}'", "Rename this object.", True)
     if item.pose is None and name not in cell.obstacles:
         yield Mistake(loc, f"'{name}' has no place", "Add `pose: {xyz: [0.5, 0, 0]}`.", True)
+    yield from _unknown((*loc, "on"), item.on, cell.arms, "arm")
+    staged = any(event.subject in {name, *_copies(name, item)} for event in spec.events)
+    if item.on and (item.model or item.hidden or staged):
+        cause = "an object on an arm cannot be a `model`, be hidden or be moved by an event"
+        yield Mistake((*loc, "on"), cause, "Remove `on`.", True)
     for twin in _copies(name, item) & spec.objects.keys():
         cause = f"'{twin}' is also the name of a copy of '{name}'"
         yield Mistake(("objects", twin), cause, "Rename it.", True)

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sapwood.perception.shapes import household, solids
+from sapwood.perception.shapes import board, household, solids
 from sapwood.perception.shapes.shape import Shape
 
 DENSITY = 600.0
@@ -37,4 +37,5 @@ SHAPES = {
     "bowl": ShapeKind(household.bowl, CERAMIC),
     "bottle": ShapeKind(household.bottle),
     "open_box": ShapeKind(household.open_box, colour=(176, 132, 84)),
+    "board": ShapeKind(board.board),
 }
