@@ -28,7 +28,7 @@ class Limits:
     """The greatest share of the surface that is where the cameras saw nothing."""
     covered: float = 0.4
     """The least share of the surface that was seen."""
-    strangeness: float = 1.22
+    strangeness: float = 1.35
     """How far the shape may be from the mean. A typical member of the category is at 0.6."""
     telling: float = 0.25
     """The least share of a handle or peg that must be seen for the yaw to be known."""
