@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 
 from sapwood.runtime.checked import check_mission
+from sapwood.trees.expressions.syntax import parse
 
 RUNS = 5
 BASELINE = "import py_trees, pydantic, ruamel.yaml, numpy"
@@ -39,6 +40,7 @@ def process_seconds(*arguments: str) -> float:
 def check_seconds(path: Path, nodes: int) -> float:
     steps = "".join(STEP.format(n=n) for n in range(nodes // NODES_PER_STEP))
     path.write_text(f"cell: cells/ur5e_table.yaml\ntree:\n{steps}")
+    parse.cache_clear()  # Or the smaller trees would be timed with their expressions already read.
     start = time.process_time()
     check_mission(path)
     return time.process_time() - start

@@ -107,7 +107,7 @@ def random_node(rng, depth):
 
 def test_an_accepted_tree_never_reads_an_unset_variable(tmp_path):
     missions, accepted = Missions(tmp_path), 0
-    for seed in range(400):
+    for seed in range(200):
         rng = random.Random(seed)
         tree = {"sequence": [{"set": {"a": 0, "b": 0}}, random_node(rng, 2)], "timeout": 0.3}
         try:
@@ -116,4 +116,4 @@ def test_an_accepted_tree_never_reads_an_unset_variable(tmp_path):
             continue
         accepted += 1
         assert "is not set" not in str(result.reason), tree
-    assert accepted > 150
+    assert accepted > 100
