@@ -37,8 +37,9 @@ def test_touching_pressing_and_crashing_into_the_table(tmp_path, model):
 
     assert bench.run(arm.move_linear(below, until_force=5))
     bench.run(arm.move_linear(above))
-    bench.run(arm.comply(below, ignore="table"))
-    assert arm.force == pytest.approx(500 * (arm.pose.z - below.z), rel=0.2)
+    forces = []  # While it complies: an impedance mode takes its pull with it when it ends.
+    bench.run(arm.comply(lambda: forces.append(arm.force) or below, ignore="table"))
+    assert forces[-1] == pytest.approx(500 * (arm.pose.z - below.z), rel=0.2)
     assert bench.peak < arm.limits.force
 
     bench.run(arm.move_linear(above))
