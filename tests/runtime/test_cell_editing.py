@@ -27,7 +27,7 @@ devices:
 
 # the end
 """
-POSE = Pose.from_xyz_rpy((0.0123, -0.5, 1.23456), (3.0, -0.2, 0.001))
+POSE = Pose.from_xyz_rpy((0.0123, -0.1, 0.123456), (3.0, -0.2, 0.001))
 
 
 def comments(text):
