@@ -13,6 +13,7 @@ from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner, ScannerError
 
 from sapwood.core import yaml_slips
+from sapwood.core.collector import collector_paused
 from sapwood.core.problems import InvalidInput, Position, Problem
 
 MAX_BYTES = 2_000_000
@@ -191,6 +192,7 @@ class _Composer:
         return data
 
 
+@collector_paused()
 def parse_document(text: str, path: Path) -> Document:
     """Read YAML text. Raises `InvalidInput` only where reading cannot go on; see `.problems`."""
     document = Document(path, text.split("\n"))

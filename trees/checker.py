@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
+from sapwood.core.collector import collector_paused
 from sapwood.core.documents import Document, parse_document
 from sapwood.core.problems import InvalidInput, Position
 from sapwood.core.resources import ResourceInfo
@@ -65,6 +66,7 @@ def compile_condition(
     return Condition(str(text).removeprefix("=").strip(), term.run)
 
 
+@collector_paused()
 def _compile(
     file: MissionFile,
     skills: SkillRegistry,
