@@ -132,7 +132,7 @@ def _pack_looks(meshes: Sequence[Mesh]) -> tuple[NDArray[Any], ...]:
             layout.append((0, 0, 0))
         else:
             paint[:, :2] = mesh.uv
-            layout.append((sum(map(len, texels)), *mesh.texture.shape[:2]))
+            layout.append((sum(map(len, texels)), len(mesh.texture), mesh.texture.shape[1]))
             texels.append(mesh.texture.reshape(-1, 3))
         paints.append(paint)
     return np.concatenate(paints), np.concatenate(texels), np.array(layout, np.int64)

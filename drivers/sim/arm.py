@@ -133,7 +133,7 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
             self._hand, self._felt[0, 3:], self._velocity, seconds
         )
         room = np.array([self._lower + 0.01, self._upper - 0.01]) - self._servo.reference
-        return np.clip(velocity, *(room / (10 * seconds)))
+        return np.array(velocity.clip(*(room / (10 * seconds))))
 
     def _carry(self, extra: Array) -> None:
         """Lift the weight that was declared beyond the tool's own, which the sensor then omits."""

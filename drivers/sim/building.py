@@ -25,6 +25,9 @@ FINGER_ARMATURE = 1.0
 """Kilograms: the gripper's geared motor, as a finger feels it."""
 LIGHTEST = 0.005
 """Kilograms. An object whose mass comes from a density weighs at least this."""
+ROLLING_LOSS = 5.0
+"""In 1/s: the damping of an object's spin, for each unit of inertia. Without it, nothing would
+stop a ball from rolling or a banana from rocking."""
 TABLE_HEIGHT = 0.75
 """Metres from a table at z = 0 down to the floor."""
 
@@ -145,7 +148,7 @@ def _add_item(spec: mujoco.MjSpec, item: Item, *, mocap: bool) -> None:
 
 
 def _adjust_items(model: mujoco.MjModel, items: Sequence[Item]) -> None:
-    """Give each object the mass and friction that the scene asks for."""
+    """Give each object its mass, its friction and its rolling loss."""
     changed = False
     for item in items:
         bodies = subtree(model, model.body(item.body_name).id)
@@ -154,6 +157,9 @@ def _adjust_items(model: mujoco.MjModel, items: Sequence[Item]) -> None:
             model.body_mass[bodies] *= wanted / mass
             model.body_inertia[bodies] *= wanted / mass
             changed = True
+        if not item.fixed:
+            spin = model.body_dofadr[bodies.start] + 3
+            model.dof_damping[spin : spin + 3] = ROLLING_LOSS * model.body_inertia[bodies].sum() / 3
         if item.friction is not None:
             geoms = geoms_of(model, bodies)
             model.geom_friction[geoms] = np.multiply(PAD_FRICTION, item.friction)

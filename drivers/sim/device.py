@@ -43,7 +43,7 @@ class SimDevice(Driver):
     def _require_finite(self, values: ArrayLike, count: int) -> Array:
         array = np.array(values, float)
         if array.shape != (count,) or not np.isfinite(array).all():
-            raise DeviceFault(self.name, f"a command needs {count} finite numbers, not {values}")
+            raise DeviceFault(self.name, f"a command needs {count} finite numbers, not {array}")
         return array
 
 
@@ -149,4 +149,5 @@ class Servo:
 
     def efforts(self) -> Array:
         """The force or torque of each spring."""
-        return (self.reference - self.q) * self.stiffness
+        efforts: Array = (self.reference - self.q) * self.stiffness
+        return efforts

@@ -19,6 +19,8 @@ NEAR = 0.05
 UPRIGHT = np.radians(10)
 WALL_TOLERANCE = 0.003
 """Metres by which an object may reach past a container's outside."""
+ROCKING = 10.0
+"""An object that rocks where it lies counts as put down, up to this many times a calm speed."""
 STRAY_SUPPORT = 0.1
 """The share of an object's weight that may rest on something other than its support."""
 
@@ -78,15 +80,16 @@ class Judge:
         robots = [touch.other for touch in touches if touch.other in self.physics.robot_bodies]
         test = {"inside": self._inside, "on": self._on, "hanging": self._hanging}[kind]
         others = [item.name for item in self.physics.named(place) if item.name != name]
+        why: str | None
         if robots:
             why = f"it is still touching {self.physics.describe(robots[0])}"
         elif place in self.cell.regions and not others:
-            inside = self.cell.regions[place].contains(self._points(name) + (0, 0, 1e-3))
+            inside = self.cell.regions[place].contains(np.add(self._points(name), (0, 0, 1e-3)))
             why = None if inside.all() else "part of it is outside"
         else:
             whys = [test(name, other, touches) for other in others] or ["there is none"]
             why = None if None in whys else whys[0]
-        if why is None and kind != "hanging" and not self.physics.calm(name):
+        if why is None and kind != "hanging" and not self.physics.calm(name, ROCKING):
             why = "it is still moving"
         return why and f"{name} is not {'hanging on' if kind == 'hanging' else kind} {place}: {why}"
 

@@ -44,7 +44,8 @@ def _colour(value: object) -> Rgb:
             return int(value[1:3], 16), int(value[3:5], 16), int(value[5:], 16)
         case str():
             raise ValueError(f"unknown colour '{value}'\n{suggest(value, COLOURS)}")
-        case [r, g, b] if all(isinstance(c, int | float) and 0 <= c <= 1 for c in (r, g, b)):
+        case [_, _, _] if all(isinstance(c, int | float) and 0 <= c <= 1 for c in value):
+            r, g, b = np.array(value, float)
             return round(255 * r), round(255 * g), round(255 * b)
     raise ValueError(
         f"expected a colour, not {describe(value)}\n"

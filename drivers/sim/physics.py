@@ -94,9 +94,9 @@ class Physics:
         finally:
             self.allow_sleep(before)
 
-    def calm(self, name: str | None = None) -> bool:
-        """Whether an object is at rest, or with no name, whether everything is."""
-        moving = self.model.dof_bodyid[np.abs(self._velocities) > self._calm]
+    def calm(self, name: str | None = None, leeway: float = 1.0) -> bool:
+        """Whether an object, or else everything, is slower than `leeway` times `CALM`."""
+        moving = self.model.dof_bodyid[np.abs(self._velocities) > leeway * self._calm]
         return not any(name is None or body in self.bodies[name] for body in moving.tolist())
 
     def named(self, name: str) -> list[Item]:

@@ -25,8 +25,8 @@ PRECISION = 2e-5
 """Metres."""
 SLIGHT_LIFT = 0.02
 """Metres. An object raised by no more lies on the bottom of a tray, and not on its rim."""
-STORE = np.array([150.0, 150.0, 0.0])
-"""Where hidden objects wait, out of every camera's range."""
+STORE = 150.0
+"""Metres along x and y to where hidden objects wait, out of every camera's range."""
 
 
 class Placer:
@@ -38,8 +38,9 @@ class Placer:
     def hide(self, item: Item) -> None:
         physics = self._physics
         physics.hidden |= {*physics.bodies[item.name]}
+        along = 25.0 * list(physics.items).index(item.name)
         height = self._model.geom("floor").pos[2] - item.shape.mesh.vertices[:, 2].min()
-        self._put(item, Pose(STORE + (25.0 * list(physics.items).index(item.name), 0, height)))
+        self._put(item, Pose.from_xyz_rpy((STORE + along, STORE, height)))
 
     def place(self, item: Item, where: PoseChance, rng: np.random.Generator) -> None:
         """Raises `ValueError("cause\\nsuggestion")` if there is no room for it."""

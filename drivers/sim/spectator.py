@@ -75,7 +75,7 @@ class Spectator:
         turns = data.geom_xmat[geoms].reshape(-1, 3, 3).transpose(0, 2, 1)
         points = (corners @ turns + data.geom_xpos[geoms, None]).reshape(-1, 3)
         if not robots:
-            return (points if things else signs * 0.5), 0.0
+            return np.array(points if things else signs / 2, float), 0.0
         foot = data.xpos[model.body_rootid[robots[0]]]
         x, y, _ = data.xipos[things or robots].mean(axis=0) - foot
         return np.vstack([points, foot]), float(np.arctan2(y, x))
@@ -87,7 +87,8 @@ def _is_fixed_camera(model: Any, body: int) -> bool:
 
 
 def _direction(bearing: float, elevation: float) -> Array:
-    return np.array([np.cos(bearing), np.sin(bearing), np.tan(elevation)]) * np.cos(elevation)
+    level = np.cos(elevation)
+    return np.array([level * np.cos(bearing), level * np.sin(bearing), np.sin(elevation)])
 
 
 def _framing(points: Array, direction: Array, camera: Intrinsics) -> Pose:

@@ -57,7 +57,7 @@ def _decompose(surface: trimesh.Trimesh) -> list[Array]:
     )
     depths = -(samples[:5000] @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
     gaps, _ = KDTree(samples).query(probes)
-    if gaps.max() < CONVEX_WITHIN and np.quantile(depths, 0.25) < CONVEX_WITHIN:
+    if np.max(gaps) < CONVEX_WITHIN and np.quantile(depths, 0.25) < CONVEX_WITHIN:
         return [outline]
 
     import coacd

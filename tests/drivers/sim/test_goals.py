@@ -93,3 +93,12 @@ goal: [hanging: [mug, peg]]
 
 def test_no_goal_gives_no_verdict(tmp_path):
     assert simulate(tmp_path).judge() is None
+
+
+@pytest.mark.parametrize("shape", ["sphere", "capsule", "bottle"])
+def test_a_round_part_that_is_dropped_in_the_bin_comes_to_rest(tmp_path, shape):
+    part = f"part: {{shape: {shape}, pose: {{xyz: [0.5, -0.3, 0], rpy: [90 deg, 0, 90 deg]}}}}"
+    sim = simulate(tmp_path, f"objects: {{{BIN}, {part}}}\ngoal: [inside: [part, bin]]")
+    sim._physics.data.qvel[-6:] = (0.2, 0.1, 0.8, 5, 5, 0)
+    assert sim.judge().met
+    assert sim.time < 4

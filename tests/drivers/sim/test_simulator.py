@@ -63,7 +63,8 @@ def test_a_y_up_mesh_in_millimetres_with_a_far_origin_stands_where_it_is_put(tmp
 
 
 MJCF = """<mujoco><worldbody><body pos="1 2 3"><freejoint/><geom type="box" size=".05 .05 .02"/>
-<body pos="0 0 .03"><joint/><geom type="box" size=".02 .02 .01"/></body></body></worldbody></mujoco>"""
+<body pos="0 0 .03"><joint/><geom type="box" size=".02 .02 .01"/></body></body>
+</worldbody></mujoco>"""
 URDF = """<robot name="a"><link name="base"><collision><geometry><box size=".1 .1 .04"/></geometry>
 </collision></link></robot>"""
 
