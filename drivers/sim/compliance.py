@@ -14,6 +14,8 @@ HAND_RAMP = 0.15
 """Seconds in which it reaches that speed."""
 HAND_FORCE = 15.0
 """Newtons. A hand that feels this much pushes no further."""
+HAND_LOAD = 40.0
+"""Newtons of weight that it carries without minding."""
 HAND_YIELD = 3e-4
 """In m/s for each newton more."""
 JOINT_DAMPING = 2.0
@@ -34,6 +36,7 @@ class Tool:
         speeds = np.linalg.norm((jacobian @ before).reshape(2, 3), axis=1)
         most = np.minimum(speeds + np.multiply(HAND_SPEED, seconds / HAND_RAMP), HAND_SPEED)
         twist /= np.maximum(np.linalg.norm(twist, axis=1) / most, 1)[:, None]
+        felt = np.add(felt, (0, 0, np.clip(-felt[2], 0, HAND_LOAD)))
         if (force := float(np.linalg.norm(felt))) > 1:
             away = felt / force
             least = HAND_YIELD * (force - HAND_FORCE)
