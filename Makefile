@@ -1,28 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALLED := .venv/.installed
+SOURCES := cli core drivers missions perception runtime skills training trees
 
-.PHONY: demo install test lint docs bench
+.PHONY: demo test lint docs bench
 
-demo: install  ## Simulate a mission and leave an animation of it in runs/.
+demo: .venv/.core  ## Simulate a mission, and leave an animation of it in runs/.
 	$(BIN)/sapwood sim pick_and_place --video runs/demo.gif
 
-install: $(INSTALLED)
-	@sh scripts/system-libraries.sh $(BIN)/python
-
-$(INSTALLED): pyproject.toml requirements-dev.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements-dev.txt -e ".[all]"
-	touch $@
-
-test: install lint  ## Run the linters and every test.
+test: lint  ## Run the linters and every test.
 	$(BIN)/pytest -q
 
-lint: install
+lint: .venv/.development
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-docs: install  ## Regenerate the skill reference.
+docs: .venv/.core  ## Regenerate the skill reference.
 	$(BIN)/sapwood skills --markdown > docs/skills.md
+
+# The demo needs no extras, so it does not wait for torch or the robots' libraries.
+.venv/.core: pyproject.toml requirements-dev.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	sh scripts/system-libraries.sh $(BIN)/python
+	$(BIN)/pip install --quiet -c requirements-dev.txt -e .
+	$(BIN)/python -m compileall -q $(SOURCES)
+	touch $@
+
+.venv/.development: .venv/.core
+	$(BIN)/pip install --quiet -r requirements-dev.txt
+	touch $@
