@@ -103,6 +103,9 @@ def _within(points: Array, hull: ConvexHull) -> Array:
 
 def _simple_hull(points: Array, corners: int) -> Array:
     """At most `corners` of the points, adding each time the one farthest outside the hull."""
+    if len(points) > 20_000:  # First keep only those that are outermost in some direction.
+        bearings = np.random.default_rng(0).normal(size=(1500, 3))
+        points = points[np.unique([(points @ bearing).argmax() for bearing in bearings])]
     points = points[ConvexHull(points, qhull_options="QJ").vertices]
     if len(points) <= corners:
         return points
