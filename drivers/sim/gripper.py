@@ -34,6 +34,8 @@ class SimGripper(Reporting[GripperState], GripperDriver):
         self._geoms = geoms_of(physics.model, range(ids[0], ids[1] + 1))
         self._friction = physics.model.geom_friction[self._geoms].copy()
         self._slow_for = 0.0
+        self._slow_since = stroke
+        """The width at which the fingers became slow."""
         self.move(stroke, self._description.max_speed)
         self._moving = False
 
@@ -76,8 +78,12 @@ class SimGripper(Reporting[GripperState], GripperDriver):
 
     def sense(self, seconds: float) -> None:
         if self._moving:
-            slow = abs(sum(self._servo.dq.tolist())) < STALLED * self._speed
-            self._slow_for = self._slow_for + seconds if slow else 0.0
+            # By position, since the fingers' speed chatters on a light object.
+            width = sum(self._servo.q.tolist())
+            if abs(width - self._slow_since) < STALLED * self._speed * STALL_TIME:
+                self._slow_for += seconds
+            else:
+                self._slow_for, self._slow_since = 0.0, width
             self._moving = self._slow_for < STALL_TIME - 1e-9
 
     def _drive(self, width: float, force: float, speed: float) -> None:
