@@ -78,16 +78,12 @@ def split_by_gaps(cloud: Cloud, spacing: float) -> list[Cloud]:
 
 
 def _is_scrap_of(scrap: Cloud, host: Cloud) -> bool:
-    gaps = KDTree(scrap.points[:, :2]).query(host.points[:, :2], distance_upper_bound=FRAGMENT_GAP)[
-        0
-    ]
-    beside = gaps < FRAGMENT_GAP
-    if not beside.any():
+    """Whether it is close beside the host, and has one of its colours."""
+    gaps = KDTree(scrap.points[:, :2]).query(host.points[:, :2], distance_upper_bound=FRAGMENT_GAP)
+    if not np.isfinite(gaps[0]).any():
         return False
-    own, near = (
-        np.median(tints(colours), axis=0) for colours in (scrap.colours, host.colours[beside])
-    )
-    return bool(np.linalg.norm(own - near) < SAME_TINT)
+    differences = np.linalg.norm(tints(host.colours) - np.median(tints(scrap.colours), 0), axis=1)
+    return bool(np.sum(differences < SAME_TINT) >= len(scrap) / 2)
 
 
 @dataclass(frozen=True, slots=True)

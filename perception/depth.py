@@ -5,13 +5,16 @@ from collections.abc import Sequence
 import numba
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from sapwood.core.geometry import Array
-from sapwood.perception.cloud import Cloud, Mask
+from sapwood.perception.cloud import Cloud, Indices, Mask
 from sapwood.perception.scan import Scan
 
 POINT_ANGLE = 1 / 215
 """Radians between neighbouring points: 3 mm at 65 cm, however many pixels the camera has."""
+EDGE = 3 * POINT_ANGLE
+"""Radians from the edge of the view within which a thing may go on out of it."""
 MAX_RANGE = 3.0
 """Metres beyond which a stereo camera's depth is too noisy to use."""
 GRAZING_SLOPE = 4.0
@@ -110,32 +113,47 @@ def cloud_from_scan(scan: Scan) -> Cloud:
     )
 
 
-def _project(points: Array, scan: Scan, border: float) -> tuple[Mask, Array, Array]:
-    """Which points are in the image, their depths, and the depths that were read there."""
+def _project(points: Array, scan: Scan) -> tuple[Mask, Array, tuple[Indices, Indices]]:
+    """Which points are in the image, the depths of all, and the rows and columns of those."""
     lens = scan.intrinsics
     x, y, z = scan.world_from_camera.inverse().apply(points).T
     ahead = np.maximum(z, 1e-6)
-    u, v = lens.fx * x / ahead + lens.cx, lens.fy * y / ahead + lens.cy
-    margin = border * lens.fx
-    inside = (z > 0) & (u >= margin) & (u <= lens.width - 1 - margin)
-    inside &= (v >= margin) & (v <= lens.height - 1 - margin)
-    read = np.zeros(len(points))
-    read[inside] = scan.depth[np.rint(v[inside]).astype(int), np.rint(u[inside]).astype(int)]
-    return inside, z, read
+    u, v = np.rint(lens.fx * x / ahead + lens.cx), np.rint(lens.fy * y / ahead + lens.cy)
+    inside = (z > 0) & (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
+    return inside, z, (v[inside].astype(np.intp), u[inside].astype(np.intp))
 
 
-def in_view(points: Array, scans: Sequence[Scan], border: float = 0.0) -> Mask:
-    """Which points are in at least one image, `border` radians or more from its edge."""
+def in_view(points: Array, scans: Sequence[Scan]) -> Mask:
+    """Which points are in at least one image."""
     inside = np.zeros(len(points), bool)
     for scan in scans:
-        inside |= _project(points, scan, border)[0]
+        inside |= _project(points, scan)[0]
     return inside
+
+
+def well_in_view(points: Array, scans: Sequence[Scan]) -> Mask:
+    """Which points, in at least one image, are clear of its edge and of blind patches there.
+
+    A gripper that is too near the lens to have depth makes such a patch.
+    """
+    clear = np.zeros(len(points), bool)
+    for scan in scans:
+        side = max(1, round(scan.intrinsics.fx * EDGE))
+        blind = ndimage.maximum_filter(scan.depth[::side, ::side] > 0, 2) == 0
+        patches = ndimage.label(np.pad(blind, 1))[0]
+        rim = np.concatenate([patches[[1, -2]].ravel(), patches[:, [1, -2]].ravel()])
+        edge = ndimage.maximum_filter(np.isin(patches, rim[rim > 0]), 5)[1:-1, 1:-1]
+        edge[[0, -2, -1]] = edge[:, [0, -2, -1]] = True  # The last block may be a sliver.
+        inside, _, (rows, columns) = _project(points, scan)
+        clear[inside] |= ~edge[rows // side, columns // side]
+    return clear
 
 
 def hidden(points: Array, scans: Sequence[Scan], slack: float) -> Mask:
     """Which points, in every image, are out of view or over `slack` metres behind what it shows."""
     unseen = np.ones(len(points), bool)
     for scan in scans:
-        inside, depth, read = _project(points, scan, 0.0)
-        unseen &= ~inside | ((read > 0) & (depth > read + slack))
+        inside, depth, pixels = _project(points, scan)
+        read = scan.depth[pixels]
+        unseen[inside] &= (read > 0) & (depth[inside] > read + slack)
     return unseen

@@ -22,7 +22,7 @@ from sapwood.perception.cloud import (
 from sapwood.perception.clusters import split_by_colour, split_by_gaps
 from sapwood.perception.colours import colour_name
 from sapwood.perception.containers import RIM_BAND, Walls, find_walls
-from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, in_view
+from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, well_in_view
 from sapwood.perception.scan import Intrinsics, Scan
 from sapwood.perception.surface import find_surface, other_than_table
 
@@ -33,8 +33,6 @@ NOISE_FACTOR = 3.5
 MIN_AREA = 1.2e-4
 """Square metres of surface below which a cluster is noise."""
 MIN_POINTS = 12
-EDGE = 3 * POINT_ANGLE
-"""Radians from the image's edge within which a thing may go on out of view."""
 MAX_FLOOR = 0.025
 """Metres above the table at which a container's floor may be."""
 
@@ -73,13 +71,21 @@ def segment(
     chosen = [thing for thing in things if not wanted or wanted(thing.centre[None])[0]]
     containers = [thing for thing in chosen if isinstance(thing, Container)]
     others = [thing for thing in chosen if not isinstance(thing, Container)]
-    whole = [thing for thing in others if in_view(thing.cloud.points, finder.scans, EDGE).all()]
+    whole = _whole(others, finder.scans)
     glimpsed = [thing for thing in others if thing not in whole]
     seen = Seen(
         tuple(whole), tuple(containers), tuple(glimpsed), cloud.stamp, surface, tuple(views)
     )
     inside = [item for thing in things if isinstance(thing, Container) for item in thing.contents]
     return seen, things + inside
+
+
+def _whole(things: list[SensedObject], scans: Sequence[Scan]) -> list[SensedObject]:
+    if not things:
+        return []
+    clear = well_in_view(np.concatenate([thing.cloud.points for thing in things]), scans)
+    each = np.split(clear, np.cumsum([len(thing.cloud) for thing in things])[:-1])
+    return [thing for thing, seen in zip(things, each, strict=True) if seen.all()]
 
 
 def _ranges(cloud: Cloud) -> Array:

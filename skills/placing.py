@@ -73,7 +73,7 @@ async def place(
     finally:
         world.release(gripper.name, arm.pose)
     arm.set_payload(0.0)
-    await arm.move_linear(above, ignore=list(world.shapes))
+    await _back_out(arm, world, above)
 
 
 async def _rise_to(arm: Arm, height: float) -> None:
@@ -92,10 +92,20 @@ async def _lower(arm: Arm, world: World, descent: Descent, force: float) -> None
     early = arm.pose.z - touch.z
     if touched and early < MAX_EARLY:
         return
-    await arm.move_linear(above, ignore=list(world.shapes))
+    await _back_out(arm, world, above)
     if touched:
         raise Failure(f"something is in the way, {100 * early:.0f} cm above the place", "blocked")
     raise Failure("the object touched nothing where it was to be put", code="no_contact")
+
+
+async def _back_out(arm: Arm, world: World, above: Pose) -> None:
+    """Go straight up, or where the joints cannot follow that line, by a planned path."""
+    try:
+        await arm.move_linear(above, ignore=list(world.shapes))
+    except Failure as failure:
+        if failure.code not in ("unreachable", "joint_limit"):
+            raise
+        await arm.move_to(above)
 
 
 async def _choose_descent(

@@ -161,3 +161,11 @@ def test_twenty_objects_are_found_alike_each_time():
     first, second = (np.array([thing.centre for thing in seen_in(scan).objects]) for _ in "12")
     assert len(first) == 20
     assert np.array_equal(first, second)
+
+
+def test_a_thing_half_behind_the_gripper_is_glimpsed():
+    scan = scan_of([block((0.2, 0.05, 0.03), 0.4, 0)])
+    assert len(seen_in(scan).objects) == 1
+    scan.depth[340:, 200:440] = 0
+    seen = seen_in(scan)
+    assert (seen.objects, len(seen.glimpsed)) == ((), 1)
