@@ -29,7 +29,7 @@ def yaml_blocks():
                 yield pytest.param(page, block[2], id=f"{page.name}:{line}")
 
 
-@pytest.mark.parametrize(("page", "text"), yaml_blocks())
+@pytest.mark.parametrize(("page", "text"), list(yaml_blocks()))
 def test_every_yaml_block_is_valid(page, text, tmp_path):
     """A block may name the page's Python block as a plugin, and any mesh or model file."""
     python = "\n".join(code for kind, code in BLOCK.findall(page.read_text()) if kind == "python")
