@@ -39,7 +39,6 @@ class LiveTree:
         self._printer = ThreadPoolExecutor(1)
         self._live: Live | None = None
         self._session: Session | None = None
-        self._logged = 0
         self._waiting = True
 
     def __enter__(self) -> Self:
@@ -52,10 +51,8 @@ class LiveTree:
     def __call__(self, session: Session) -> None:
         if self._session is None:
             self._session, self._outline = session, outline(session.mission.plan)
-        logs = session.context.logs
-        if len(logs) > self._logged:
-            self.say("\n".join(logs[self._logged :]))
-            self._logged = len(logs)
+        if session.new_log:
+            self.say("\n".join(session.new_log))
         waiting = bool(session.hold or session.prompt)  # Redrawing would erase what is typed.
         if waiting != self._waiting and self._console.is_terminal:
             self._waiting = waiting

@@ -1,15 +1,18 @@
 """A run's record: an MCAP file, written off the tick so that a slow disk never delays a robot."""
 
 import json
+import tempfile
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+from mcap.data_stream import RecordBuilder
+from mcap.records import ChunkIndex
 from mcap.writer import Writer
 
 FORMAT_VERSION = 1
@@ -36,6 +39,25 @@ Payload = bytes | Callable[[], bytes]
 """A message, or a function that the writing thread calls to encode it."""
 
 
+class _SpooledIndex:
+    """In place of mcap's list of chunk indexes, which would grow in memory all through a run."""
+
+    def __init__(self, folder: Path) -> None:
+        self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+
+    def append(self, index: ChunkIndex) -> None:
+        builder = RecordBuilder()
+        index.write(builder)
+        self.file.write(builder.end())
+
+    def __iter__(self) -> Iterator[Self]:
+        yield self
+
+    def write(self, summary: RecordBuilder) -> None:
+        self.file.seek(0)
+        summary.write(self.file.read())
+
+
 class Recorder:
     """Writes one record. If the disk fails, the run goes on and `fault` says what happened."""
 
@@ -45,6 +67,8 @@ class Recorder:
         self.dropped = 0
         self._file = path.open("xb")
         self._writer = Writer(self._file)
+        self._index = _SpooledIndex(path.parent)
+        self._writer._Writer__chunk_indices = self._index  # type: ignore[attr-defined]
         self._writer.start(library="sapwood")
         self._ids: dict[str, int] = {}
         self._waiting: deque[tuple[Channel, float, Payload] | Callable[[], None]] = deque()
@@ -85,7 +109,7 @@ class Recorder:
 
     def _work(self) -> None:
         try:
-            with self._file:
+            with self._file, self._index.file:
                 while not self._closing.wait(FLUSH_PERIOD):
                     self._write_waiting()
                 self._write_waiting()

@@ -3,6 +3,7 @@
 import itertools
 import platform
 import time
+from collections import deque
 from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
@@ -18,6 +19,8 @@ from sapwood.runtime.report import Trial, plain
 EVENTS = Channel("/tree/events", encoding="sapwood-events")
 STATE_PERIOD = 0.05
 """Seconds between the recorded states of each device."""
+KEPT_LINES = 100_000
+"""Of the log, a report has this many lines from the end. The record has them all."""
 
 
 def open_record(mission: Mission, out: Path, seed: int, *, simulated: bool) -> Recorder:
@@ -78,15 +81,21 @@ class Recording:
         self._clock: Clock = context.clock
         self._began = context.clock.stamp
         self._next_state = 0.0
+        self.new_log: list[str] = []
+        """The lines that were logged in this tick."""
+        self._log: deque[str] = deque(maxlen=KEPT_LINES)
         self._logged = 0
         self._rig = rig
 
     def tick(self) -> None:
         write, elapsed = self.recorder.write, self._clock.stamp - self._began
+        self.new_log = self._context.logs.copy()
+        self._context.logs.clear()
+        self._log += self.new_log
+        self._logged += len(self.new_log)
         if batch := self._context.events.drain(self._clock):
             write(EVENTS, elapsed, batch.data)
-            logs, self._logged = self._context.logs[self._logged :], len(self._context.logs)
-            found = [log_message(line, elapsed) for line in logs]
+            found = [log_message(line, elapsed) for line in self.new_log]
             for topic, value in batch.attachments:
                 found += messages(topic, value, elapsed)
             for channel, payload in found:
@@ -98,8 +107,12 @@ class Recording:
                 channel, payload = state_message(name, values)
                 write(channel, elapsed, payload)
 
+    def log(self) -> list[str]:
+        earlier = self._logged - len(self._log)
+        return [f"({earlier} earlier lines are in the record)"] * bool(earlier) + [*self._log]
+
     def finish(self, trial: Trial) -> list[str]:
         """End the record with the run's result. Returns what is missing from it."""
-        self.recorder.describe("result", trial.to_json() | {"log": len(trial.log)})
+        self.recorder.describe("result", trial.to_json() | {"log": self._logged})
         self.recorder.close()
         return [self.recorder.fault] if self.recorder.fault else []

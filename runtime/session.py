@@ -79,6 +79,11 @@ class Session:
         """The question that waits for the operator."""
         return self.rig.operator.prompt
 
+    @property
+    def new_log(self) -> list[str]:
+        """The lines that were logged in this tick."""
+        return self._recording.new_log
+
     def pause(self) -> None:
         self._pause_asked = True
 
@@ -130,7 +135,7 @@ class Session:
             mission_time=round(self.clock.now, 6),
             wall_time=round(time.perf_counter() - self._began, 3),
             metrics=self.context.metrics,
-            log=self.context.logs,
+            log=self._recording.log(),
             record=self._recording.recorder.path,
             warnings=[*(f"skipped {step}" for step in result.skipped), *self._warnings],
         )
