@@ -111,6 +111,7 @@ class ArmView(Resource):
         opening: float | Sequence[float] | None = None,
         ignore: Ignore = (),
         holding: tuple[str, Pose] | None = None,
+        without: str | None = None,
         first: int | None = None,
     ) -> list[Reach]:
         """For each route, find a free posture from which it can be followed, or why there is none.
@@ -119,11 +120,13 @@ class ArmView(Resource):
         `Reach.joints` and `move_linear` to the grasp.
 
         `opening` is the gripper's width, for all routes or for each. `holding` names a shape of
-        the world and a `world_from_tool`, to ask as if it had been grasped there. With `first`,
-        the list ends as soon as that many routes can be taken.
+        the world and a `world_from_tool`, to ask as if it had been grasped there. `without` names
+        a shape, held or not, to leave out. With `first`, the list ends as soon as that many routes
+        can be taken.
         """
         candidates = [poses_in(route) for route in routes]
-        return await self._moves.reachable(candidates, opening, names_in(ignore), holding, first)
+        ignored = names_in(ignore)
+        return await self._moves.reachable(candidates, opening, ignored, holding, without, first)
 
 
 class Arm(ArmView):

@@ -41,7 +41,7 @@ class Item:
 class Robots(Protocol):
     def let_go(self, gripper_name: str) -> None: ...
 
-    def robot_mask(self, stamp: float, padding: float) -> Mask: ...
+    def robot_mask(self, stamp: float, padding: float, load: bool) -> Mask: ...
 
     def obstacle_mask(self, padding: float) -> Mask: ...
 
@@ -120,9 +120,9 @@ class World(Resource):
         name = self.held(gripper_name)
         return None if name is None else _moved(self.items[name].shape, self.items[name].moved_by)
 
-    def robot_mask(self, stamp: float, padding: float = MASK_PADDING) -> Mask:
-        """Finds points on the robots, and on what they hold, as they stood at `stamp`."""
-        return self._robots.robot_mask(stamp, padding)
+    def robot_mask(self, stamp: float, padding: float = MASK_PADDING, load: bool = True) -> Mask:
+        """Finds points on the robots, and with `load` on what they hold, at `stamp`."""
+        return self._robots.robot_mask(stamp, padding, load)
 
     def obstacle_mask(self, padding: float = MASK_PADDING) -> Mask:
         """Finds points on the cell's obstacles."""

@@ -146,6 +146,7 @@ class ArmMoves:
         opening: float | Sequence[float] | None,
         ignore: frozenset[str],
         holding: tuple[str, Pose] | None,
+        without: str | None,
         first: int | None,
     ) -> list[Reach]:
         limb, items, q = self.control.limb, self._world.items, self.control.posture.q.copy()
@@ -156,7 +157,9 @@ class ArmMoves:
             raise Failure(f"An opening must be finite, not {opening}", code="bad_command")
 
         def screen() -> list[Reach]:
-            if holding is None:
+            if without is not None:
+                model = self._scenery.without(items, without)
+            elif holding is None:
                 model = self._scenery.model(items)
             else:
                 model = self._scenery.supposing(items, holding[0], limb.name, holding[1])

@@ -139,6 +139,9 @@ class Scenery:
         held = replace(item, moved_by=world_from_tool.inverse() @ item.moved_by, holder=holder)
         return self._build({**items, name: held})
 
+    def without(self, items: Mapping[str, Item], name: str) -> CollisionModel:
+        return self._build({key: item for key, item in items.items() if key != name}, forget=False)
+
     def robot_mask(self, items: Mapping[str, Item], q: Array, padding: float) -> SolidMask:
         held = {name: item for name, item in items.items() if item.holder}
         model = self._build(held, forget=False) if held else self._latest[1]

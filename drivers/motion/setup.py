@@ -74,8 +74,9 @@ class Motion:
         if control := self._holders.get(gripper_name):
             control.set_payload(0.0, (0.0, 0.0, 0.0))
 
-    def robot_mask(self, stamp: float, padding: float) -> Mask:
-        return self._scenery.robot_mask(self.world.items, self._posture.at(stamp), padding)
+    def robot_mask(self, stamp: float, padding: float, load: bool) -> Mask:
+        items = self.world.items if load else {}
+        return self._scenery.robot_mask(items, self._posture.at(stamp), padding)
 
     def obstacle_mask(self, padding: float) -> Mask:
         return self._scenery.obstacle_mask(padding)
