@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Indices
@@ -29,11 +29,13 @@ SAME_TINT = 0.22
 """The distance between tints within which they are one colour."""
 PLAIN_SHARE = 0.85
 """The share of a cluster that plain patches must cover for it to be several things."""
+PURE_SHARE = 0.96
+"""The share of the points within a block's outline that have its colour."""
 MIN_WIDTH = 0.018
 """Metres across below which a patch of colour is not a thing of its own."""
-SEAM_STEP = 0.008
+SEAM_STEP = 0.004
 """Metres of difference in height that show a seam between two patches."""
-SEAM_FILL = 0.92
+SEAM_FILL = 0.9
 """Two patches that fill less than this share of their joint outline show a seam too."""
 
 
@@ -133,18 +135,21 @@ def _one_thing(a: _Patch, b: _Patch) -> bool:
     if np.median(gaps) < MIN_WIDTH / 4:
         return True
     if np.linalg.norm(a.tint - b.tint) < SAME_TINT:
-        return bool(gaps.min() < MIN_WIDTH)
+        return bool(np.min(gaps) < MIN_WIDTH)
     if is_vivid(a.tint) and is_vivid(b.tint):
         return False
     joint = cv2.contourArea(cv2.convexHull(np.concatenate([a.outline, b.outline])))
-    return abs(a.top - b.top) < SEAM_STEP and a.area + b.area > SEAM_FILL**2 * joint
+    return abs(a.top - b.top) < SEAM_STEP and a.area + b.area > SEAM_FILL * joint
 
 
-def _is_compact(points: Array, spacing: float) -> bool:
-    """Whether points fill their outline, as a block does and the body of a tool does not."""
+def _is_block(patch: _Patch, cloud: Cloud, spacing: float) -> bool:
+    """Whether a patch fills its outline with its own colour, as the body of a tool does not."""
     size = max(0.004, 1.5 * spacing)
-    covered = len(np.unique(cell_keys(points[:, :2], size))) * size**2
-    return bool(covered > 0.85 * cv2.contourArea(outline(points)))
+    if len(np.unique(cell_keys(patch.plan, size))) * size**2 < PLAIN_SHARE * patch.area:
+        return False
+    sides = ConvexHull(patch.outline[:, 0], qhull_options="QJ").equations
+    inside = (cloud.points[:, :2] @ sides[:, :2].T + sides[:, 2]).max(axis=1) < -size
+    return bool(inside[patch.rows].sum() >= PURE_SHARE * inside.sum())
 
 
 def split_by_colour(cloud: Cloud, spacing: float) -> list[Cloud]:
@@ -154,10 +159,11 @@ def split_by_colour(cloud: Cloud, spacing: float) -> list[Cloud]:
     or are compact and meet at a seam.
     """
     patches = _patches(cloud, spacing)
-    if sum(len(patch.rows) for patch in patches) < PLAIN_SHARE * len(cloud):
+    vivid = all(is_vivid(patch.tint) for patch in patches)
+    covered = sum(len(patch.rows) for patch in patches) / len(cloud)
+    if covered < PLAIN_SHARE:
         return [cloud]
-    plain = all(is_vivid(patch.tint) for patch in patches)
-    if not plain and not all(_is_compact(cloud.points[patch.rows], spacing) for patch in patches):
+    if not vivid and not all(_is_block(patch, cloud, spacing) for patch in patches):
         return [cloud]
     thing = np.arange(len(patches))
     for i, j in itertools.combinations(range(len(patches)), 2):

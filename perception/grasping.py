@@ -7,7 +7,7 @@ import numpy as np
 
 from sapwood.core.geometry import Array, Pose, rotation_from_rpy
 from sapwood.perception import grasp_search as search
-from sapwood.perception.cloud import SensedObject
+from sapwood.perception.cloud import Mask, SensedObject
 from sapwood.perception.depth import hidden
 from sapwood.perception.hand import FINGER, PALM, Hand
 from sapwood.perception.solids import centre_of_mass, solid_of
@@ -21,6 +21,8 @@ TABLE_CLEARANCE = 0.003
 MAX_SKEW = 0.5
 """The friction that a grasp may rely on: the tangent of the angle between a side and its pad."""
 
+UNSEEN_BULGE = 0.003
+"""Metres by which a rounded side reaches past what a camera sees of it, edge-on."""
 MAX_COST = 4.5
 """Beyond this a grasp, such as one on the tip of a corner, is not worth a try."""
 
@@ -85,8 +87,7 @@ def find_grasps(
             axes = rotation_from_rpy((math.pi, tilt, yaw))
             floor = _floor(thing, centre, axes, hand)
             rows = search.pinches(target @ axes, others @ axes, hand.boxes, hand.stroke, floor)
-            rows = rows[rows[:, search.SKEW] <= MAX_SKEW]
-            rows = rows[rows[:, search.DEPTH] >= (search.MIN_DEPTH if tilt else 0.0)]
+            rows = rows[_sound(rows, tilt)]
             local = rows[:, :3] * (1, 1, -1) - (0, 0, hand.tip_depth)
             positions = local @ axes.T
             costs = _costs(rows, positions @ axes[:, 0] * axes[2, 2], hand) + tilt
@@ -105,6 +106,16 @@ def _floor(thing: SensedObject, centre: Array, axes: Array, hand: Hand) -> Array
     spare = thing.surface.height_of(centre) + sag - TABLE_CLEARANCE
     floor: Array = np.array([up[0], up[1], spare]) / up[2]
     return floor
+
+
+def _sound(rows: Array, tilt: float) -> Mask:
+    """Which pinches face their pads, are deep enough, and allow for a bulge that was not seen."""
+    square = rows[:, search.CONTACT] > rows[:, search.DEPTH] - UNSEEN_BULGE
+    return (
+        (rows[:, search.SKEW] <= MAX_SKEW)
+        & (rows[:, search.DEPTH] >= (search.MIN_DEPTH if tilt else 0.0))
+        & (square | (rows[:, search.MARGIN] >= UNSEEN_BULGE))
+    )
 
 
 def _costs(rows: Array, twist: Array, hand: Hand) -> Array:

@@ -145,6 +145,6 @@ def placement_under(pose: Pose, solid: Array, filled: Array, on_obstacle: PointT
 def highest_between(points: Array, start: Array, end: Array) -> float:
     """The z of the highest point that a load passes near on its way from `start` to `end`."""
     way, offsets = (end - start)[:2], points[:, :2] - start[:2]
-    along = (offsets @ way / max(way @ way, 1e-9)).clip(0, 1)
+    along = (offsets @ way / (way @ way + 1e-12)).clip(0, 1)
     near = np.linalg.norm(offsets - np.outer(along, way), axis=1) < CORRIDOR
     return float(points[near, 2].max(initial=-np.inf))

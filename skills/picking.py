@@ -33,6 +33,12 @@ STANDOFF = 0.03
 """Metres between the fingertips and the object where the straight approach begins."""
 SAME_THING = 0.005
 """Metres within which points from another look are taken to be of the object."""
+TIGHT_MARGIN = 0.006
+"""Metres between a pad and the object below which the approach is felt out."""
+FEELING_SPEED = 0.025
+"""Metres a second at which that is done."""
+BUMP = 15.0
+"""Newtons that end it."""
 WEIGHING_TICKS = 5
 GRAVITY = 9.81
 
@@ -49,7 +55,8 @@ async def pick(
     """Choose a grasp on a sensed object, take hold of it, lift it and weigh it.
 
     Grasps from above come first, then those from the side. Fails with `already_holding`,
-    `no_grasp` (too wide, too flat or hemmed in), `unreachable`, `missed_grasp` or `dropped`.
+    `no_grasp` (too wide, too flat or hemmed in), `unreachable`, `blocked`, `missed_grasp` or
+    `dropped`.
 
     Args:
         object: One of the `objects` that `sense` found.
@@ -63,7 +70,7 @@ async def pick(
     await gripper.open(grasp.opening)
     await arm.move_to(posture)
     unloaded = await _downward_force(arm)
-    await arm.move_linear(grasp.world_from_tool, ignore=object.name)
+    await _approach(arm, grasp, object)
     if not await gripper.close(force):
         await gripper.open(grasp.opening)
         await arm.move_linear(grasp.backed_off(STANDOFF), ignore=object.name)
@@ -94,6 +101,15 @@ def require_load(arm: Arm, gripper: Gripper, world: World, reason: str) -> None:
     if not gripper.holding:
         forget_load(arm, gripper, world)
         raise Failure(reason, code="dropped")
+
+
+async def _approach(arm: Arm, grasp: Grasp, thing: SensedObject) -> None:
+    """Go straight in. Where the fingers have little room, go slowly and feel the way."""
+    if grasp.opening - grasp.width > 2 * TIGHT_MARGIN:
+        await arm.move_linear(grasp.world_from_tool, ignore=thing.name)
+    elif await arm.move_linear(grasp.world_from_tool, speed=FEELING_SPEED, until_force=BUMP):
+        await arm.move_linear(grasp.backed_off(STANDOFF), ignore=thing.name)
+        raise Failure(f"the fingers bumped into {thing}", code="blocked")
 
 
 async def _downward_force(arm: Arm) -> float:

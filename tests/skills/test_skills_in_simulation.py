@@ -110,3 +110,10 @@ def test_pick_and_place_finds_a_bin_that_is_elsewhere(run):
 )
 def test_pick_and_place_claims_no_false_success(run, objects, more):
     assert run("", objects, more).outcome == "failure"
+
+
+def test_a_part_that_slips_out_on_the_way_is_picked_again(run):
+    slip = f"events: [{{at: 9 s, fault: grip_slip}}]\n{IN_BIN}"
+    steady, slipped = (run("", f"part: {CUBE}, bin: {BIN}", more) for more in (IN_BIN, slip))
+    assert (slipped.outcome, slipped.goal_met) == ("success", True)
+    assert slipped.mission_time > steady.mission_time + 5
