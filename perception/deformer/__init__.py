@@ -1,0 +1,1 @@
+"""DeformerNet: how to move the grippers so that a soft object takes a goal shape."""

@@ -1,0 +1,1 @@
+"""What point-cloud networks share: sampling, layers and model files."""
