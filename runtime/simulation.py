@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
+import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,8 +47,10 @@ class SimulatedTime:
 class ScriptedOperator:
     """Plays the scene's operator events. It never waits for one that cannot come."""
 
-    def __init__(self, simulator: Simulator | None, time_limit: float) -> None:
+    def __init__(self, simulator: Simulator | None, time_limit: float, alone: bool = True) -> None:
+        """Unless `alone`, someone else answers the prompts."""
         self._simulator = simulator
+        self._alone = alone
         self._time_limit = time_limit
         self._answers: deque[str] = deque()
         self.gave_up: tuple[str, str] | None = None
@@ -66,7 +70,7 @@ class ScriptedOperator:
             if self._answers:
                 if not prompt.offer(answer := self._answers.popleft()):
                     prompt.refusal = f"the scene's '{answer}' is not one of the choices"
-            elif not self._expects("answer"):
+            elif self._alone and not self._expects("answer"):
                 prompt.refusal = "add an event to the scene, such as `{at: 0 s, answer: yes}`"
         if session.engine.aborted or session.engine.result:
             return
@@ -93,16 +97,22 @@ def simulate(
     time_limit: float,
     video: Path | bool = False,
     watchers: Sequence[Watcher] = (),
+    person: Callable[[Simulator], Watcher] | None = None,
 ) -> Trial:
-    """One trial. A `video` of True goes beside the record."""
+    """One trial. A `video` of True goes beside the record.
+
+    `person` makes someone who stands in the simulated cell, sees all, and answers the prompts.
+    """
     simulator, clock = None, Clock()
     if mission.cell:
         from sapwood.drivers.sim.simulator import Simulator
 
         simulator = Simulator(mission.cell, mission.scene, seed)
         clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
+        mission = _briefed(mission, simulator, out, seed)
     rig = Rig(mission.cell, simulator.drivers if simulator else {}, clock)
-    operator = ScriptedOperator(simulator, clock.stamp + time_limit)
+    operator = ScriptedOperator(simulator, clock.stamp + time_limit, alone=person is None)
+    watchers = [*watchers, person(simulator)] if person and simulator else watchers
     judged: dict[str, Any] = {}
     with ExitStack() as stack:
         recorder = stack.enter_context(open_record(mission, out, seed, simulated=True))
@@ -120,18 +130,29 @@ def simulate(
         assert result is not None
         if operator.gave_up and result.outcome == "stopped":
             judged |= {"outcome": "failure", "code": operator.gave_up[1]}
-        judged |= _judge(simulator, result.outcome) if simulator else {}
+        judged |= _judge(simulator, result.outcome, session.context.metrics) if simulator else {}
         if film:
             met = {True: ", goal met", False: ", goal NOT met", None: ""}[judged.get("goal_met")]
             film.end(judged.get("outcome", result.outcome) + met)
         return session.finish(**judged)
 
 
-def _judge(simulator: Simulator, outcome: str) -> dict[str, Any]:
+def _briefed(mission: Mission, simulator: Simulator, out: Path, seed: int) -> Mission:
+    """The mission with those of its parameters that the scene sets for this trial."""
+    given = mission.plan.params
+    stem = out / f"{mission.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-seed{seed}"
+    told = {name: value for name, value in simulator.brief(given, stem).items() if name in given}
+    return mission.afresh({**given, **told}) if told else mission
+
+
+def _judge(simulator: Simulator, outcome: str, metrics: dict[str, Any]) -> dict[str, Any]:
     try:
         verdict = simulator.judge()
     except Exception as error:
         if outcome == "error":
             return {}
         return {"outcome": "error", "reason": f"while judging the goal: {error}"}
-    return {"goal_met": verdict.met, "unmet": list(verdict.reasons)} if verdict else {}
+    if verdict is None:
+        return {}
+    metrics = {**metrics, **verdict.measures}
+    return {"goal_met": verdict.met, "unmet": list(verdict.reasons), "metrics": metrics}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Array, Pose
+from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.warp.anchors import Anchors, align, reflection_of, require_match, turns_of
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.sampling import face_normals, sample_surface
@@ -19,6 +19,7 @@ ROOM = 0.015
 """Metres that each finger stands off before it closes, where there is space."""
 WORST_SLANT = np.radians(35)
 """The angle between a pad and the surface under it beyond which a grasp would slip."""
+AROUND = np.radians([40, -40, 80, -80, 120, -120])
 LOOSE = 0.02
 """Metres by which a transferred grasp may be shifted to centre it between the fingers."""
 
@@ -63,10 +64,12 @@ def transfer_grasp(
     normals = face_normals(mesh.vertices, mesh.faces)[0][on]
     half_turn = Pose.from_xyz_rpy(rpy=(0, 0, np.pi))
     grasps = []
-    for twin in _twins(demonstration, child):
+    for twin, departure in _twins(demonstration, child):
         near = np.linalg.norm(points - twin.position, axis=1) < 0.13
+        skin = points[near], normals[near]
         for nudge, cost in _neighbours():
-            grasp = _seated(child, twin, nudge, points[near], normals[near], jaws, cost)
+            tool = _squared(twin @ nudge, *skin, jaws, demonstration.width)
+            grasp = _seated(child, tool, *skin, jaws, departure + cost)
             if grasp is not None:
                 turned = grasp.pose @ half_turn, grasp.child_from_tool @ half_turn
                 grasps += [grasp, TransferredGrasp(*turned, grasp.width, grasp.opening, grasp.cost)]
@@ -89,8 +92,11 @@ def contacts(demonstration: Demonstration) -> Array:
     return np.take(fit.points, np.concatenate(rows), axis=0)
 
 
-def _twins(demonstration: Demonstration, child: ShapeFit) -> Iterator[Pose]:
-    """`child_from_tool` for the grasp itself, and for each turn and reflection of it."""
+def _twins(demonstration: Demonstration, child: ShapeFit) -> Iterator[tuple[Pose, float]]:
+    """`child_from_tool` for the grasp, its turns and reflections, and what each costs.
+
+    On an object with a front, such as a mug, the same grasp may also fit further round the body.
+    """
     shown = demonstration.child.fit
     before, after = shown.points, child.points
     original, touched = shown.pose.inverse() @ demonstration.grasp, contacts(demonstration)
@@ -98,10 +104,12 @@ def _twins(demonstration: Demonstration, child: ShapeFit) -> Iterator[Pose]:
     if (mirror := reflection_of(shown.model.traits)) is not None:
         mirrored = Pose(mirror @ original.position, mirror @ original.rotation * [-1, 1, 1])
         versions.append((mirrored, touched @ mirror))
-    for tool, places in versions:
+    for k, (tool, places) in enumerate(versions):
         warped = Anchors.tie(places, before, 3).on(after)
         moved = align(places, warped, np.eye(3), stiffness=0.02) @ tool
-        yield from (turn @ moved for turn in turns_of(shown.model.traits))
+        yield from ((turn @ moved, 0.0) for turn in turns_of(shown.model.traits))
+        for angle in AROUND if shown.model.traits.turns == 1 and k == 0 else ():
+            yield Pose.from_xyz_rpy(rpy=(0, 0, angle)) @ moved, 1.5 * abs(angle)
 
 
 def _neighbours() -> Iterator[tuple[Pose, float]]:
@@ -111,15 +119,25 @@ def _neighbours() -> Iterator[tuple[Pose, float]]:
         yield Pose.from_xyz_rpy((0, 0, sign * 0.008)), 0.8
         yield Pose.from_xyz_rpy((sign * 0.012, 0, 0)), 1.2
         yield Pose.from_xyz_rpy(rpy=(0, sign * 0.3, 0)), 1.0
-        yield Pose.from_xyz_rpy(rpy=(sign * 0.25, 0, 0)), 1.0
     yield Pose.from_xyz_rpy((0, 0, -0.018)), 1.8
 
 
+def _squared(tool: Pose, points: Array, normals: Array, jaws: Jaws, width: float) -> Pose:
+    """The tool turned so that its pads lie flat on the surface. Else the object would turn."""
+    x, y, z = tool.rotation.T @ (points - tool.position).T
+    under = (np.abs(x) < jaws.finger_width / 2) & (np.abs(z) < max(jaws.tip, 0.015))
+    facing = normals[under & (z < jaws.tip) & (np.abs(y) < width / 2 + LOOSE)] @ tool.rotation
+    facing = facing[np.abs(facing[:, 1]) > np.cos(WORST_SLANT + 0.2)]
+    if len(facing) < 6:
+        return tool
+    across = np.sign(facing[:, 1]) @ facing
+    return tool @ Pose(rotation=rotation_from_rotvec(np.cross((0, 1, 0), across) / across[1]))
+
+
 def _seated(
-    child: ShapeFit, twin: Pose, nudge: Pose, points: Array, normals: Array, jaws: Jaws, cost: float
+    child: ShapeFit, tool: Pose, points: Array, normals: Array, jaws: Jaws, cost: float
 ) -> TransferredGrasp | None:
     """The grasp centred on what lies between the fingers, or None if it cannot work."""
-    tool = twin @ nudge
     x, y, z = tool.rotation.T @ (points - tool.position).T
     swept = np.flatnonzero((np.abs(x) < jaws.finger_width / 2) & (z < jaws.tip) & (z > jaws.palm))
     if len(swept) < 6:

@@ -1,5 +1,7 @@
 """Carrying a demonstrated placement, and the way in to it, to a new pair of objects."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -34,6 +36,8 @@ FARTHEST = 0.05
 """Metres. Objects further apart than this at release were not placed on one another."""
 CLOSED = np.radians(25)
 """A ring of points with no wider gap than this is closed."""
+PLUMB = 0.95
+"""The cosine of the angle from upright within which a way in counts as straight down."""
 DOWN = np.array([0.0, 0.0, -1.0])
 
 
@@ -43,6 +47,10 @@ class TransferredPlacement:
     """`world_from_child`, joined by straight moves, from clear of the parent to the release."""
     clearance: float
     """Metres between the two objects at the release."""
+    roomy: int
+    """How many of the path's first poses are reached with the two objects still far apart."""
+    goal: Goal
+    """In the world's frame."""
 
     @property
     def pose(self) -> Pose:
@@ -68,6 +76,17 @@ class Goal:
     """Whether the child goes right round the line through the pivot, as a handle does a peg."""
     may_roll: bool
     """Whether a turn about `outwards` is harmless, as it is about a peg or a plumb line."""
+    roll: float = 0.0
+    """Radians by which it has been turned so, away from the demonstration."""
+
+    @property
+    def hangs(self) -> bool:
+        """In the world's frame, whether it is threaded on from the side."""
+        return bool(self.encircles and self.outwards[2] < PLUMB)
+
+    def moved(self, by: Pose) -> Goal:
+        outwards, pivot = by.rotation @ self.outwards, by.apply(self.pivot)
+        return replace(self, pose=by @ self.pose, outwards=outwards, pivot=pivot)
 
 
 def transfer_placement(
@@ -166,12 +185,7 @@ def _goals(demonstration: Demonstration, child: ShapeFit, parent: ShapeFit) -> I
         goals.append(_warped(demonstration, child, parent, (ours, theirs)))
     sides = turns_of(parent.model.traits) if yaw_matters(demonstration, "parent") else [Pose()]
     twins = [
-        replace(
-            g,
-            pose=side @ g.pose @ turn,
-            outwards=side.rotation @ g.outwards,
-            pivot=side.apply(g.pivot),
-        )
+        replace(g, pose=g.pose @ turn).moved(side)
         for side in sides
         for turn in turns_of(child.model.traits)
         for g in goals
@@ -181,7 +195,7 @@ def _goals(demonstration: Demonstration, child: ShapeFit, parent: ShapeFit) -> I
         for goal in (twin for twin in twins if twin.may_roll):
             turn = rotation_from_rotvec(angle * goal.outwards)
             rolled = Pose(goal.pivot - turn @ goal.pivot, turn) @ goal.pose
-            yield replace(goal, pose=rolled)
+            yield replace(goal, pose=rolled, roll=float(angle))
 
 
 def _warped(
@@ -213,7 +227,7 @@ def _warped(
     outwards = _along(before, after, places, way) if threaded else shown_way
     swing = rotation_from_rotvec(np.cross(shown_way, outwards))
     pose = align(virtual, targets, swing @ theirs @ released.rotation @ ours, stiffness=0.15)
-    may_roll = bool(threaded or outwards @ up > 0.95)
+    may_roll = bool(threaded or outwards @ up > PLUMB)
     around = released.apply(shown_child.points) @ theirs - pivot
     encircles = _widest_opening(around, shown_way) < CLOSED
     lead_in = float(np.linalg.norm(way))
@@ -263,9 +277,11 @@ def _inserted(
         and _widest_opening(points + path[-1] - goal.pivot, goal.outwards) > 2 * CLOSED
     ):
         return None
-    corners = simplified(np.array(path), 0.001)
-    poses = tuple(world_from_parent @ goal.pose.shifted(offset) for offset in corners)
-    return TransferredPlacement(poses, slider.gap(path[-1]))
+    close = next((k for k, at in enumerate(path) if slider.gap(at) < HORIZON), len(path) - 1)
+    far, near = (simplified(np.array(part), 0.001) for part in (path[: close + 1], path[close:]))
+    poses = tuple(world_from_parent @ goal.pose.shifted(offset) for offset in [*far, *near[1:]])
+    clearance = slider.gap(path[-1])
+    return TransferredPlacement(poses, clearance, len(far), goal.moved(world_from_parent))
 
 
 def warm_up() -> None:

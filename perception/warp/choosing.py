@@ -1,0 +1,88 @@
+"""Which of the things on a table is the one of a category."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sapwood.core.errors import Failure
+from sapwood.core.geometry import Array
+from sapwood.perception.cloud import Cloud, Seen
+from sapwood.perception.depth import in_view
+from sapwood.perception.warp.category import CategoryModel
+from sapwood.perception.warp.fitting import fit_shape, strangeness
+from sapwood.perception.warp.shape_fit import ShapeFit
+
+TOUCHING = 0.025
+"""Metres within which two things may be parts of one object that its colours or a gap divided."""
+ON_SURFACE = 0.008
+"""Metres from a known shape within which a point is of that shape."""
+STRANGENESS_WEIGHT = 0.2
+"""Score that a fit loses, against those of other things, for each unit of its strangeness."""
+WHOLE = 0.97
+"""The share of a thing that an image must have in its frame."""
+NEARLY = ("unknown_yaw", "ambiguous")
+"""Failures that mean that the thing may well be of the category."""
+
+
+def choose_shape(
+    model: CategoryModel, seen: Seen, taken: Sequence[ShapeFit], upright: bool, need_yaw: bool
+) -> tuple[ShapeFit, Cloud, float]:
+    """The best fit among the things that are not `taken`, its cloud, and the z beneath it.
+
+    Raises Failure, with the reason for each thing, if none fits.
+    """
+    found: list[tuple[ShapeFit, Cloud, float]] = []
+    refusals: list[tuple[str, Failure]] = []
+    for name, cloud in _candidates(seen, taken):
+        support = float(seen.surface.under(cloud.points.mean(axis=0)))
+        try:
+            fit = fit_shape(
+                model,
+                cloud.points,
+                cloud.viewpoints,
+                upright=upright,
+                support=support,
+                need_yaw=need_yaw,
+            )
+            found.append((fit, cloud, support))
+        except Failure as failure:
+            refusals.append((name, failure))
+    if found:
+        return max(found, key=lambda one: one[0].score - STRANGENESS_WEIGHT * strangeness(one[0]))
+    if not refusals:
+        raise Failure(f"there is nothing in sight that could be a {model.name}", "not_seen")
+    refusals.sort(key=lambda refusal: refusal[1].code not in NEARLY)
+    reasons = "; ".join(f"of {name}, {failure.reason}" for name, failure in refusals[:3])
+    raise Failure(f"no {model.name} was found: {reasons}", refusals[0][1].code)
+
+
+def is_of(points: Array, fit: ShapeFit) -> bool:
+    """Whether most of the points lie on a shape."""
+    local = fit.pose.inverse().apply(points[:: 1 + len(points) // 300])
+    return bool(np.median(KDTree(fit.points).query(local)[0]) < ON_SURFACE)
+
+
+def _candidates(seen: Seen, taken: Sequence[ShapeFit]) -> Iterator[tuple[str, Cloud]]:
+    """Each thing, and each pair that touch."""
+    contents = [item for container in seen.containers for item in container.contents]
+    things = [
+        thing
+        for thing in (*seen.objects, *seen.containers, *seen.glimpsed, *contents)
+        if not any(is_of(thing.cloud.points, fit) for fit in taken)
+    ]
+    yield from ((str(thing), _uncut(thing.cloud, seen)) for thing in things)
+    for one, other in combinations(things, 2):
+        gaps = KDTree(one.cloud.points[::4]).query(other.cloud.points[::4], 1, 0, 2, TOUCHING)[0]
+        if np.isfinite(gaps).any():
+            yield f"{one} with {other}", _uncut(Cloud.merge([one.cloud, other.cloud]), seen)
+
+
+def _uncut(cloud: Cloud, seen: Seen) -> Cloud:
+    """Without the views that show only a part, where the fit would take the rest for empty space."""
+    whole = np.zeros(len(cloud), bool)
+    for view in seen.views:
+        if in_view(cloud.points[::4], [view.scan]).mean() >= WHOLE:
+            whole |= (cloud.viewpoints == view.scan.world_from_camera.position).all(axis=1)
+    return cloud[whole] if whole.any() else cloud

@@ -1,0 +1,123 @@
+"""Choosing, among transferred grasps and placements, those that the arm can carry out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from sapwood.core.geometry import Array
+from sapwood.perception.warp.demonstration import Demonstration
+from sapwood.perception.warp.found import FoundShape, HeldShape
+from sapwood.skills.api import Arm, Failure, Gripper, Pose, offload
+
+if TYPE_CHECKING:
+    from sapwood.perception.warp.grasp_transfer import Jaws, TransferredGrasp
+    from sapwood.perception.warp.placement_transfer import TransferredPlacement
+
+STANDOFF = 0.06
+"""Metres behind a grasp at which the straight approach begins, and the retreat ends."""
+SINKING = 0.015
+"""Metres that are kept free below the retreat, since the child is lowered until it touches."""
+MOST_GRASPS = 40
+"""How many grasps that can be reached are tried with the placements."""
+ROLL_COST = 4.0
+"""Radians of the arm's travel that are worth a radian less of departure from the demonstration."""
+
+
+def backed_off(world_from_tool: Pose) -> Pose:
+    return world_from_tool @ Pose.from_xyz_rpy((0, 0, -STANDOFF))
+
+
+async def choose_grasp(
+    arm: Arm,
+    gripper: Gripper,
+    shown: Demonstration,
+    child: FoundShape,
+    parent: FoundShape | None,
+    lift: float,
+) -> tuple[TransferredGrasp, Array]:
+    """The best grasp from which the child can be placed, and the posture that it begins at."""
+    from sapwood.perception.warp.grasp_transfer import transfer_grasp
+    from sapwood.perception.warp.placement_transfer import transfer_placement
+
+    grasps = await offload(transfer_grasp, shown, child.fit, _jaws_of(gripper))
+    placements = await offload(transfer_placement, shown, child.fit, parent.fit) if parent else []
+    refusals, tried = [], 0
+    while grasps and tried < MOST_GRASPS:
+        reaches = await arm.reachable(
+            [[backed_off(g.pose), g.pose, g.pose.shifted((0, 0, lift))] for g in grasps],
+            opening=[grasp.opening for grasp in grasps],
+            ignore=child.name,
+            first=1,
+        )
+        grasp, grasps, posture = (
+            grasps[len(reaches) - 1],
+            grasps[len(reaches) :],
+            reaches[-1].joints,
+        )
+        if posture is None:
+            refusals.append(f"{arm.name} can reach no grasp on {child}: {reaches[0].reason}")
+            break
+        if parent is None:
+            return grasp, posture
+        held, tried = HeldShape(child, shown, grasp.child_from_tool, grasp.opening), tried + 1
+        try:
+            await _best_of(placements, arm, held, parent, grasp.pose)
+            return grasp, posture
+        except Failure as failure:
+            refusals.append(f"from any grasp that can be reached, {failure.reason}")
+    raise Failure(refusals[0], code="unreachable")
+
+
+async def choose_placement(
+    arm: Arm, held: HeldShape, parent: FoundShape
+) -> tuple[TransferredPlacement, Array]:
+    """The best placement of what is held, and the posture at which its way in begins."""
+    from sapwood.perception.warp.placement_transfer import transfer_placement
+
+    placements = await offload(transfer_placement, held.demonstration, held.shape.fit, parent.fit)
+    return await _best_of(placements, arm, held, parent, None)
+
+
+async def _best_of(
+    placements: Sequence[TransferredPlacement],
+    arm: Arm,
+    held: HeldShape,
+    parent: FoundShape,
+    grasp: Pose | None,
+) -> tuple[TransferredPlacement, Array]:
+    """With a `grasp`, ask as if the child had been taken there, and accept the first that will do.
+
+    The child passes closer to the parent than the planner allows, and its path was made to clear
+    it. So the hand is checked without the child, and then both without the parent.
+    """
+    child = held.shape.name
+    paths = [placement.tool_path(held.child_from_tool) for placement in placements]
+    routes = [[*path, backed_off(path[-1]).shifted((0, 0, -SINKING))] for path in paths]
+    bare = await arm.reachable(routes, opening=held.opening, without=child)
+    free = [k for k, reach in enumerate(bare) if reach]
+    laden = await arm.reachable(
+        [routes[k] for k in free],
+        ignore=parent.name,
+        holding=grasp and (child, grasp),
+        first=grasp and 1,
+    )
+    options = [
+        (reach.travel + ROLL_COST * abs(placements[k].goal.roll), k, reach.joints)
+        for k, reach in zip(free, laden, strict=False)
+        if reach.joints is not None
+    ]
+    if not options:
+        reason = (laden or bare)[0].reason
+        raise Failure(f"{child} cannot be brought to {parent}: {reason}", code="unreachable")
+    _, best, posture = min(options)
+    return placements[best], posture
+
+
+def _jaws_of(gripper: Gripper) -> Jaws:
+    from sapwood.perception.warp.grasp_transfer import Jaws
+
+    model = gripper.model
+    width, thickness, _ = model.finger_size
+    palm = model.palm_size[:2]
+    return Jaws(model.stroke, width, thickness, model.tip_depth, -model.palm_depth, palm)
