@@ -10,6 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from queue import SimpleQueue
 from typing import ClassVar, TypeVar
 
 T = TypeVar("T")
@@ -60,6 +61,8 @@ class RealTimeOffloader(Offloader):
         import loky
 
         self._pool = loky.ProcessPoolExecutor(1)
+        self._unstarted: SimpleQueue[threading.Thread | None] = SimpleQueue()
+        threading.Thread(target=self._start_threads, name="sapwood-offload", daemon=True).start()
         try:
             self._pool.submit(_prepare_worker, tuple(preload), os.getpid()).result()
         except BaseException:
@@ -69,11 +72,17 @@ class RealTimeOffloader(Offloader):
     def submit(self, job: Callable[[], T], *, process: bool) -> Future[T]:
         future: Future[T] = self._pool.submit(job) if process else Future()
         if not process:
-            threading.Thread(target=_fulfil, args=(future, job), daemon=True).start()
+            self._unstarted.put(threading.Thread(target=_fulfil, args=(future, job), daemon=True))
         return future
 
     def close(self) -> None:
+        self._unstarted.put(None)
         self._pool.shutdown(kill_workers=True)
+
+    def _start_threads(self) -> None:
+        """`start` waits until the system has run the new thread, which the tick must not."""
+        while thread := self._unstarted.get():
+            thread.start()
 
 
 def _fulfil(future: Future[T], job: Callable[[], T]) -> None:
@@ -83,9 +92,14 @@ def _fulfil(future: Future[T], job: Callable[[], T]) -> None:
         future.set_exception(error)
 
 
-def _prepare_worker(modules: Sequence[str], parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the run, which stops in order.
+def become_worker(parent: int) -> None:
+    """Leave Ctrl-C to the parent process, which stops in order, and never outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _prepare_worker(modules: Sequence[str], parent: int) -> None:
+    become_worker(parent)
     for name in ("sapwood.core.tasks", "numpy.random", *modules):
         if warm_up := getattr(importlib.import_module(name), "warm_up", None):
             warm_up()

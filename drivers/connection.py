@@ -4,6 +4,7 @@ import math
 import socket
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
@@ -37,11 +38,37 @@ def find_drivers(cell: Cell, names: Collection[str]) -> dict[str, FoundDriver]:
     return found
 
 
+def probe(cell: Cell, found: Mapping[str, FoundDriver]) -> None:
+    """Connect to every device and leave again, so that a fault shows before the slow warm-up.
+
+    Devices that share no connection are tried at the same time, and all their faults are raised
+    as one `DeviceFault`. No driver's `open` moves anything or displaces a running program.
+    """
+
+    def fault_of(group: Mapping[str, FoundDriver]) -> DeviceFault | None:
+        try:
+            with connected(cell, group):
+                return None
+        except DeviceFault as fault:
+            return fault
+
+    roots: dict[str, str] = {}
+    groups: dict[str, dict[str, FoundDriver]] = {}
+    for name, driver in found.items():
+        carrier = cell.devices[name].on
+        roots[name] = roots[carrier] if carrier and driver.needs_carrier else name
+        groups.setdefault(roots[name], {})[name] = driver
+    with ThreadPoolExecutor(len(groups) or 1) as pool:
+        faults = [fault for fault in pool.map(fault_of, groups.values()) if fault]
+    if faults:
+        first, others = faults[0], map(str, faults[1:])
+        raise DeviceFault(first.device, first.cause, "\n  ".join([first.fix, *others]))
+
+
 @contextmanager
 def connected(cell: Cell, found: Mapping[str, FoundDriver]) -> Iterator[dict[str, Driver]]:
     """Open each driver, and close them all whatever happens. Raises `DeviceFault`."""
     with ExitStack() as stack:
-        stack.enter_context(reserved(found))
         drivers: dict[str, Driver] = {}
         for name in found:
             drivers[name] = stack.enter_context(opened(cell, name, found[name], drivers))

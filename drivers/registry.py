@@ -39,16 +39,29 @@ class Source:
     library: str | None = None
     extra: str | None = None
     needs_host: bool = False
+    needs_carrier: bool = True
+    """Whether it may use the driver of the device that it is `on:`."""
 
 
 SHIPPED = {
-    "ur": Source("sapwood.drivers.ur.arm:UrArm", "rtde_control", "ur", needs_host=True),
+    "ur": Source(
+        "sapwood.drivers.ur.arm:UrArm", "rtde_control", "ur", needs_host=True, needs_carrier=False
+    ),
     "ur_io": Source("sapwood.drivers.ur.io:UrIo", "rtde_io", "ur"),
     "robotiq": Source("sapwood.drivers.robotiq.gripper:RobotiqGripper"),
-    "franka": Source("sapwood.drivers.franka.arm:FrankaArm", "franky", "franka", needs_host=True),
+    "franka": Source(
+        "sapwood.drivers.franka.arm:FrankaArm",
+        "franky",
+        "franka",
+        needs_host=True,
+        needs_carrier=False,
+    ),
     "franka_hand": Source("sapwood.drivers.franka.hand:FrankaHand", "franky", "franka"),
     "realsense": Source(
-        "sapwood.drivers.realsense.camera:RealSenseCamera", "pyrealsense2", "realsense"
+        "sapwood.drivers.realsense.camera:RealSenseCamera",
+        "pyrealsense2",
+        "realsense",
+        needs_carrier=False,
     ),
     "ros": Source("sapwood.drivers.ros.base:RosBase", "websockets", "ros", needs_host=True),
 }
@@ -69,6 +82,7 @@ class FoundDriver:
 
     kind: type[Driver]
     host: str | None
+    needs_carrier: bool = True
 
 
 def find_driver(cell: Cell, name: str) -> FoundDriver:
@@ -104,7 +118,7 @@ def find_driver(cell: Cell, name: str) -> FoundDriver:
     host = _VARIABLE.sub(lambda found: os.environ[found[1]], spec.host or "").strip() or None
     if source.needs_host and host is None:
         raise refusal("host", f"{name} has no host", "Add `host:` with the device's address.")
-    return FoundDriver(kind, host)
+    return FoundDriver(kind, host, source.needs_carrier)
 
 
 def _check_options(cell: Cell, name: str, model: type[BaseModel] | None) -> None:

@@ -1,9 +1,11 @@
 """A cell's devices on top of their drivers, simulated or real: read and commanded once a tick."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from sapwood.core.clock import Clock
 from sapwood.core.errors import DeviceFault
@@ -23,6 +25,9 @@ from sapwood.drivers.interfaces import (
     Stop,
 )
 
+if TYPE_CHECKING:
+    from sapwood.drivers.motion.setup import Motion
+
 STALE_MOTION = 0.2
 """Seconds after which the state of an arm or a base is too old to move on."""
 STALE_STATE = 1.0
@@ -39,7 +44,8 @@ class Rig:
         self.ios: dict[str, Io] = {}
         self._drivers = drivers
         self._clock = clock
-        self._cameras: list[tuple[str, CameraDriver, float]] = []
+        self._readers: list[Callable[[], None]] = []
+        self._senders: list[Callable[[], None]] = []
         self._signals: dict[str, IoState] = {}
         self.motion = None
         if cell is None:
@@ -48,18 +54,24 @@ class Rig:
 
         self.motion = motion = build_motion(cell, drivers, clock)
         self.resources |= {"world": motion.world, **motion.devices}
+        self._readers += [partial(self._read_moving, motion, name) for name in motion.devices]
+        self._senders.append(motion.send)
         for name in cell.arms:
             cast(ArmDriver, drivers[name]).set_payload(*cell.payload(name))
         for name, gripper in cell.grippers.items():
             driver = cast(GripperDriver, drivers[name])
             self.grippers[name] = Gripper(name, gripper.description, driver, gripper.on)
+            self._readers.append(partial(self._read_gripper, motion, self.grippers[name]))
+            self._senders.append(self.grippers[name].send)
         for name, io in cell.ios.items():
             self.ios[name] = Io(name, io, cast(IoDriver, drivers[name]))
+            self._readers.append(partial(self._read_io, self.ios[name]))
+            self._senders.append(partial(send_signals, self.ios[name]))
         self.resources |= {**self.grippers, **self.ios}
         for name, camera in cell.cameras.items():
             if name in drivers:
                 source = cast(CameraDriver, drivers[name])
-                self._cameras.append((name, source, STALE_STATE + 2 / camera.fps))
+                self._readers.append(partial(self._read_camera, name, source, camera.fps))
                 pose_at = partial(motion.camera_pose_at, name)
                 mount = self.resources.get(camera.on or "")
                 self.resources[name] = Camera(
@@ -67,40 +79,21 @@ class Rig:
                 )
 
     def read(self) -> list[Resource]:
-        """Read every device, and return those in a protective stop. Raises `DeviceFault`."""
-        if self.motion is None:
-            return []
-        self.motion.read()
-        stopped: list[Resource] = []
-        for name, device in self.motion.devices.items():
-            if device.state.stop is Stop.EMERGENCY:
-                fix = "Release the button, power the robot on, and start the run again."
-                raise DeviceFault(name, "emergency stop", fix)
-            if device.state.stop is Stop.PROTECTIVE:
-                stopped.append(device)
-            self._require_fresh(name, device.state.stamp, STALE_MOTION)
-        for name, gripper in self.grippers.items():
-            gripper.read()
-            self._require_fresh(name, gripper.state.stamp, STALE_STATE)
-            self.motion.set_opening(name, gripper.width)
-        for name, io in self.ios.items():
-            self._signals[name] = read_signals(io)
-            self._require_fresh(name, self._signals[name].stamp, STALE_STATE)
-        for name, camera, limit in self._cameras:
-            self._require_fresh(name, camera.latest_stamp(), limit)
-        return stopped
+        """Read every device, and return those in a protective stop. Raises `DeviceFault`.
+
+        One device's fault does not keep the rest from being read, and so seen to come to rest.
+        """
+        _do_all(self._readers)
+        moving = self.motion.devices.values() if self.motion else ()
+        return [device for device in moving if device.state.stop is Stop.PROTECTIVE]
 
     def send(self) -> None:
         """Guard this tick's commands, send them, and feed the watchdogs."""
-        if self.motion is None:
-            return
-        self.motion.send()
-        for gripper in self.grippers.values():
-            gripper.send()
-        for io in self.ios.values():
-            send_signals(io)
-        for driver in self._drivers.values():
-            driver.heartbeat()
+        try:
+            for send in self._senders:
+                send()
+        finally:
+            _do_all(driver.heartbeat for driver in self._drivers.values())
 
     def states(self) -> dict[str, Any]:
         """What each arm, base, gripper and I/O device last reported."""
@@ -115,20 +108,42 @@ class Rig:
         """Put each output into its `on_stop` state."""
         return _try_all(partial(make_safe, io) for io in self.ios.values())
 
-    def reset(self, devices: Iterable[Resource]) -> None:
+    def reset(self, devices: Iterable[Resource], meanwhile: Callable[[], None]) -> None:
         """Clear protective stops, on the operator's word. All is at rest, and it may take seconds.
 
-        Meanwhile the watchdogs of the other arms and bases are fed.
+        All along, the other devices' watchdogs are fed, inputs are read and `meanwhile` is called.
         """
         for device in devices:
-            moving = self.motion.devices if self.motion else {}
-            others = [self._drivers[name] for name in moving if name != device.name]
+            others = [driver for name, driver in self._drivers.items() if name != device.name]
             with ThreadPoolExecutor(1) as pool:
                 resetting = pool.submit(self._drivers[device.name].reset)
                 while wait([resetting], self._clock.period).not_done:
                     for driver in others:
                         driver.heartbeat()
+                    for io in self.ios.values():
+                        read_signals(io)
+                    meanwhile()
             resetting.result()
+
+    def _read_moving(self, motion: Motion, name: str) -> None:
+        motion.read(name)
+        state = motion.devices[name].state
+        if state.stop is Stop.EMERGENCY:
+            fix = "Release the button, power the robot on, and start the run again."
+            raise DeviceFault(name, "emergency stop", fix)
+        self._require_fresh(name, state.stamp, STALE_MOTION)
+
+    def _read_gripper(self, motion: Motion, gripper: Gripper) -> None:
+        gripper.read()
+        self._require_fresh(gripper.name, gripper.state.stamp, STALE_STATE)
+        motion.set_opening(gripper.name, gripper.width)
+
+    def _read_io(self, io: Io) -> None:
+        self._signals[io.name] = read_signals(io)
+        self._require_fresh(io.name, self._signals[io.name].stamp, STALE_STATE)
+
+    def _read_camera(self, name: str, camera: CameraDriver, fps: float) -> None:
+        self._require_fresh(name, camera.latest_stamp(), STALE_STATE + 2 / fps)
 
     def _require_fresh(self, name: str, stamp: float, limit: float) -> None:
         if not self._clock.stamp - stamp <= limit:
@@ -144,3 +159,8 @@ def _try_all(calls: Iterable[Callable[[], None]]) -> list[Exception]:
         except Exception as error:
             errors.append(error)
     return errors
+
+
+def _do_all(calls: Iterable[Callable[[], None]]) -> None:
+    if errors := _try_all(calls):
+        raise errors[0]

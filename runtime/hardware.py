@@ -1,34 +1,37 @@
 """Runs a mission on real devices, in real time."""
 
-import gc
 import math
-import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Protocol, cast
 
-from threadpoolctl import threadpool_limits
+from PIL import Image
 
 from sapwood.core.clock import Clock
 from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import RealTimeOffloader
 from sapwood.drivers.cell import Cell
-from sapwood.drivers.connection import connected, find_drivers, require_same_kinematics
+from sapwood.drivers.connection import (
+    connected,
+    find_drivers,
+    probe,
+    require_same_kinematics,
+    reserved,
+)
 from sapwood.drivers.interfaces import ArmDriver, Driver
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
+from sapwood.runtime.priority import undisturbed
+from sapwood.runtime.real_time import RealTime
 from sapwood.runtime.recording import make_folder, open_record
 from sapwood.runtime.report import Trial
 from sapwood.runtime.session import Session, Watcher
 from sapwood.runtime.signals import stopping_on_signals
 from sapwood.trees.plan import Skill
-
-LATE_TICK = 0.1
-"""Seconds beyond its period that a tick may take. Devices brake by themselves at about this."""
-SWITCH_INTERVAL = 0.0005
-"""Seconds that another thread may keep the interpreter from the tick. Python's own is 5 ms."""
+from sapwood.trees.result import Outcome
 
 
 class Console(Protocol):
@@ -41,62 +44,40 @@ class Console(Protocol):
         """Pass on what the operator has done. Called on every tick, so it must not block."""
 
 
-class LateTick(Exception):
-    """The host fell silent, so the devices' watchdogs may have stopped them."""
-
-
-class RealTime:
-    """Ticks at a steady period. Lost time is never made up in a burst."""
-
-    def __init__(self, period: float, *, watched: bool) -> None:
-        self._period = period
-        self._limit = period + LATE_TICK if watched else math.inf
-        self._due = self._last_sent = time.monotonic()
-
-    def next_stamp(self) -> float:
-        self._due = max(self._due + self._period, time.monotonic())
-        time.sleep(max(0.0, self._due - time.monotonic()))
-        return time.monotonic()
-
-    def require_on_time(self) -> None:
-        gap, self._last_sent = time.monotonic() - self._last_sent, time.monotonic()
-        if gap > self._limit:
-            raise LateTick(
-                f"a tick took {gap * 1000:.0f} ms, and {self._limit * 1000:.0f} ms is the most "
-                "allowed. A skill blocked, or the computer stalled. Give slow work to `offload`"
-            )
-
-    def excuse(self) -> None:
-        self._due = self._last_sent = time.monotonic()
-
-
 def run_on_hardware(
     mission: Mission, out: Path, console: Console, watchers: Sequence[Watcher] = ()
 ) -> Trial:
-    """Warm up, connect, compare, ask and run. What ends it before the first tick is a trial too."""
+    """Probe, warm up, connect, compare, ask and run. What ends it before a tick is a trial too."""
     cell = mission.cell
     found = find_drivers(cell, needed_devices(mission, cell)) if cell else {}
     make_folder(out, "--out")
-    mission.warm_up()
-    with ExitStack() as stack:
-        offloader = stack.enter_context(closing(RealTimeOffloader(mission.modules)))
-        clock = Clock(1 / cell.rate if cell else Clock().period)
-        connection = stack.enter_context(ExitStack())
+    clock = Clock(1 / cell.rate if cell else Clock().period)
+    with stopping_on_signals(_interrupt), ExitStack() as stack, ExitStack() as connection:
         try:
-            drivers = connection.enter_context(connected(cell, found)) if cell else {}
-            rig = Rig(cell, drivers, clock)
+            stack.enter_context(reserved(found))
             if cell:
-                _verify(cell, rig, drivers, clock)
+                probe(cell, found)
+            offloader = _warm_up(mission, stack)
+            drivers = connection.enter_context(connected(cell, found)) if cell else {}
+            rig = _verified_rig(cell, drivers, clock)
+            about = {name: dict(driver.about()) for name, driver in drivers.items()}
+            if cell and not console.confirm(briefing(mission, cell, drivers)):
+                return _unstarted("stopped", "the run was not confirmed", "stopped")
         except DeviceFault as fault:
-            return Trial(0, "error", str(fault), None, 0.0, 0.0, {}, [], None)
-        if cell and not console.confirm(briefing(mission, cell, drivers)):
-            return Trial(0, "stopped", "the run was not confirmed", None, 0.0, 0.0, {}, [], None)
+            return _unstarted("error", str(fault), "device_fault")
+        except KeyboardInterrupt:
+            return _unstarted("stopped", "stopped by the operator before the start", "stopped")
         recorder = stack.enter_context(open_record(mission, out, 0, simulated=False))
-        recorder.describe("devices", {name: dict(d.about()) for name, d in drivers.items()})
-        session = Session(mission, rig, clock, 0, offloader, recorder)
-        with _undisturbed(), stopping_on_signals(session.stop):
+        recorder.describe("devices", about)
+        pace = RealTime(clock.period, watched=bool(drivers))
+        with pace.breaking_into_blocked_skills(), undisturbed(urgent=bool(drivers)) as granted:
+            recorder.describe("host", {"real_time_priority": granted})
             clock.stamp = time.monotonic()
-            session.run(RealTime(clock.period, watched=bool(drivers)), [console, *watchers])
+            session = Session(mission, rig, clock, 0, offloader, recorder)
+            stack.enter_context(stopping_on_signals(session.stop))
+            clock.stamp = time.monotonic()
+            pace.excuse()
+            session.run(pace, [console, *watchers])
             connection.close()  # At once, or a watchdog would take the silence for a fault.
         return session.finish()
 
@@ -142,23 +123,32 @@ def _bound(mission: Mission, *, moving: bool) -> set[str]:
     return names
 
 
-def _verify(cell: Cell, rig: Rig, drivers: Mapping[str, Driver], clock: Clock) -> None:
-    for name in cell.arms:
-        require_same_kinematics(cell, name, cast(ArmDriver, drivers[name]))
+def _warm_up(mission: Mission, stack: ExitStack) -> RealTimeOffloader:
+    """Warm up this process and the offloader's worker side by side."""
+
+    def start() -> RealTimeOffloader:
+        return stack.enter_context(closing(RealTimeOffloader(mission.modules)))
+
+    with ThreadPoolExecutor(1) as pool:
+        starting = pool.submit(start)
+        mission.warm_up()
+        Image.preinit()  # Or the recorder would import Pillow's formats at its first image.
+        return starting.result()
+
+
+def _verified_rig(cell: Cell | None, drivers: Mapping[str, Driver], clock: Clock) -> Rig:
+    if cell:
+        for name in cell.arms:
+            require_same_kinematics(cell, name, cast(ArmDriver, drivers[name]))
+    rig = Rig(cell, drivers, clock)
     clock.stamp = time.monotonic()
     rig.read()
+    return rig
 
 
-@contextmanager
-def _undisturbed() -> Iterator[None]:
-    """Keep the garbage collector, other threads and numerical libraries from delaying a tick."""
-    interval = sys.getswitchinterval()
-    gc.collect()
-    gc.freeze()
-    sys.setswitchinterval(SWITCH_INTERVAL)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        sys.setswitchinterval(interval)
-        gc.unfreeze()
+def _interrupt(_: str) -> None:
+    raise KeyboardInterrupt
+
+
+def _unstarted(outcome: Outcome, reason: str, code: str) -> Trial:
+    return Trial(0, outcome, reason, None, 0.0, 0.0, {}, [], None, code)

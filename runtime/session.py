@@ -19,6 +19,7 @@ from sapwood.runtime.checked import Mission
 from sapwood.runtime.recording import Recording
 from sapwood.runtime.report import Trial
 from sapwood.trees.engine import Engine
+from sapwood.trees.result import Result, explain
 
 RESET_WITHIN = 2.0
 """Seconds in which a protective stop must clear, or else it has to be acknowledged again."""
@@ -71,7 +72,7 @@ class Session:
         self._pause_asked = self._acknowledged = self._stop_asked = self._made_safe = False
         self._ticks_to_resume = 0
         self._protective: list[Resource] = []
-        self._warnings: list[str] = []
+        self._faults_in_stopping: dict[str, None] = {}
         self._began = time.perf_counter()
 
     @property
@@ -126,6 +127,7 @@ class Session:
         """Close the record, and say how the run went. `judged` are further fields of the trial."""
         result = self.engine.result
         assert result is not None
+        further = [fault for fault in self._faults_in_stopping if fault not in result.explanation]
         trial = Trial(
             seed=self.context.seed,
             outcome=result.outcome,
@@ -137,7 +139,10 @@ class Session:
             metrics=self.context.metrics,
             log=self._recording.log(),
             record=self._recording.recorder.path,
-            warnings=[*(f"skipped {step}" for step in result.skipped), *self._warnings],
+            warnings=[
+                *(f"skipped {step}" for step in result.skipped),
+                *(f"while stopping: {fault}" for fault in further),
+            ],
         )
         trial = replace(trial, **judged)
         return replace(trial, warnings=trial.warnings + self._recording.finish(trial))
@@ -158,8 +163,10 @@ class Session:
         """Any exception outside the tree is an error too, and stops every device (rule 4)."""
         try:
             step(*arguments)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
             self.engine.abort(error)
+            if not self.engine.aborted:  # The tree had ended in this very tick.
+                self.engine.result = Result("error", *explain(error))
             self._warn(self.rig.halt())
 
     def _read(self, pace: Pace) -> None:
@@ -181,14 +188,19 @@ class Session:
         if newly or pause:
             self._ticks_to_resume = 0
         elif acknowledged:
-            self.rig.reset(stopped)
-            pace.excuse()
             self._ticks_to_resume = round(RESET_WITHIN / self.clock.period)
+            self.rig.reset(stopped, meanwhile=self._void_if_paused)
+            pace.excuse()
         if self._ticks_to_resume:
             self._ticks_to_resume -= 1
             if not stopped:
                 self.hold, self._protective, self._ticks_to_resume = None, [], 0
                 self.engine.resume()
+
+    def _void_if_paused(self) -> None:
+        """A door that opens while the robot unlocks, however briefly, keeps the run held."""
+        if self._pause_cause():
+            self._ticks_to_resume = 0
 
     def _pause_cause(self) -> str | None:
         condition = self.mission.pause_when
@@ -200,6 +212,4 @@ class Session:
             self._warn(self.rig.halt() + self.rig.make_safe())
 
     def _warn(self, errors: list[Exception]) -> None:
-        for text in (f"while stopping: {error}" for error in errors):
-            if text not in self._warnings:
-                self._warnings.append(text)
+        self._faults_in_stopping |= dict.fromkeys(map(str, errors))

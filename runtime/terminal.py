@@ -46,7 +46,7 @@ class Terminal:
                 pass
             if not self._lines or self._lines.popleft().strip().lower() not in ("y", "yes"):
                 return False
-        self._show(HELP)
+        self._speaker.submit(self._show, HELP).result()  # Its thread starts now, not in a tick.
         return True
 
     def __call__(self, session: Session) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import Position
+from sapwood.trees.expressions.terms import ExpressionError
 
 Outcome = Literal["success", "failure", "error", "stopped"]
 
@@ -44,9 +45,12 @@ def explain(error: BaseException, file: str | None = None) -> tuple[str, str]:
     """An error's reason and code. The reason has the last line of `file` that it went through."""
     if isinstance(error, RuleBroken):
         return str(error), error.code
+    if isinstance(error, ExpressionError):
+        return str(error), "exception"
     if isinstance(error, DeviceFault):
         return str(error), "device_fault"
     reason = traceback.format_exception_only(error)[-1].strip()
+    reason = reason.removeprefix(f"{type(error).__module__}.")
     frames = traceback.walk_tb(error.__traceback__)
     if lines := [line for frame, line in frames if frame.f_code.co_filename == file]:
         reason += f" (at {file}:{lines[-1]})"

@@ -53,9 +53,11 @@ class Motion:
             self.devices[name] = Arm(ArmMoves(control, arm.poses, self._scenery, self.world))
         self._guard = Guard(self._controls, self._posture, self._scenery, self.world)
 
-    def read(self) -> None:
+    def read(self, name: str | None = None) -> None:
+        """Read one arm or base, or all."""
         for control in self._controls:
-            control.read()
+            if name in (None, control.name):
+                control.read()
 
     def send(self) -> None:
         """Guard this tick's commands and send them. A device that has none brakes."""

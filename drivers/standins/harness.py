@@ -90,6 +90,7 @@ class StandIn:
             env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,
         )
+        self.pid = self._process.pid
         try:
             self.host: str = self._answer()
         except BaseException:
