@@ -6,9 +6,10 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 
-from sapwood.core.geometry import Pose, rotation_from_quaternion
+from sapwood.core.geometry import Array, Pose, rotation_from_quaternion
 from sapwood.perception.mesh import Mesh, join_meshes
 from sapwood.perception.rasteriser import Stage
+from sapwood.perception.shapes.soft import SoftShape
 from sapwood.perception.shapes.surfaces import box_mesh, capsule_mesh, cylinder_mesh, sphere_mesh
 
 FLOOR_COLOUR = (150, 154, 160)
@@ -16,6 +17,9 @@ FLOOR_SIDE = 80.0
 """Metres that are drawn of the endless floor."""
 HIDDEN_GROUP = 3
 """By MuJoCo's custom, geoms of this group and above are for collisions and are not drawn."""
+
+SoftState = tuple[tuple[SoftShape, Array], ...]
+"""Each soft object's shape, and where its nodes are."""
 
 
 class Appearance:
@@ -30,6 +34,14 @@ class Appearance:
         """For the stage, in its order."""
         positions, rotations = data.xpos.copy(), data.xmat.reshape(-1, 3, 3).copy()
         return [None if b in hidden else Pose(positions[b], rotations[b]) for b in self.meshes]
+
+    def staged(
+        self, data: mujoco.MjData, hidden: frozenset[int], soft: SoftState
+    ) -> tuple[Stage, list[Pose | None]]:
+        """A stage that has the soft objects on it too, and its poses."""
+        surfaces = [shape.surface(nodes) for shape, nodes in soft]
+        stage = Stage([*self.meshes.values(), *surfaces]) if soft else self.stage
+        return stage, self.poses(data, hidden) + [Pose()] * len(soft)
 
 
 def body_meshes(model: mujoco.MjModel, bodies: Iterable[int]) -> dict[int, Mesh]:

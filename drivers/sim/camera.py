@@ -11,13 +11,17 @@ from sapwood.core.errors import DeviceFault
 from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.interfaces import CameraDriver, Frame
+from sapwood.drivers.sim.appearance import SoftState
 from sapwood.drivers.sim.device import SimDevice
 from sapwood.drivers.sim.items import stream
 from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.scene import CameraFlaws
 from sapwood.drivers.sim.script_specs import FaultKind
 from sapwood.perception.camera_noise import DepthNoise, noisy_depth
-from sapwood.perception.scan import Intrinsics
+from sapwood.perception.depth import cloud_from_scan
+from sapwood.perception.mesh import Mesh
+from sapwood.perception.rasteriser import Stage
+from sapwood.perception.scan import Intrinsics, Scan
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -26,6 +30,7 @@ class Exposure:
     stamp: float
     posture: tuple[Array, Array, Array]
     hidden: frozenset[int]
+    soft: SoftState
 
 
 class SimCamera(SimDevice, CameraDriver):
@@ -67,6 +72,16 @@ class SimCamera(SimDevice, CameraDriver):
             self._drawn = self._newest, self._draw(self._newest)
         return Frame(stamp, self._drawn[1].colour.copy(), self._drawn[1].depth.copy())
 
+    def points_on(self, mesh: Mesh, noise: np.random.Generator | None) -> Array:
+        """The cloud that a mesh would give by itself. Without `noise` it is exact."""
+        believed = self._physics.site_pose(f"{self.name}/optical")
+        lens = believed @ self.mounting_error
+        depth = Stage([mesh]).depth([Pose()], self._intrinsics, lens)
+        if noise:
+            depth, lens = noisy_depth(depth, self._intrinsics, noise, self._noise), believed
+        colour = np.zeros((*depth.shape, 3), np.uint8)
+        return cloud_from_scan(Scan(colour, depth, self._intrinsics, lens, 0.0)).points
+
     def inject(self, fault: FaultKind) -> None:
         if fault not in ("unplugged", "frozen"):
             super().inject(fault)
@@ -85,15 +100,18 @@ class SimCamera(SimDevice, CameraDriver):
     def _expose(self) -> Exposure:
         data = self._physics.data
         posture = (data.qpos.copy(), data.mocap_pos.copy(), data.mocap_quat.copy())
-        return Exposure(self._number, self._physics.time, posture, self._physics.hidden)
+        return Exposure(
+            self._number, self._physics.time, posture, self._physics.hidden, self._physics.soft
+        )
 
     def _draw(self, exposure: Exposure) -> Frame:
         physics, past = self._physics, self._physics.scratch
         past.qpos, past.mocap_pos, past.mocap_quat = exposure.posture
         mujoco.mj_kinematics(physics.model, past)
-        poses = physics.appearance.poses(past, exposure.hidden | {self._housing})
+        hidden = exposure.hidden | {self._housing}
+        stage, poses = physics.appearance.staged(past, hidden, exposure.soft)
         lens = physics.site_pose(f"{self.name}/optical", past) @ self.mounting_error
-        image = physics.appearance.stage.render(poses, self._intrinsics, lens)
+        image = stage.render(poses, self._intrinsics, lens)
         rng = np.random.default_rng([self._entropy, exposure.number])
         depth = noisy_depth(image.depth, self._intrinsics, rng, self._noise)
         return Frame(exposure.stamp, image.colour, depth)

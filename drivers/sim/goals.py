@@ -1,7 +1,7 @@
 """Judges a scene's goal from ground truth. Each test returns why it is not met, or None."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -29,6 +29,7 @@ STRAY_SUPPORT = 0.1
 class Verdict:
     reasons: tuple[str, ...]
     """One for each part of the goal that is not met."""
+    measures: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def met(self) -> bool:

@@ -33,23 +33,29 @@ class SimGripper(Reporting[GripperState], GripperDriver):
         self.fingers = [range(body, body + 1) for body in ids]
         self._geoms = geoms_of(physics.model, range(ids[0], ids[1] + 1))
         self._friction = physics.model.geom_friction[self._geoms].copy()
+        self.squeezing = self.slippery = False
         self._slow_for = 0.0
         self._slow_since = stroke
         """The width at which the fingers became slow."""
         self.move(stroke, self._description.max_speed)
         self._moving = False
 
+    @property
+    def width(self) -> float:
+        return float(sum(self._servo.q.tolist()))
+
     def move(self, width: float, speed: float) -> None:
         self._require_finite((width, speed), 2)
         self._physics.model.geom_friction[self._geoms] = self._friction
         self._physics.model.geom_priority[self._geoms] = 0
+        self.squeezing = self.slippery = False
         self._drive(min(max(width, 0.0), self._description.stroke), MOVING_FORCE, speed)
 
     def grasp(self, force: float, speed: float) -> None:
         self._require_finite((force, speed), 2)
         if force <= 0:
             raise DeviceFault(self.name, f"it cannot grip with {force:g} N")
-        model = self._description
+        model, self.squeezing = self._description, True
         self._drive(-model.stroke, min(max(force, model.min_force), model.max_force), speed)
 
     def halt(self) -> None:
@@ -58,6 +64,11 @@ class SimGripper(Reporting[GripperState], GripperDriver):
 
     def close(self) -> None:
         self.halt()
+
+    def stall_at(self, width: float | None) -> None:
+        """Soft material stops the squeezing fingers at a width, or with None, has left them."""
+        if self.squeezing:
+            self._servo.controls[:] = (width or -self._description.stroke) / 2
 
     def pinched(self) -> set[str]:
         """The objects that both fingers press on."""
@@ -73,6 +84,7 @@ class SimGripper(Reporting[GripperState], GripperDriver):
         if fault == "grip_slip":
             self._physics.model.geom_friction[self._geoms] = 1e-5
             self._physics.model.geom_priority[self._geoms] = 2
+            self.slippery = True
         else:
             super().inject(fault)
 

@@ -61,6 +61,8 @@ def draw_items(cell: Cell, scene: Scene, seed: int) -> list[Item]:
         if name not in scene.spec.objects
     ]
     for name, spec in scene.spec.objects.items():
+        if spec.soft:
+            continue
         place = spec.pose or _place_of(_obstacle(name, cell.obstacles[name], cell))
         try:
             for item in _copies(name, spec, seed):

@@ -12,6 +12,7 @@ from sapwood.core.geometry import Pose
 from sapwood.core.units import LENGTH, MASS, Angle, Length, Mass, Number, Quantity
 from sapwood.core.validation import FilePath, Spec, describe, suggest
 from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.soft_specs import SOFT_SIZES, SoftSpec
 from sapwood.perception.shapes.catalogue import SHAPES
 
 Rgb = tuple[int, int, int]
@@ -54,8 +55,8 @@ def _colour(value: object) -> Rgb:
 
 
 def _shape(name: str) -> str:
-    if name not in SHAPES:
-        raise ValueError(f"unknown shape '{name}'\n{suggest(name, SHAPES)}")
+    if name not in SHAPES and name not in SOFT_SIZES:
+        raise ValueError(f"unknown shape '{name}'\n{suggest(name, SHAPES | SOFT_SIZES)}")
     return name
 
 
@@ -114,6 +115,8 @@ class ObjectSpec(Sizes):
     pose: PoseChance | None = None
     on: str | None = None
     """An arm whose flange carries it. Then `pose` is on the flange, and it is only seen."""
+    soft: SoftSpec | None = None
+    """Makes a `shape` or a closed `mesh` soft."""
     fixed: StrictBool = False
     hidden: StrictBool = False
     count: Chance[Annotated[StrictInt, Field(ge=0, le=MAX_OBJECTS)]] | None = None

@@ -11,7 +11,7 @@ import numpy as np
 
 from sapwood.core.errors import DeviceFault
 from sapwood.core.geometry import Array, Pose
-from sapwood.drivers.sim.appearance import Appearance
+from sapwood.drivers.sim.appearance import Appearance, SoftState
 from sapwood.drivers.sim.building import subtree
 from sapwood.drivers.sim.items import Item
 
@@ -43,6 +43,7 @@ class Physics:
         loose = [self.bodies[item.name].start for item in items if not item.carrier]
         self.robot_bodies = range(1, min(loose, default=model.nbody))
         self.hidden: frozenset[int] = frozenset()
+        self.soft: SoftState = ()
         self.timestep = float(model.opt.timestep)
         self.time = 0.0
         self.control_rates = np.zeros(model.nu)

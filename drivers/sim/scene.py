@@ -17,6 +17,7 @@ from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import MAX_OBJECTS, ObjectSpec, PoseChance
 from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec, GoalSpec
+from sapwood.drivers.sim.soft_specs import MAX_SOFT_OBJECTS, SOFT_SIZES
 from sapwood.perception.shapes.catalogue import SHAPES
 
 
@@ -104,6 +105,10 @@ def _mistakes(spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
         yield from _object_mistakes(name, item, spec, cell)
     if sum(max(o.count.values) if o.count else 1 for o in spec.objects.values()) > MAX_OBJECTS:
         yield Mistake(("objects",), f"more than {MAX_OBJECTS} objects", "Use fewer.", at_key=True)
+    if sum(bool(item.soft) for item in spec.objects.values()) > MAX_SOFT_OBJECTS:
+        yield Mistake(
+            ("objects",), f"more than {MAX_SOFT_OBJECTS} soft objects", "Use fewer.", True
+        )
     yield from _unknown_keys(("inputs",), spec.inputs, signals(cell, "inputs"), "input")
     yield from _unknown_keys(("cameras",), spec.cameras, cell.cameras, "camera")
     yield from _unknown_keys(("bases",), spec.bases, cell.bases, "base")
@@ -127,13 +132,16 @@ def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -
     for twin in _copies(name, item) & spec.objects.keys():
         cause = f"'{twin}' is also the name of a copy of '{name}'"
         yield Mistake(("objects", twin), cause, "Rename it.", True)
+    yield from _softness_mistakes(loc, item, name in cell.obstacles)
+    sizes_of = {shape: kind.sizes for shape, kind in SHAPES.items()}
+    sizes_of = {**sizes_of, **SOFT_SIZES} if item.soft else {**SOFT_SIZES, **sizes_of}
     for size in item.sizes:
         where = (*loc, size if getattr(item, size) else "size")
         if item.shape is None:
             yield Mistake(where, f"only a `shape` takes `{where[-1]}`", "Use `scale`.", True)
             break
-        if lacking := [shape for shape in item.shape.values if size not in SHAPES[shape].sizes]:
-            sizes = ", ".join(SHAPES[lacking[0]].sizes) or "none; it draws its own"
+        if lacking := [shape for shape in item.shape.values if size not in sizes_of[shape]]:
+            sizes = ", ".join(sizes_of[lacking[0]]) or "none; it draws its own"
             cause = f"the shape '{lacking[0]}' has no `{size}`"
             yield Mistake(where, cause, f"Its sizes are: {sizes}.", True)
             break
@@ -141,10 +149,38 @@ def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -
         yield Mistake((*loc, key), f"a `model` takes no `{key}`", "Set it in the file.", True)
 
 
+def _softness_mistakes(loc: Loc, item: ObjectSpec, is_obstacle: bool) -> Iterator[Mistake]:
+    for shape in item.shape.values if item.shape else ():
+        if item.soft and shape not in SOFT_SIZES:
+            yield Mistake(
+                (*loc, "shape"), f"a '{shape}' cannot be soft", suggest(shape, SOFT_SIZES)
+            )
+        elif not item.soft and shape not in SHAPES:
+            advice = "Add `soft: {young: 5 kPa}`."
+            yield Mistake((*loc, "shape"), f"a '{shape}' is always soft", advice)
+    if item.soft:
+        refused = {
+            "model",
+            "on",
+            "fixed",
+            "hidden",
+            "count",
+            *(("scale", "up") if item.shape else ()),
+        }
+        for key in sorted(refused & item.model_fields_set):
+            yield Mistake((*loc, key), f"this soft object takes no `{key}`", "Remove it.", True)
+        if is_obstacle:
+            yield Mistake(
+                loc, "an obstacle of the cell cannot be soft", "Rename this object.", True
+            )
+
+
 def _event_mistakes(loc: Loc, event: EventSpec, spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
     yield from _unknown_keys((*loc, "when"), event.when, signals(cell, "outputs"), "output")
     yield from _unknown_keys((*loc, "set_input"), event.set_input, signals(cell, "inputs"), "input")
     objects = _object_names(spec)
+    if event.subject in _soft_names(spec):
+        yield Mistake((*loc, event.kind), "an event cannot act on a soft object", "Remove it.")
     yield from _unknown((*loc, event.kind), event.hide or event.show, objects, "object")
     if event.move:
         yield from _unknown((*loc, "move", "object"), event.move.object, objects, "object")
@@ -163,7 +199,15 @@ def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Ite
     objects = _object_names(spec)
     places = {*objects, *cell.obstacles, *(cell.regions if goal.inside else ())}
     yield from _unknown((*loc, "arm"), goal.arm, cell.arms, "arm")
-    if goal.output is not None:
+    named = value if isinstance(value, tuple) else (value,)
+    if goal.soft:
+        for name in goal.soft.objects:
+            yield from _unknown(where, name, _soft_names(spec), "soft object")
+        if goal.shaped and not cell.cameras:
+            yield Mistake(where, "the cell has no cameras", "Remove this goal.", True)
+    elif any(isinstance(name, str) and name in _soft_names(spec) for name in named):
+        yield Mistake(where, f"`{goal.kind}` is not for soft objects", "Use `shaped`.", True)
+    elif goal.output is not None:
         yield from _unknown_keys(where, goal.output, signals(cell, "outputs"), "output")
     elif isinstance(value, tuple):
         yield from _unknown((*where, 0), value[0], objects, "object")
@@ -179,6 +223,10 @@ def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Ite
 
 def _copies(name: str, item: ObjectSpec) -> set[str]:
     return {f"{name}_{n + 1}" for n in range(max(item.count.values) if item.count else 0)}
+
+
+def _soft_names(spec: SceneSpec) -> set[str]:
+    return {name for name, item in spec.objects.items() if item.soft}
 
 
 def _object_names(spec: SceneSpec) -> set[str]:

@@ -10,6 +10,7 @@ from sapwood.core.units import Angle, Duration, Length, Number, Point, Quantity
 from sapwood.core.validation import Spec
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import PoseChance
+from sapwood.drivers.sim.soft_specs import Shaped, SoftGoal
 
 FaultKind = Literal[
     "protective_stop", "emergency_stop", "stale_state", "unplugged", "frozen", "grip_slip"
@@ -94,7 +95,10 @@ class EventSpec(OneKind):
 
 
 class GoalSpec(OneKind):
-    KINDS = ("inside", "on", "hanging", "near", "upright", "held", "lifted", "tool_near", "output")
+    KINDS = (
+        *("inside", "on", "hanging", "near", "upright", "held", "lifted", "tool_near", "output"),
+        "shaped",
+    )
 
     inside: tuple[str, str] | None = None
     on: tuple[str, str] | None = None
@@ -105,10 +109,17 @@ class GoalSpec(OneKind):
     lifted: tuple[str, Length] | None = None
     tool_near: str | Point | None = None
     output: dict[str, StrictBool] | None = None
+    shaped: Shaped | None = None
     within: Annotated[float, Field(gt=0)] | None = None
     """An angle for `upright`, and a distance for `near` and `tool_near`."""
     arm: str | None = None
     """The arm that `tool_near` is about. Without it, any."""
+
+    @property
+    def soft(self) -> SoftGoal | None:
+        """What it asks, if it is about soft objects."""
+        value = getattr(self, self.kind)
+        return value if isinstance(value, SoftGoal) else None
 
     @model_validator(mode="before")
     @classmethod

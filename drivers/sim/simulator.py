@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -29,6 +31,8 @@ from sapwood.drivers.sim.scene import BaseFlaws, CameraFlaws, Scene, SceneSpec
 from sapwood.perception.shapes.shape import Shape
 
 if TYPE_CHECKING:
+    from sapwood.drivers.sim.soft_goals import SoftJudge
+    from sapwood.drivers.sim.soft_world import SoftWorld
     from sapwood.drivers.sim.spectator import Spectator
 
 CYCLE = 0.01
@@ -51,6 +55,7 @@ class Simulator:
         self._cycle_steps = max(int(CYCLE / self._physics.timestep + 1e-9), 1)
         self._owed = 0.0
         self._spectator: Spectator | None = None
+        self.soft: SoftWorld | None = None
         self._lay_out(seed)
         self._devices |= {name: self._device(name, seed) for name in cell.cameras}
         self.drivers: dict[str, Driver] = {name: self._devices[name] for name in cell.devices}
@@ -62,6 +67,7 @@ class Simulator:
             self._script.output,
             {name: self._lowest(name) for name in self._physics.items},
         )
+        self._soft_judge = self._make_soft_judge(seed)
         self._script.play()
 
     @property
@@ -89,6 +95,20 @@ class Simulator:
         """Whether the scene has an `acknowledge`, `stop`, `answer` or `set_input` still to come."""
         return self._script.expects(kind)
 
+    def brief(self, given: Mapping[str, object], stem: Path) -> dict[str, object]:
+        """The mission's parameters that the scene sets, such as a file of the goal's shape.
+
+        `given` are those that it has. Files are named after `stem`. Raises `InvalidInput`.
+        """
+        params: dict[str, object] = {}
+        for index, goal in enumerate(self._scene.spec.goal):
+            try:
+                if self._soft_judge and goal.soft:
+                    params |= self._soft_judge.brief(goal.soft, given, stem)
+            except ValueError as error:
+                raise InvalidInput([self._scene.problem(("goal", index), error)]) from error
+        return params
+
     def judge(self) -> Verdict | None:
         """Halt the robots, leave the grippers as they are, let all settle, and test the goal."""
         if not self._scene.spec.goal:
@@ -97,8 +117,13 @@ class Simulator:
             if isinstance(device, VelocityControlled):
                 device.halt()
         self._settle(CALM_AFTER)
+        goals, soft = self._scene.spec.goal, self._soft_judge
         with self._physics.awake():
-            return self._judge.verdict(self._scene.spec.goal)
+            verdict = self._judge.verdict([goal for goal in goals if not goal.soft])
+        if soft is None:
+            return verdict
+        reasons = [reason for goal in goals if goal.soft for reason in soft.reasons(goal.soft)]
+        return Verdict((*verdict.reasons, *reasons), soft.measures)
 
     def render(self, width: int, height: int) -> NDArray[np.uint8]:
         """An RGB picture of the cell from beside it."""
@@ -176,15 +201,35 @@ class Simulator:
                 problem = self._scene.problem(("objects", item.group, "pose"), error)
                 raise InvalidInput([problem]) from error
         mujoco.mj_forward(physics.model, physics.data)
+        self._add_soft_objects(seed)
         physics.allow_sleep(True)
         self._settle(CALM_BEFORE)
         physics.restart_clock()
+
+    def _add_soft_objects(self, seed: int) -> None:
+        if any(item.soft for item in self._scene.spec.objects.values()):
+            from sapwood.drivers.sim.soft_items import draw_soft_items
+            from sapwood.drivers.sim.soft_world import SoftWorld
+
+            grippers = [d for d in self._devices.values() if isinstance(d, SimGripper)]
+            tools = {g: f"{self._cell.grippers[g.name].on}/tool" for g in grippers}
+            self.soft = SoftWorld(draw_soft_items(self._scene, seed), self._physics, tools)
+
+    def _make_soft_judge(self, seed: int) -> SoftJudge | None:
+        if self.soft is None:
+            return None
+        from sapwood.drivers.sim.soft_goals import SoftJudge
+
+        cameras = [device for device in self._devices.values() if isinstance(device, SimCamera)]
+        return SoftJudge(self.soft, cameras, seed)
 
     def _cycle(self, steps: int) -> None:
         seconds = steps * self._physics.timestep
         for device in self._devices.values():
             device.control(seconds)
         self._physics.advance(steps)
+        if self.soft:
+            self.soft.advance(seconds)
         for device in self._devices.values():
             device.sense(seconds)
 
@@ -192,5 +237,5 @@ class Simulator:
         start = calm_since = self.time
         while self.time - calm_since < calm_for and self.time - start < LONGEST_SETTLING:
             self._cycle(self._cycle_steps)
-            if not self._physics.calm():
+            if not self._physics.calm() or (self.soft and not self.soft.calm):
                 calm_since = self.time

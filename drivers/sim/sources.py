@@ -14,6 +14,7 @@ from sapwood.perception.mesh import join_meshes
 from sapwood.perception.mesh_files import LARGEST, SMALLEST, read_mesh
 from sapwood.perception.shapes.decomposition import convex_parts
 from sapwood.perception.shapes.shape import Shape
+from sapwood.perception.shapes.soft_mesh import soften
 
 LARGEST_FIXED = 20.0
 """Metres along the longest side of a mesh that does not move, such as a machine or a room."""
@@ -101,7 +102,10 @@ def check_sources(scene: Scene) -> None:
                 if item.model:
                     load_model(path)
                 for scale in {min(item.scale.values), max(item.scale.values)} if item.mesh else ():
-                    mesh_shape(path, scale, LARGEST_FIXED if item.fixed else LARGEST)
+                    if item.soft:
+                        soften(read_mesh(path, scale), item.soft.spacing)
+                    else:
+                        mesh_shape(path, scale, LARGEST_FIXED if item.fixed else LARGEST)
             except ValueError as error:
                 key = "mesh" if item.mesh else "model"
                 problems.append(scene.problem(("objects", name, key, "one_of", index), error))

@@ -38,9 +38,11 @@ class Spectator:
         physics = self._physics
         points, heading = self._outline() if self._follow else self._subjects
         heading = self._subjects[1]
-        model, stage = physics.model, physics.appearance.stage
+        model = physics.model
         afloat = {b for b in physics.robot_bodies if _is_fixed_camera(model, b)}
-        poses = physics.appearance.poses(physics.data, physics.hidden | afloat)
+        stage, poses = physics.appearance.staged(
+            physics.data, physics.hidden | afloat, physics.soft
+        )
         poses[0] = poses[0] if self._follow or physics.model.geom("floor").pos[2] > -0.1 else None
         focal = height / np.tan(FIELD_OF_VIEW / 2)
         camera = Intrinsics(2 * width, 2 * height, focal, focal, width - 0.5, height - 0.5)
@@ -74,6 +76,7 @@ class Spectator:
         corners = model.geom_aabb[geoms, None, :3] + model.geom_aabb[geoms, None, 3:] * signs
         turns = data.geom_xmat[geoms].reshape(-1, 3, 3).transpose(0, 2, 1)
         points = (corners @ turns + data.geom_xpos[geoms, None]).reshape(-1, 3)
+        points = np.vstack([points, *(nodes for _, nodes in physics.soft)])
         if not robots:
             return np.array(points if things else signs / 2, float), 0.0
         foot = data.xpos[model.body_rootid[robots[0]]]

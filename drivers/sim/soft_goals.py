@@ -1,0 +1,93 @@
+"""Sets and judges the goals about soft objects, from ground truth."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from sapwood.core.geometry import Array
+from sapwood.drivers.sim.camera import SimCamera
+from sapwood.drivers.sim.items import stream
+from sapwood.drivers.sim.soft_specs import Shaped, SoftGoal
+from sapwood.drivers.sim.soft_targets import Target, draw_target
+from sapwood.drivers.sim.soft_world import SoftWorld
+from sapwood.perception.cloud_files import read_cloud, write_cloud
+from sapwood.perception.deformer.metrics import goal_rms, node_rms
+
+FEWEST_POINTS = 100
+
+
+@dataclass(slots=True)
+class SoftJudge:
+    """To add a kind of goal, give it a `SoftGoal`, a key in `GoalSpec` and a case in `reasons`."""
+
+    world: SoftWorld
+    cameras: Sequence[SimCamera]
+    seed: int
+    measures: dict[str, float] = field(default_factory=dict)
+    """What has been measured, for the trial's metrics."""
+    _targets: dict[str, Target] = field(default_factory=dict)
+    _clouds: dict[str, Array] = field(default_factory=dict)
+
+    def brief(self, goal: SoftGoal, given: Mapping[str, object], stem: Path) -> dict[str, object]:
+        """The parameters that tell a mission its goal, with files whose names begin with `stem`.
+
+        A goal that the user has `given` is judged instead. Raises `ValueError`.
+        """
+        if not isinstance(goal, Shaped):
+            return {}
+        name, nodes = goal.object, self.world.flexes[goal.object].nodes
+        if (path := given.get(goal.param)) is not None:
+            try:
+                self._clouds[name] = read_cloud(Path(str(path)))
+            except ValueError:  # The mission will say what is wrong with it.
+                self._clouds[name] = np.zeros((0, 3))
+            return {}
+        target = self._targets[name] = draw_target(
+            self.world, goal, stream(self.seed, "goal", name)
+        )
+        self._clouds[name] = cloud = self.view(name, target.nodes)
+        again = stream(self.seed, "floor", name).permutation(cloud)
+        self.measures |= {
+            "start_rms": goal_rms(cloud, self.view(name, nodes)),
+            "start_node_rms": node_rms(target.nodes, nodes),
+            "floor_rms": goal_rms(cloud[::2], again[: len(again) // 2]),
+        }
+        path = stem.with_name(f"{stem.name}-{goal.param}.ply")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_cloud(path, self.view(name, target.nodes, stream(self.seed, "view", name)))
+        told = {goal.points_param: target.gripped.tolist()} if goal.points_param else {}
+        return {goal.param: str(path.resolve()), **told}
+
+    def reasons(self, goal: SoftGoal) -> Iterator[str]:
+        """Why a goal is not met."""
+        match goal:
+            case Shaped():
+                yield from self._shaped(goal)
+
+    def view(self, name: str, nodes: Array, noise: np.random.Generator | None = None) -> Array:
+        """What the cameras would see of an object in some shape, with nothing in the way."""
+        mesh = self.world.flexes[name].shape.surface(nodes)
+        points = np.concatenate([camera.points_on(mesh, noise) for camera in self.cameras])
+        if len(points) < FEWEST_POINTS:
+            raise ValueError(f"no camera sees '{name}'\nMove it, or aim a camera at it.")
+        return points
+
+    def _shaped(self, goal: Shaped) -> Iterator[str]:
+        name, nodes = goal.object, self.world.flexes[goal.object].nodes
+        if not len(self._clouds.get(name, ())):
+            yield f"{name} has no goal shape"
+            return
+        self.measures["true_rms"] = rms = goal_rms(self._clouds[name], self.view(name, nodes))
+        self.measures["true_strain"] = self.world.flexes[name].strain
+        if rms > goal.within:
+            yield f"{name} is {_mm(rms)} from its goal shape, more than {_mm(goal.within)}"
+        if name in self._targets:
+            self.measures["true_node_rms"] = rms = node_rms(self._targets[name].nodes, nodes)
+            if rms > goal.nodes_within:
+                yield f"{name}'s nodes are {_mm(rms)} off, more than {_mm(goal.nodes_within)}"
+
+
+def _mm(metres: float) -> str:
+    return f"{metres * 1000:.1f} mm"

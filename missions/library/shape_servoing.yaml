@@ -1,0 +1,48 @@
+description: The loop that brings a gripped soft body to a goal.
+
+trees:
+  servo_to_shape:
+    params:
+      body: {type: soft_body}
+      goal: {type: shape_goal}
+      tolerance: {type: length, default: 4 mm}
+      network: {type: bool, default: true, description: Let DeformerNet propose each action.}
+      finish: {type: bool, default: true, description: Let the elastic model refine it.}
+      model: {type: text, default: compact}
+      max_steps: {type: integer, default: 10, min: 1}
+      max_strain: {type: number, default: 1.0}
+    tree:
+      - measure_shape: {body: =body, goal: =goal}
+        as: progress
+      - set: {refusal: ""}
+      - until: not action.worthwhile or progress.idle_steps >= 2 or progress.steps >= max_steps
+        sequence:
+          - predict_action: {body: =body, goal: =goal, model: =model}
+            as: action
+            if: network
+            else: {set: {action: =body.staying}}
+          - refine_action: {body: =body, goal: =goal, guess: =action}
+            as: action
+            if: finish
+          - if: action.worthwhile
+            sequence:
+              - servo_step: {body: =body, action: =action, max_strain: =max_strain}
+                as: moved
+              - track_soft_body: {body: =body}
+                as: body
+              - measure_shape: {body: =body, goal: =goal, before: =progress}
+                as: progress
+              - set: {refusal: =moved.refusal}
+              - log: "step {progress.steps}: {progress.error / 1 mm:.1f} mm from the goal"
+              - fail: "the body is stretched by {body.strain:.0%}"
+                code: strain
+                if: body.strain > max_strain
+          - metric: {steps: =progress.steps, error: =progress.error}
+      - if: progress.error > tolerance
+        sequence:
+          - fail: "the goal is out of reach, {progress.error / 1 mm:.1f} mm away: {refusal}"
+            code: unreachable_goal
+            if: refusal != ""
+          - fail: "stalled {progress.error / 1 mm:.1f} mm from the goal"
+            code: stalled
+    result: =body

@@ -1,0 +1,27 @@
+description: Pinch a soft object with one arm, and bring it to the shape of a goal cloud.
+cell: cells/ur5e_soft.yaml
+scene: scenes/soft_object.yaml
+include: [library/shape_servoing.yaml]
+
+params:
+  goal: {type: file, default: null, description: A PLY or PCD file. A scene can draw one.}
+  tolerance: {type: length, default: 4 mm}
+  method: {choices: [dense, classifier, random], default: dense}
+  points: {type: list, of: point, default: null, description: Pinch here instead.}
+  finish: {type: bool, default: true, description: Refine the networks' answers.}
+  model: {type: text, default: compact}
+
+tree:
+  - find_soft_body:
+    as: body
+  - goal_from_cloud: {body: =body, file: =goal}
+    as: shape
+  - find_clamp: {body: =body, goal: =shape}
+    as: body
+  - select_manipulation_point:
+      {body: =body, goal: =shape, method: =method, points: =points, refine: =finish, model: =model}
+    as: pinch
+  - grasp_soft_body: {body: =body, at: =pinch}
+    as: body
+  - servo_to_shape:
+      {body: =body, goal: =shape, tolerance: =tolerance, finish: =finish, model: =model}

@@ -1,0 +1,1 @@
+"""Shape servoing from sensed points: a soft body's model, its goals and the moves towards them."""

@@ -1,0 +1,64 @@
+"""Tells a goal cloud that cannot be of a body from one that may be."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from sapwood.core.errors import Failure
+from sapwood.core.geometry import Array
+from sapwood.perception.servoing.body import SoftBody
+from sapwood.perception.servoing.matching import CloudGoal, thinned
+
+FEWEST_POINTS = 100
+UNITS = {1000.0: "millimetres", 100.0: "centimetres"}
+SPAN_RATIOS = (0.5, 1.7)
+"""The least and most that a deformation does to a body's longest extent."""
+AREA_RATIOS = (0.45, 2.0)
+"""Likewise to the area that the cameras see."""
+FURTHEST = 0.5
+"""The gap between a body and its goal, as a share of the body's length."""
+PATCH = 0.015
+"""Metres along the side of the cubes that are counted to measure an area."""
+STRAY = 4.0
+"""Points this many times further from their neighbours than is usual are not of the surface."""
+
+
+def cloud_goal(points: Array, body: SoftBody, name: str) -> CloudGoal:
+    """Fails with `empty_goal`, `goal_units`, `goal_far` or `goal_mismatch`."""
+    if len(points) < FEWEST_POINTS:
+        reason = f"the goal {name} is all but empty: it has {len(points)} of {FEWEST_POINTS} points"
+        raise Failure(reason, code="empty_goal")
+    span, own = _span(points), _span(body.points)
+    for factor, unit in UNITS.items():
+        if 0.35 < span / own / factor < 3:
+            reason = f"the goal {name} is {span:.0f} long, so it seems to be in {unit}"
+            raise Failure(f"{reason}. Save it in metres", code="goal_units")
+    mismatch = f"the goal {name} is of another object than {body}"
+    if not SPAN_RATIOS[0] < span / own < SPAN_RATIOS[1]:
+        reason = f"{mismatch}: it is {100 * span:.0f} cm across, not {100 * own:.0f}"
+        raise Failure(reason, code="goal_mismatch")
+    points = _without_strays(points)
+    gap = float(np.quantile(KDTree(body.points).query(thinned(points))[0], 0.02))
+    if gap > FURTHEST * own:
+        reason = f"the goal {name} is far from {body}: {100 * gap:.0f} cm away"
+        raise Failure(f"{reason}. It must be in the cell's world frame", code="goal_far")
+    goal = CloudGoal(points, body.eyes)
+    ratio = len(thinned(goal.points, PATCH)) / len(thinned(body.points, PATCH))
+    if not AREA_RATIOS[0] < ratio < AREA_RATIOS[1]:
+        raise Failure(f"{mismatch}: it has {ratio:.1f} times the area", code="goal_mismatch")
+    return goal
+
+
+def _span(points: Array) -> float:
+    """Along the cloud's longest axis, with no regard to a few strays."""
+    middle = np.median(points, axis=0)
+    radii = np.linalg.norm(points - middle, axis=1)
+    points = points[radii <= 3 * np.quantile(radii, 0.8)] - middle
+    along = points @ np.linalg.eigh(points.T @ points)[1][:, 2]
+    return float(np.ptp(np.quantile(along, (0.005, 0.995))))
+
+
+def _without_strays(points: Array) -> Array:
+    if len(points) > 30_000:
+        points = points[np.random.default_rng(0).choice(len(points), 30_000, replace=False)]
+    gaps = KDTree(points).query(points, [8])[0][:, 0]
+    return np.asarray(points[gaps <= max(STRAY * float(np.median(gaps)), 0.01)])
