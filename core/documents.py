@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ruamel.yaml import YAML, events
-from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.parser import Parser
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scanner import Scanner, ScannerError
 
@@ -37,6 +39,8 @@ _NUMBER = re.compile(
     r"|(?P<float>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
 )
+_BEYOND_LIBYAML = re.compile(r"[\[{,]\s*[?:]|[&*][\w-]+[?:]|[\x85\u2028\u2029\ufeff]")
+"""What the C parser, which is five times quicker but knows only YAML 1.1, would read otherwise."""
 _Mark = tuple[int, int]
 
 
@@ -93,10 +97,11 @@ class _Scanner(Scanner):
 class _Composer:
     """Builds the data from the parser's events, so that limits apply before anything is built."""
 
-    def __init__(self, document: Document, text: str) -> None:
+    def __init__(self, document: Document, text: str, quick: bool = False) -> None:
         self.document, self.text = document, text
-        parser = YAML(typ="safe", pure=True)
-        parser.Scanner = _Scanner
+        parser = YAML(typ="safe", pure=not quick)
+        if parser.Parser is Parser:
+            parser.Scanner = _Scanner
         self.events = parser.parse(text)
         self.anchors: dict[str, tuple[Any, int, int]] = {}
         self.values = self.deepest = 0
@@ -140,7 +145,7 @@ class _Composer:
             self.problem(event, f"'{event.tag}' is a YAML tag, and tags are not read", advice)
         if isinstance(event, events.ScalarEvent):
             value = yaml_slips.unmask(event.value)
-            if event.style is None and not as_text:
+            if not event.style and not as_text:
                 if in_flow:
                     yaml_slips.check_unquoted(self.text, event.start_mark.index, event.value)
                 value = _plain_value(value)
@@ -196,6 +201,12 @@ class _Composer:
 def parse_document(text: str, path: Path) -> Document:
     """Read YAML text. Raises `InvalidInput` only where reading cannot go on; see `.problems`."""
     document = Document(path, text.split("\n"))
+    if not _BEYOND_LIBYAML.search(text):
+        with suppress(YAMLError, yaml_slips.CutShort, ValueError):  # Explained below.
+            composer = _Composer(document, text, quick=True)
+            composer.compose()
+            document.problems += composer.problems
+            return document
     budget = _REPARSED_BYTES
     while True:
         composer = _Composer(document, text)

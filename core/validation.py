@@ -176,6 +176,9 @@ def _explain(error: ErrorDetails, loc: Loc) -> Mistake:
     if kind == "union_tag_invalid":
         tags = [tag.strip("'") for tag in context["expected_tags"].split(", ")]
         return Mistake(loc, f"unknown kind '{context['tag']}'", suggest(context["tag"], tags))
+    if kind == "is_instance_of":
+        cause = f"expected a {context['class']}, not {describe(value)}"
+        return Mistake(loc, cause, "YAML cannot spell one: pass a skill's result, as =NAME.")
     for key, words in _BOUNDS.items():
         if key in context:
             bound = f"{words} {context[key]:g}"

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _PUNCTUATION, _HIDDEN = "[]{},:#", "".join(map(chr, range(0x10FF00, 0x10FF07)))
 _MASK, _UNMASK = str.maketrans(_PUNCTUATION, _HIDDEN), str.maketrans(_HIDDEN, _PUNCTUATION)
 _ENTRY = re.compile(r"(\s*(?:- +)*)([\w-]+): +(\S.*?)(?:\s+# .*)?\s*")
+_NO_BREAK_SPACE = re.compile(r"^[ -]*\xa0|:\xa0")
 _LONGEST_SLIP = 400
 
 
@@ -63,6 +64,12 @@ def explain(error: MarkedYAMLError, document: Document) -> Problem:
     here = document.at(mark.line, mark.column)
     if "limit" in found:
         return Problem(here, found, "Flatten it.")
+    for line in range(max(mark.line - 1, 0), min(mark.line + 1, len(document.lines))):
+        if space := _NO_BREAK_SPACE.search(document.lines[line]):
+            place = document.at(line, space.end() - 1)
+            return Problem(place, "this is a no-break space", "Type an ordinary space.")
+    if here.source_line.startswith("```"):
+        return Problem(here, "this is Markdown's fence, not YAML", "Remove both fence lines.")
     if "escape" in found:
         advice = "Use single quotes, or forward slashes in a path."
         return Problem(here, "in double quotes, a backslash begins an escape", advice)

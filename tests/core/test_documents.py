@@ -68,3 +68,28 @@ def test_bad_files_are_explained(load, content, line, words):
     (problem,) = raised.value.problems
     assert words in f"{problem.cause} {problem.suggestion}"
     assert problem.position.line == line
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("a: [:b, c?]", {"a": [":b", "c?"]}),
+        ("a: {b: , c: d:e}", {"a": {"b": None, "c": "d:e"}}),
+        ("é: [😀, 'on', on, 1e-3, '1']", {"é": ["😀", "on", "on", 0.001, "1"]}),
+    ],
+)
+def test_the_quick_parser_never_changes_what_yaml_1_2_means(load, text, data):
+    assert load(text).data == data
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("a:\xa01\nb: 2", "1:3: this is a no-break space"),
+        ("a: 1\nb:\xa02\nc: 3", "2:3: this is a no-break space"),
+        ("```yaml\na: 1\n```", "1:1: this is Markdown's fence"),
+    ],
+)
+def test_what_comes_with_text_pasted_from_a_page_is_named(load, text, words):
+    with pytest.raises(InvalidInput, match=words):
+        load(text)
