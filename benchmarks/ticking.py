@@ -20,7 +20,7 @@ import behaviortreepy as btcpp
 import py_trees
 
 from sapwood.core.clock import Clock
-from sapwood.core.events import EventBuffer
+from sapwood.core.events import GATHER_PERIOD, EventBuffer
 from sapwood.core.records import Channel, Recorder
 from sapwood.core.tasks import RunContext
 from sapwood.trees.checker import compile_mission
@@ -100,7 +100,7 @@ def sapwood(case: Case, recording: bool) -> Iterator[Callable[[], object]]:
 
         def tick() -> None:
             engine.tick()
-            if recorder and (batch := sink.drain(clock)):
+            if recorder and (batch := sink.drain(clock, GATHER_PERIOD)):
                 recorder.write(channel, clock.stamp, batch.data)
             clock.advance(clock.stamp + clock.period)
 

@@ -8,6 +8,7 @@ the details as JSON, and can be decoded without any other batch.
 from __future__ import annotations
 
 import json
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from sapwood.core.clock import Clock
 
 FORMAT_VERSION = 1
 NODE_SHIFT = 5
+GATHER_PERIOD = 0.1
+"""Seconds for which a record gathers starts and ends. An event with a detail goes at once."""
 INNER = 16
 """Set on the events of one attempt of a node, inside its modifiers."""
 
@@ -90,6 +93,7 @@ class EventBuffer:
         self.details: list[object] = []
         self.marked = 0
         self._ticks: list[bytes] = []
+        self._drained_at = -math.inf
         self._attachments: list[tuple[str, object]] = []
 
     def note(self, kind: Kind, text: str = "", value: object = None, node: int = -1) -> None:
@@ -107,10 +111,14 @@ class EventBuffer:
             self.marked = len(self.codes)
             self._ticks.append(_TICK.pack(self.marked, clock.now, clock.stamp))
 
-    def drain(self, clock: Clock) -> Batch | None:
-        """Take all that has happened since the last call, or None if nothing has."""
-        if not self.codes:
+    def drain(self, clock: Clock, gather: float = 0.0) -> Batch | None:
+        """Take all that has happened since the last batch, or None if nothing has.
+
+        Events with no detail are left until `gather` seconds after the last batch.
+        """
+        if not self.codes or (not self.details and clock.stamp < self._drained_at + gather):
             return None
+        self._drained_at = clock.stamp if gather else -math.inf
         self.mark(clock)
         parts = (
             _HEADER.pack(FORMAT_VERSION, len(self._ticks), self.marked),

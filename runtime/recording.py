@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from sapwood.core.clock import Clock
+from sapwood.core.events import GATHER_PERIOD
 from sapwood.core.records import Channel, Recorder
 from sapwood.core.tasks import RunContext
 from sapwood.drivers.rig import Rig
@@ -87,13 +88,13 @@ class Recording:
         self._logged = 0
         self._rig = rig
 
-    def tick(self) -> None:
+    def tick(self, gather: float = GATHER_PERIOD) -> None:
         write, elapsed = self.recorder.write, self._clock.stamp - self._began
         self.new_log = self._context.logs.copy()
         self._context.logs.clear()
         self._log += self.new_log
         self._logged += len(self.new_log)
-        if batch := self._context.events.drain(self._clock):
+        if batch := self._context.events.drain(self._clock, gather):
             write(EVENTS, elapsed, batch.data)
             found = [log_message(line, elapsed) for line in self.new_log]
             for topic, value in batch.attachments:
@@ -113,6 +114,7 @@ class Recording:
 
     def finish(self, trial: Trial) -> list[str]:
         """End the record with the run's result. Returns what is missing from it."""
+        self.tick(gather=0.0)
         self.recorder.describe("result", trial.to_json() | {"log": self._logged})
         self.recorder.close()
         return [self.recorder.fault] if self.recorder.fault else []

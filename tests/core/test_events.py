@@ -37,3 +37,17 @@ def test_values_that_are_not_plain_are_attached():
 def test_an_unknown_format_is_refused():
     with pytest.raises(ValueError, match="format 99"):
         list(decode(struct.pack("<HII", 99, 0, 0) + b"[]"))
+
+
+def test_starts_and_ends_are_gathered_with_their_own_times_but_a_log_goes_at_once():
+    clock, buffer, batches = Clock(), EventBuffer(), []
+    for tick in range(15):
+        if tick < 3:
+            buffer.codes.append(Kind.STARTED)
+        if tick == 12:
+            buffer.note(Kind.LOG, "now")
+        buffer.mark(clock)
+        if batch := buffer.drain(clock, gather=9.5 * clock.period):
+            batches.append((tick, [round(e.time / clock.period) for e in decode(batch.data)]))
+        clock.advance(clock.stamp + clock.period)
+    assert batches == [(0, [0]), (10, [1, 2]), (12, [12])]
