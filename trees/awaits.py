@@ -6,13 +6,17 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from sapwood.core.errors import Failure
 from sapwood.core.problems import Position, Problem
 from sapwood.core.tasks import next_tick
 from sapwood.trees.signature import SkillDefinition
 
 
 def forgotten_awaits(definition: SkillDefinition[..., Any]) -> list[Problem]:
-    """Calls of a device's or a module's coroutine functions whose coroutine is never awaited."""
+    """Calls of a device's or a module's coroutine functions whose coroutine is never awaited.
+
+    A `Failure` that is made and not raised is the same slip, and is reported too.
+    """
     function = inspect.unwrap(definition.function)
     if not inspect.isfunction(function):
         return []
@@ -24,12 +28,17 @@ def forgotten_awaits(definition: SkillDefinition[..., Any]) -> list[Problem]:
     local = function.__code__.co_varnames + function.__code__.co_cellvars
     known = {name: value for name, value in function.__globals__.items() if name not in local}
     known |= {name: each.kind for name, each in definition.devices.items() if not each.many}
+    statements = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
     problems = []
     for call in _unused_calls(tree):
-        if _is_coroutine_function(_resolve(call.func, known)):
-            text, name = lines[call.lineno - 1].rstrip(), ast.unparse(call.func)
-            file, line = function.__code__.co_filename, first + call.lineno - 1
-            position = Position(file, line, max(text.find(name), 0) + 1, text)
+        target = _resolve(call.func, known)
+        text, name = lines[call.lineno - 1].rstrip(), ast.unparse(call.func)
+        file, line = function.__code__.co_filename, first + call.lineno - 1
+        position = Position(file, line, max(text.find(name), 0) + 1, text)
+        if target is Failure and call in statements:
+            cause = f"{name} does nothing unless it is raised"
+            problems.append(Problem(position, cause, f"Write `raise {name}(...)`."))
+        elif _is_coroutine_function(target):
             fix = f"Write `await {name}(...)`"
             fix += "." if inspect.iscoroutinefunction(function) else ", in an `async def`."
             problems.append(Problem(position, f"{name} does nothing unless it is awaited", fix))

@@ -12,6 +12,7 @@ import os
 import sys
 import threading
 import traceback
+from contextlib import suppress
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from importlib.util import spec_from_file_location
@@ -24,8 +25,11 @@ __path__: list[str] = []  # Makes this module a package, of which the plugins ar
 
 _loads = itertools.count()
 _lock = threading.RLock()
-_neighbours: set[str] = set()
-"""The modules that the last mission's plugins imported from their own folders."""
+_folders: dict[Path, set[str]] = {}
+"""The folders of the last mission's plugins, each with the modules that were loaded before it.
+
+They stay on `sys.path`, for an import inside a skill and for worker processes.
+"""
 
 
 class _PluginImporter(MetaPathFinder, Loader):
@@ -39,30 +43,38 @@ class _PluginImporter(MetaPathFinder, Loader):
         return spec_from_file_location(fullname, file, loader=self)
 
     def exec_module(self, module: ModuleType) -> None:
-        file, before = Path(str(module.__file__)), set(sys.modules)
-        sys.path.append(str(file.parent))
-        try:
-            # Not through Python's cache of bytecode, which misses an edit within the same second.
-            exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-        finally:
-            sys.path.remove(str(file.parent))
-            _neighbours.update(n for n in set(sys.modules) - before if _lies_in(n, file.parent))
+        file = Path(str(module.__file__))
+        if file.parent not in _folders:
+            _folders[file.parent] = set(sys.modules)
+            sys.path.append(str(file.parent))
+        # Not through Python's cache of bytecode, which misses an edit within the same second.
+        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
 
 
 sys.meta_path.append(_PluginImporter())
 
 
 def _lies_in(name: str, folder: Path) -> bool:
-    file, top = Path(getattr(sys.modules[name], "__file__", None) or ""), name.partition(".")[0]
-    return file == folder / f"{top}.py" or file.is_relative_to(folder / top)
+    file, top = getattr(sys.modules.get(name), "__dict__", {}).get("__file__"), name.split(".")[0]
+    return str(file).startswith((f"{folder / top}.py", f"{folder / top}{os.sep}"))
+
+
+def _forget_neighbours() -> None:
+    """Drop the modules that came from beside the last mission's plugins."""
+    while _folders:
+        folder, before = _folders.popitem()
+        for name in set(sys.modules) - before:
+            if _lies_in(name, folder):
+                del sys.modules[name]
+        with suppress(ValueError):  # The entry that was appended, and not the user's own.
+            del sys.path[-1 - sys.path[::-1].index(str(folder))]
 
 
 def import_plugins(files: dict[Path, Position]) -> tuple[list[ModuleType], list[Problem]]:
     """Run one mission's plugins, each given with the place that names it."""
     modules, problems = [], []
     with _lock:
-        while _neighbours:
-            sys.modules.pop(_neighbours.pop(), None)
+        _forget_neighbours()
         importlib.invalidate_caches()
         for file, named_at in files.items():
             name = f"{__name__}.p{next(_loads)}_{os.fsencode(file.resolve()).hex()}"

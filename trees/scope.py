@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
 
 from sapwood.core.clock import Clock
 from sapwood.core.resources import Resource
@@ -50,12 +52,21 @@ class RunScope:
 
 
 def own_copy(value: Any) -> Any:
-    """The value with its lists, mappings and arrays copied, so that a skill cannot edit a plan."""
+    """The value with all that is editable in it copied, so that a skill cannot edit a plan."""
     if type(value) is list:
         return [own_copy(item) for item in value]
     if type(value) is dict:
         return {key: own_copy(item) for key, item in value.items()}
+    if _is_editable_record(value):
+        return copy.deepcopy(value)
     return value.copy() if isinstance(value, np.ndarray | set) else value
+
+
+def _is_editable_record(value: object) -> bool:
+    if isinstance(value, BaseModel):
+        return not value.model_config.get("frozen")
+    options = getattr(type(value), "__dataclass_params__", None)
+    return options is not None and not options.frozen
 
 
 def unshared(expression: Expression) -> Expression:

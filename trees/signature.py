@@ -24,7 +24,7 @@ from typing import (
 
 from pydantic.fields import FieldInfo
 
-from sapwood.core.problems import Position
+from sapwood.core.problems import Position, Problem
 from sapwood.core.resources import Resource
 from sapwood.core.tasks import Live
 
@@ -77,6 +77,8 @@ class DeviceParameter:
 def _parameter(
     name: str, annotation: Any, default: Any, about: str
 ) -> InputParameter | DeviceParameter:
+    if isinstance(default, FieldInfo):
+        raise TypeError(f"a Field is no default; write `{name}: Annotated[T, Field(...)] = VALUE`")
     bare, metadata = split_annotated(annotation)
     for item in metadata:
         about = (item.description if isinstance(item, FieldInfo) else None) or about
@@ -164,6 +166,16 @@ class SkillDefinition(Generic[P, R]):
                 about = " ".join(described.get(name, "").split())
                 found[name] = _parameter(name, self._hints.get(name, Any), declared.default, about)
         return found
+
+    def unreadable(self) -> Problem | None:
+        """What is wrong with the signature, if `parameters` and `result` would raise."""
+        try:
+            _ = self.parameters, self.result
+        except Exception as error:
+            cause = f"the signature of '{self.name}' cannot be read: {error}"
+            advice = "Import every type that it names." * isinstance(error, NameError)
+            return Problem(self.position, cause, advice or "Correct the signature.")
+        return None
 
     @cached_property
     def inputs(self) -> dict[str, InputParameter]:

@@ -11,7 +11,8 @@ from sapwood.trees import plan
 from sapwood.trees.checking.assignment import Uses
 from sapwood.trees.checking.binding import Binder, Chosen
 from sapwood.trees.checking.context import Context
-from sapwood.trees.checking.names import Known, TreeNames
+from sapwood.trees.checking.liveness import keeps_changing, report_frozen
+from sapwood.trees.checking.names import Frozen, Known, TreeNames
 from sapwood.trees.checking.parameters import Signature
 from sapwood.trees.checking.structure import WrittenNode, normalised
 from sapwood.trees.checking.values import BROKEN, NameLists
@@ -30,6 +31,9 @@ class Arguments:
     types: dict[str, Type] = field(default_factory=dict)
     known: dict[str, Known] = field(default_factory=dict)
     devices: Chosen = field(default_factory=dict)
+    used: dict[str, list[str]] = field(default_factory=dict)
+    """The variables and devices that each input names."""
+    frozen: dict[str, Frozen] = field(default_factory=dict)
 
 
 class CallCompiler:
@@ -40,13 +44,10 @@ class CallCompiler:
 
     def skill(self, node: WrittenNode, uses: Uses) -> tuple[plan.Skill, Type]:
         definition = self._context.skills[node.kind]
-        try:
-            inputs, devices = definition.inputs, definition.devices
-            result = type_of(definition.result)
-        except Exception as error:
-            cause = f"the signature of '{node.kind}' cannot be read: {error}"
-            self._report.add(definition.position, cause, "Import every type that it names.")
+        if problem := definition.unreadable():
+            self._report.extend([problem])
             return plan.Skill(definition), ANY
+        inputs, devices, result = definition.inputs, definition.devices, type_of(definition.result)
         if self._context.expands and node.kind not in self._context.used:
             self._context.used[node.kind] = definition
             if lack := not_installed(definition):
@@ -86,6 +87,10 @@ class CallCompiler:
     def subtree(self, node: WrittenNode, signature: Signature, uses: Uses) -> Arguments:
         given = self._given(node, signature.inputs, signature.devices)
         arguments = self.arguments(signature.inputs, given, uses, defaults=signature.defaults)
+        for name in given.keys() & arguments.used.keys():
+            declared, used = signature.sites[name], arguments.used[name]
+            if not declared.get("live") and keeps_changing(given[name], used, self._names):
+                arguments.frozen[name] = Frozen(declared, given[name])
         binder = Binder(self._report, self._names, node.position)
         arguments.devices = binder.bind(signature.devices, signature.defaults | given)
         return arguments
@@ -106,7 +111,12 @@ class CallCompiler:
                 continue
             names = self._names if name in given else TreeNames({})
             known = values.known(site, names)
+            names.used.clear()
             term = values.value(site, parameter.annotation, names, lists)
+            if parameter.live:
+                report_frozen(site, names.used, names, self._report)
+            elif not isinstance(term.run, plan.Constant):
+                found.used[name] = names.used.copy()
             found.inputs[name], found.types[name] = plan.Input(term.run, parameter.live), term.type
             if isinstance(term.run, plan.Constant):
                 found.known[name] = Known(term.run.value, known.origin if known else site)

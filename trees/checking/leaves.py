@@ -10,6 +10,7 @@ from sapwood.core.units import Duration
 from sapwood.trees import plan
 from sapwood.trees.checking.assignment import Uses
 from sapwood.trees.checking.context import Context
+from sapwood.trees.checking.liveness import report_stuck
 from sapwood.trees.checking.names import TreeNames
 from sapwood.trees.checking.structure import WrittenNode
 from sapwood.trees.checking.values import BROKEN, is_expression
@@ -56,7 +57,10 @@ class LeafCompiler:
         return getattr(run, "value", None)
 
     def condition(self, site: Site, key: str, uses: Uses) -> plan.Condition:
+        self.names.used.clear()
         uses.tests[key] = self.noting(self.values.condition(site, self.names), key, uses)
+        if self.names.frozen and key in ("while", "until", "live"):
+            report_stuck(site, self.names.used, self.names, self.report)
         text = site.value if isinstance(site.value, str) else str(site.value).lower()
         return plan.Condition(text.removeprefix("=").strip(), uses.tests[key].run)
 

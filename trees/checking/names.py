@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from sapwood.core.problems import Position
 from sapwood.core.resources import ResourceInfo
 from sapwood.core.validation import closest, describe, suggest
-from sapwood.trees.checking.structure import normalised
+from sapwood.trees.checking.structure import WrittenNode, normalised
 from sapwood.trees.expressions.compiler import WORDS
 from sapwood.trees.expressions.syntax import BadExpression
 from sapwood.trees.expressions.terms import Term
@@ -37,6 +37,14 @@ class Known:
     origin: Site
 
 
+@dataclass(frozen=True, slots=True)
+class Frozen:
+    """A parameter that does not say whether it is live, and the changing value that it is given."""
+
+    declared: Site
+    given: Site
+
+
 @dataclass(slots=True)
 class TreeNames:
     """The names in one call of one tree."""
@@ -54,6 +62,14 @@ class TreeNames:
     known: dict[str, Known] = field(default_factory=dict)
     reads: list[Read] = field(default_factory=list)
     """Collected until `take_reads`."""
+    used: list[str] = field(default_factory=list)
+    """The variables and devices that expressions have named, until it is cleared."""
+    changing: set[str] = field(default_factory=set)
+    """The live parameters, and those in `frozen`."""
+    frozen: dict[str, Frozen] = field(default_factory=dict)
+    """Parameters that are read once, though what the caller gives keeps changing."""
+    together: list[tuple[WrittenNode, WrittenNode]] = field(default_factory=list)
+    """Each enclosing parallel, race or reactive node, with its child that leads here."""
 
     def take_reads(self) -> list[Read]:
         reads, self.reads = self.reads, []

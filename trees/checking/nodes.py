@@ -72,6 +72,8 @@ def compile_tree(
     names.known = {
         name: known for name, known in arguments.known.items() if name not in tree.assigned
     }
+    names.frozen = {n: f for n, f in arguments.frozen.items() if n not in tree.assigned}
+    names.changing = {*names.frozen, *(n for n, p in signature.inputs.items() if p.live)}
     compiler = _NodeCompiler(context, names)
     root = compiler.node(tree.root) if tree.root else _UNREAD.body
     result = (
@@ -168,13 +170,21 @@ class _NodeCompiler(LeafCompiler):
         """The node without its modifiers, and the type of its result."""
         name = written.kind
         if name in COMPOSITES:
-            visit = self.node if name.endswith("sequence") else self.branch
-            return self.composite(written, tuple(filter(None, map(visit, written.children)))), NONE
+            return self.composite(written, tuple(self.children(written))), NONE
         if name in NODES:
             return getattr(self, f"_{name}")(written, uses), NONE
         if name in self.context.subtrees:
             return self.subtree(written, uses)
         return self.calls.skill(written, uses) if name else (_UNREAD, ANY)
+
+    def children(self, written: WrittenNode) -> list[plan.Node]:
+        visit = self.node if written.kind.endswith("sequence") else self.branch
+        in_turn, outer, found = written.kind in ("sequence", "fallback"), self.names.together, []
+        for child in written.children:
+            self.names.together = outer if in_turn else [*outer, (written, child)]
+            found.append(visit(child))
+        self.names.together = outer
+        return list(filter(None, found))
 
     def composite(self, written: WrittenNode, children: tuple[plan.Node, ...]) -> plan.Kind:
         if written.kind == "race":

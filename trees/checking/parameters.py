@@ -60,7 +60,7 @@ KEYS = {
     "min": "The least value allowed.",
     "max": "The greatest value allowed.",
     "choices": "The only values allowed.",
-    "live": "In a subtree: evaluate the caller's expression anew at each read.",
+    "live": "In a subtree: whether to evaluate the caller's expression anew at each read.",
     "description": "What it is for.",
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
@@ -49,6 +50,25 @@ class WrittenNode:
     children: list[WrittenNode] = field(default_factory=list)
     """Of a composite, or a switch's cases."""
     branches: dict[str, WrittenNode] = field(default_factory=dict)
+    _writes: Counter[str] | None = None
+
+    @property
+    def written(self) -> list[tuple[object, Site]]:
+        """The variables that its own `as` or `set` writes, and where."""
+        stored = self.keys.get("as") or self.body.get("as")
+        found: list[tuple[object, Site]] = [(stored.value, stored)] if stored else []
+        if self.kind == "set" and isinstance(self.body.value, dict):
+            found += [(part.key, part) for part in self.body.parts()]
+        return found
+
+    @property
+    def writes(self) -> Counter[str]:
+        """In how many places it and the nodes below it write each variable."""
+        if self._writes is None:
+            self._writes = Counter(normalised(name) for name, _ in self.written)
+            for child in (*self.children, *self.branches.values()):
+                self._writes.update(child.writes)
+        return self._writes
 
 
 @dataclass(slots=True)
@@ -109,11 +129,7 @@ class StructureReader:
         node = self._identify(site)
         if node.kind in self._subtrees:
             tree.calls.append((node, depth))
-        stored = node.keys.get("as") or node.body.get("as")
-        written = [(stored.value, stored)] if stored else []
-        if node.kind == "set" and isinstance(node.body.value, dict):
-            written += [(part.key, part) for part in node.body.parts()]
-        for name, where in written:
+        for name, where in node.written:
             tree.assigned.setdefault(normalised(name), where.position)
         for child in self._children(node):
             node.children.append(self._node(child, tree, depth + 1))

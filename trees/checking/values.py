@@ -233,6 +233,7 @@ class ValueCompiler:
             for name in lookup.used if is_test else ():
                 names.known.pop(name, None)
         names.reads += lookup.reads
+        names.used += lookup.used
         return replace(term, run=located(term.run, site.position, text.strip()))
 
     def expression(

@@ -14,7 +14,7 @@ from sapwood.core.geometry import Pose
 from sapwood.core.units import NUMBER, Dimension
 from sapwood.core.validation import suggest
 from sapwood.trees.expressions.syntax import BadExpression
-from sapwood.trees.expressions.terms import MAX_INTEGER, Term, apply, bounded
+from sapwood.trees.expressions.terms import MAX_INTEGER, Term, apply, as_written, bounded
 from sapwood.trees.expressions.types import (
     ANY,
     BOOL,
@@ -160,6 +160,7 @@ def signed(operation: ast.unaryop, operand: Term) -> Term:
 
 
 def _equal(left: Any, right: Any) -> bool:
+    left, right = as_written(left), as_written(right)
     if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         return np.array_equal(left, right)
     if isinstance(left, list | tuple) and isinstance(right, list | tuple):

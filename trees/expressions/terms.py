@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -110,6 +111,11 @@ def bounded(value: Any) -> Any:
                 if not isinstance(item, str):
                     pending += item.values() if isinstance(item, dict) else item
     return value
+
+
+def as_written(value: Any) -> Any:
+    """An enumeration's member as its value, which is how a mission spells it."""
+    return value.value if isinstance(value, Enum) else value
 
 
 def read_field(value: Any, name: str) -> Any:

@@ -5,8 +5,13 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import partial
+from itertools import takewhile
 from typing import Any
 
+import numpy as np
+from py_trees.common import Status
+
+from sapwood.core.errors import Failure
 from sapwood.core.events import Kind
 from sapwood.core.tasks import Live
 from sapwood.trees import plan
@@ -24,6 +29,9 @@ class Caller(TreeNode):
             inspect.unwrap(getattr(self.function, "update", self.function)), "__code__", None
         )
         self.file = code.co_filename if code else None
+        self._only_answers = not (
+            site.spec.modifiers.as_ or any(binding.moves for binding in kind.bindings.values())
+        )
         self.fixed: dict[str, object] = {}
         self.evaluated: list[tuple[str, plan.Expression]] = []
         for name, given in kind.inputs.items():
@@ -44,7 +52,7 @@ class Caller(TreeNode):
         if self.evaluated:
             self.call = self._evaluate_and_call
         elif self.fixed:
-            self.call = partial(self.function, **self.fixed)
+            self.call = _bound(self.function, self.fixed)
 
     def _evaluate_and_call(self) -> Any:
         return self.function(**self.arguments())
@@ -63,6 +71,25 @@ class Caller(TreeNode):
                 f"it returned {result.__name__}(...) without awaiting it. Make the skill "
                 "`async def`, and `await` the call"
             )
+        if isinstance(result, Failure | Status):
+            raise TypeError(
+                f"it returned {result!r}, but a skill that returns has succeeded. To fail, "
+                '`raise Failure("why")`; to keep running, `await next_tick()`'
+            )
+        if self._only_answers and (result is False or result is np.False_):
+            raise TypeError(
+                "it returned False and no `as` stores that, but a skill that returns has "
+                'succeeded. To fail, `raise Failure("why")`'
+            )
         self.result = result
         if result is not None and self.run.context.sink is not None:
             self.run.events.note(Kind.RETURNED, f"result/{self.spec.label}", result, self.spec.id)
+
+
+def _bound(function: Callable[..., Any], arguments: dict[str, object]) -> Callable[[], Any]:
+    """A call with these arguments. The leading ones go by position, which is much quicker."""
+    code = function.__code__ if inspect.isfunction(function) else None
+    names = code.co_varnames[: code.co_argcount] if code else ()
+    rest = arguments.copy()
+    leading = [rest.pop(name) for name in takewhile(arguments.__contains__, names)]
+    return partial(function, *leading, **rest)

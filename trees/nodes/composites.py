@@ -6,6 +6,7 @@ from py_trees import composites
 from py_trees.common import ParallelPolicy, Status
 
 from sapwood.trees import plan
+from sapwood.trees.expressions.terms import as_written
 from sapwood.trees.nodes.base import FAILURE, RUNNING, SUCCESS, Site, TreeNode
 
 
@@ -133,7 +134,7 @@ class SwitchNode(TreeNode, composites.Selector):
             for child in self.nodes:
                 child.forget()
             try:
-                value = self._value(self.scope)
+                value = as_written(self._value(self.scope))
                 index = self._cases.index(value) if value in self._cases else len(self._cases)
             except BaseException as error:
                 return self.raised(error)
