@@ -26,9 +26,9 @@ def summarise(report: Report) -> Iterator[str]:
     if summary.goal_met is not None:
         line += f", {summary.goal_met} met the goal, {summary.false_successes} false successes"
     yield line + " (interrupted)" * report.interrupted
-    if report.trials and report.trials[0].record:
-        yield f"mean mission time {fmean(t.mission_time for t in report.trials):.1f} s"
-        yield f"records in {_short(report.trials[0].record.parent)}"
+    if times := {trial.record: trial.mission_time for trial in report.trials if trial.record}:
+        yield f"mean mission time {fmean(times.values()):.1f} s"
+        yield f"records in {_short(next(iter(times)).parent)}"
 
 
 def _one(trial: Trial) -> Iterator[str]:

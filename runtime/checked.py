@@ -6,7 +6,7 @@ import importlib
 import os
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -49,6 +49,11 @@ class Mission:
         """The heavy modules that a run needs."""
         motion = ["sapwood.drivers.motion.setup"] if self.cell else []
         return motion + sorted({name for skill in self.plan.skills for name in skill.loads})
+
+    def afresh(self, params: Mapping[str, object]) -> Mission:
+        """The same mission with its plugins imported again, and so without what they remember."""
+        plan = compile_mission(self.file, skills_for(), inventory(self.cell), params)
+        return replace(self, plan=plan)
 
     def warm_up(self) -> None:
         """Import and compile now what would otherwise delay a tick."""

@@ -1,14 +1,19 @@
 """Simulates a mission over many seeds."""
 
+import importlib
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from threadpoolctl import threadpool_limits
+
+from sapwood.core.problems import InvalidInput
 from sapwood.runtime.batch import map_unordered
 from sapwood.runtime.checked import Mission, PathLike, bad_option, check_mission
+from sapwood.runtime.isolation import blackboard_kept, global_generators_seeded
 from sapwood.runtime.recording import make_folder
 from sapwood.runtime.report import Report, Trial
 from sapwood.runtime.session import Session, Watcher
@@ -17,6 +22,7 @@ from sapwood.runtime.simulation import simulate
 
 MAX_TRIALS = 100_000
 MAX_JOBS = 256
+_DIED = "its process died: a library crashed, or memory ran out (fewer --jobs need less)"
 
 
 @dataclass
@@ -65,7 +71,21 @@ class Trials:
         if isinstance(video, Path) and self.several:
             video = video.with_stem(f"{video.stem}-seed{seed}")
         watchers: list[Watcher] = [self._underway, *self.watchers]
-        return simulate(self.mission, seed, self.out, self.time_limit, video, watchers)
+        mission = self.mission
+        for name in mission.modules:  # A library that is loaded later would escape the limit.
+            importlib.import_module(name)
+        with ExitStack() as stack:
+            if mission.file.plugins:
+                stack.enter_context(global_generators_seeded(seed))
+            if mission.file.plugins and self.several:
+                stack.enter_context(blackboard_kept())
+                try:
+                    mission = mission.afresh(self.params)
+                except InvalidInput as invalid:
+                    return _not_run(seed, f"a plugin no longer loads: {invalid}")
+            if mission.modules:
+                stack.enter_context(threadpool_limits(1))
+            return simulate(mission, seed, self.out, self.time_limit, video, watchers)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "mission"}
@@ -83,7 +103,8 @@ class Trials:
         work = replace(self, several=count > 1)
         work._check_outputs(work.mission)
         done: list[Trial] = []
-        results = map_unordered(work, range(seed, seed + count), 1 if self.watchers else jobs)
+        seeds, lost = range(seed, seed + count), partial(_not_run, reason=_DIED)
+        results = map_unordered(work, seeds, 1 if self.watchers else jobs, lost)
         signals = stopping_on_signals(work._underway.interrupt)
         with suppress(KeyboardInterrupt), closing(results), signals:
             for trial in results:
@@ -106,6 +127,10 @@ class Trials:
                 raise bad_option(typed, f"cannot make a video called '{path.name}'", advice)
             make_folder(path.parent, "--video")
         make_folder(self.out, "--out")
+
+
+def _not_run(seed: int, reason: str) -> Trial:
+    return Trial(seed, "error", reason, None, 0.0, 0.0, {}, [], None, "exception")
 
 
 def _require_within(option: str, value: int, least: int, most: int) -> None:
