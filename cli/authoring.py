@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sapwood.cli.options import CellName, MissionName, SceneName, Settings, parameters
+from sapwood.core.collector import collector_paused
 from sapwood.core.problems import InvalidInput
 from sapwood.runtime import api
 
@@ -23,6 +24,7 @@ def new(folder: Annotated[str, Argument(metavar="DIR", help="Where to put it.")]
     print(f"\nNext:\n    cd {shlex.quote(folder)}\n    sapwood sim mission.yaml --video run.gif")
 
 
+@collector_paused()
 def check(
     missions: Annotated[list[str], Argument(metavar="MISSION...", help="Paths or shipped names.")],
     cell: CellName = None,

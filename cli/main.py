@@ -1,5 +1,9 @@
 """The `sapwood` command. Each command imports what it needs, so that `check` starts quickly."""
 
+import gc
+import importlib
+import io
+import os
 import shlex
 import sys
 from contextlib import suppress
@@ -7,32 +11,53 @@ from pathlib import Path
 
 import typer
 
-from sapwood.cli import authoring, running, setting_up, training
+from sapwood.core.collector import collector_paused
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput, Position, Problem
 
-app = typer.Typer(
-    help="Behavior trees for robot manipulation: write a mission in YAML, simulate it, run it.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for command in (
-    authoring.new,
-    authoring.check,
-    authoring.show,
-    running.sim,
-    running.run,
-    authoring.skills,
-    authoring.schema,
-    setting_up.doctor,
-    setting_up.calibrate,
-):
-    app.command()(command)
-app.add_typer(setting_up.teach, name="teach")
-app.add_typer(training.train, name="train")
-app.add_typer(training.evaluate, name="eval")
+COMMANDS = {
+    "new": "authoring.new",
+    "check": "authoring.check",
+    "show": "authoring.show",
+    "sim": "running.sim",
+    "run": "running.run",
+    "skills": "authoring.skills",
+    "schema": "authoring.schema",
+    "doctor": "setting_up.doctor",
+    "calibrate": "setting_up.calibrate",
+    "teach": "setting_up.teach",
+    "train": "training.train",
+    "train deformer": "deformer_training.train_deformer",
+    "eval": "training.evaluate",
+}
+"""Where in this package each command or group is. Two words name a command in a group above it."""
+
+CLOSED_PIPE = 141
+"""The exit status when the output's reader has gone, as a shell reports it for other programs."""
+
+
+@collector_paused()
+def _application(first_word: str) -> typer.Typer:
+    """The command that the word names, or all if it names none. Only their modules are imported."""
+    app = typer.Typer(
+        help="Behavior trees for robot manipulation: write a mission in YAML, simulate it, run it.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    groups = {"": app}
+    for words in [words for words in COMMANDS if words.split()[0] == first_word] or COMMANDS:
+        module, _, attribute = COMMANDS[words].partition(".")
+        command = getattr(importlib.import_module(f"sapwood.cli.{module}"), attribute)
+        group, _, name = words.rpartition(" ")
+        if isinstance(command, typer.Typer):
+            groups[group].add_typer(command, name=name)
+            groups[words] = command
+        else:
+            groups[group].command(name)(command)
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -43,7 +68,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     version: bool = typer.Option(False, "--version", callback=_print_version, help="Show it."),
 ) -> None:
@@ -52,8 +76,9 @@ def _options(
 
 def execute(arguments: list[str]) -> int:
     """Carry out one command line, and return its exit status."""
+    words = _name_video(arguments or ["--help"])
     try:
-        return app(_name_video(arguments or ["--help"]), "sapwood", standalone_mode=False) or 0
+        return _application(words[0])(words, "sapwood", standalone_mode=False) or 0
     except typer.TyperException as error:
         problem = _misuse(error, arguments)
     except InvalidInput as invalid:
@@ -64,6 +89,13 @@ def execute(arguments: list[str]) -> int:
         return 3
     except (KeyboardInterrupt, typer.Abort):
         return 130
+    except SystemExit as leaving:
+        if isinstance(leaving.__context__, BrokenPipeError):  # typer's answer, which says "failed".
+            return CLOSED_PIPE
+        raise
+    except OSError as error:
+        print(f"sapwood: {error}", file=sys.stderr)
+        return 3
     except Exception:
         sys.excepthook(*sys.exc_info())
         return 3
@@ -72,9 +104,24 @@ def execute(arguments: list[str]) -> int:
 
 
 def main() -> None:
-    status = execute(sys.argv[1:])
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them is slow.
+    streams = [s for s in (sys.stdout, sys.stderr) if isinstance(s, io.TextIOWrapper)]
+    for stream in streams:
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    status = CLOSED_PIPE
     with suppress(BrokenPipeError):
-        sys.stdout.flush()
+        status = execute(sys.argv[1:])
+    for stream in streams:
+        try:
+            stream.flush()
+        except OSError as error:
+            if not isinstance(error, BrokenPipeError):
+                print(f"sapwood: {error}", file=sys.stderr)
+                status = 3
+            # Or Python would try again as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if "ruckig" not in sys.modules:  # It would report its uncollected objects as leaks.
+        gc.freeze()  # Spares the collections that Python makes as it exits.
     sys.exit(status)
 
 
@@ -82,7 +129,7 @@ def _name_video(arguments: list[str]) -> list[str]:
     """`--video` may stand with no file after it, which typer has no way to say."""
     following = [*arguments[1:], "-"]
     return [
-        f"--video={running.BESIDE_RECORD}"
+        "--video="
         if word == "--video" and (after.startswith("-") or Path(after).suffix in ("", ".yaml"))
         else word
         for word, after in zip(arguments, following, strict=True)

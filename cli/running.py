@@ -25,8 +25,6 @@ from sapwood.cli.options import (
 from sapwood.runtime import api
 from sapwood.runtime.report import Report
 
-BESIDE_RECORD = "<beside the record>"
-
 
 def sim(
     mission: MissionName,
@@ -61,7 +59,7 @@ def sim(
             trials=trials,
             jobs=jobs,
             out=out,
-            video=video == BESIDE_RECORD or video or False,
+            video=False if video is None else video or True,
             time_limit=time_limit,
             watchers=[tree, tree.ask] if trials == 1 else [],
             on_trial=bar.add,

@@ -5,7 +5,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from sapwood.core.problems import InvalidInput
 from sapwood.core.units import ANGLE
+from sapwood.trees.expressions.terms import as_written
 from sapwood.trees.expressions.types import Type, readable_fields, type_of
 from sapwood.trees.signature import DeviceParameter, InputParameter, SkillDefinition
 
@@ -44,6 +46,8 @@ def plain_text(skill: Definition) -> str:
 
 
 def _rows(skill: Definition) -> Iterator[tuple[str, str, str, str]]:
+    if problem := skill.unreadable():
+        raise InvalidInput([problem])
     for name, given in skill.inputs.items():
         kind = str(type_of(given.annotation)) + ", read live" * given.live
         yield name, kind, _default(given), given.description
@@ -59,7 +63,8 @@ def _device(device: DeviceParameter) -> str:
 
 
 def _default(given: InputParameter) -> str:
-    if given.required or given.default in (None, ()):
+    default = as_written(given.default)
+    if given.required or default is None or (isinstance(default, tuple) and not default):
         return "required" if given.required else "optional"
     if isinstance(given.default, float) and getattr(type_of(given.annotation), "dimension", None):
         dimension = type_of(given.annotation).dimension
@@ -67,7 +72,7 @@ def _default(given: InputParameter) -> str:
         if dimension == ANGLE:
             return f"`{math.degrees(given.default):g} deg`"
         return f"`{f'{given.default:g} {dimension.symbol}'.strip()}`"
-    return f"`{str(given.default).lower() if isinstance(given.default, bool) else given.default}`"
+    return f"`{str(default).lower() if isinstance(default, bool) else default}`"
 
 
 def _result(skill: Definition) -> str:

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import jsonschema
 import pytest
 from ruamel.yaml import YAML
 
-from sapwood.cli.main import execute
+from sapwood.cli.main import COMMANDS, execute
 from sapwood.runtime.checked import SHIPPED
 from support.runs import COMMAND, sapwood, write
 
@@ -152,3 +153,47 @@ def test_a_new_project_fits_its_schemas_and_is_never_overwritten(tmp_path):
     (project / "mission.yaml").write_text("mine")
     assert execute(["new", "my project"]) == 2
     assert (project / "mission.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_is_quiet(unbuffered):
+    reader, writer = os.pipe()
+    os.close(reader)
+    environment = os.environ | {"PYTHONUNBUFFERED": unbuffered}
+    done = subprocess.run(
+        [*COMMAND, "skills"], stdout=writer, stderr=subprocess.PIPE, env=environment
+    )
+    os.close(writer)
+    assert done.stderr == b""
+    assert done.returncode in (0, 141)
+
+
+def test_accents_are_printed_in_any_locale(tmp_path):
+    write(tmp_path, mission="tree: [{fail: café}]")
+    ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
+    done = sapwood("show", "mission.yaml", env=os.environ | ascii_only, encoding="utf-8")
+    assert done.stdout == "sequence\n└─ fail  café\n"
+
+
+def test_help_lists_every_command(capsys):
+    assert execute([]) == 0
+    listed = capsys.readouterr().out.partition("Commands:")[2].splitlines()
+    assert {line.split()[0] for line in listed if line} == {words.split()[0] for words in COMMANDS}
+
+
+def test_any_skill_is_described_or_explained(tmp_path, capsys):
+    plugin = """
+    from __future__ import annotations
+    import numpy as np
+    from sapwood.skills.api import Point, skill
+
+    @skill
+    def aim(at: Point = np.zeros(3)): ...
+
+    @skill
+    def lost(at: Nowhere): ...
+    """
+    write(tmp_path, mission="plugins: [plugin.py]\ntree: aim", plugin=plugin)
+    assert execute(["skills", "aim", "--mission", "mission.yaml"]) == 0
+    assert execute(["skills", "lost", "--mission", "mission.yaml"]) == 2
+    assert "plugin.py:9:1: the signature of 'lost'" in capsys.readouterr().err
