@@ -26,9 +26,12 @@ COMMANDS = {
     "doctor": "setting_up.doctor",
     "calibrate": "setting_up.calibrate",
     "teach": "setting_up.teach",
+    "teach demo": "warp.teach_demo",
     "train": "training.train",
+    "train warp": "warp.train_warp",
     "train deformer": "deformer_training.train_deformer",
     "eval": "training.evaluate",
+    "eval warp": "warp.evaluate_warp",
 }
 """Where in this package each command or group is. Two words name a command in a group above it."""
 

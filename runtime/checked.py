@@ -16,6 +16,7 @@ from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.core.validation import suggest
 from sapwood.drivers.cell import Cell, load_cell
 from sapwood.drivers.inventory import inventory
+from sapwood.runtime.model_agreement import disagreements
 from sapwood.trees.checker import check_library, compile_condition, compile_mission
 from sapwood.trees.loader import MissionFile, read_mission
 from sapwood.trees.plan import Condition, Plan
@@ -129,6 +130,7 @@ def check_mission(
     resources = inventory(loaded)
     known = None if cell_is_bad else resources
     plan = attempt(lambda: compile_mission(file, skills_for(), known, params))
+    problems += disagreements(plan) if plan else []
     pause_when = staged = None
     if loaded and (text := loaded.pause_when):
         where = loaded.position("pause_when")

@@ -94,9 +94,7 @@ class Trials:
         self, seed: int, count: int, jobs: int | None, on_trial: Callable[[Trial], None] | None
     ) -> Report:
         """Ctrl-C ends the batch, and the report has the trials that were finished."""
-        _require_within("--seed", seed, 0, 2**63)
-        _require_within("--trials", count, 1, MAX_TRIALS)
-        _require_within("--jobs", 1 if jobs is None else jobs, 1, MAX_JOBS)
+        check_batch(seed, count, jobs)
         if not 0 < self.time_limit <= math.inf:
             typed = f"--time-limit {self.time_limit}"
             raise bad_option(typed, "the time limit must be positive", "Give it in seconds.")
@@ -127,6 +125,13 @@ class Trials:
                 raise bad_option(typed, f"cannot make a video called '{path.name}'", advice)
             make_folder(path.parent, "--video")
         make_folder(self.out, "--out")
+
+
+def check_batch(seed: int, count: int, jobs: int | None) -> None:
+    """Raises InvalidInput if `--seed`, `--trials` or `--jobs` is out of range."""
+    _require_within("--seed", seed, 0, 2**63)
+    _require_within("--trials", count, 1, MAX_TRIALS)
+    _require_within("--jobs", 1 if jobs is None else jobs, 1, MAX_JOBS)
 
 
 def _not_run(seed: int, reason: str) -> Trial:

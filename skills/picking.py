@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Protocol
 
 import numpy as np
 from pydantic import Field
@@ -17,6 +17,7 @@ from sapwood.skills.api import (
     Gripper,
     Length,
     Mesh,
+    Pose,
     SensedObject,
     World,
     next_tick,
@@ -43,6 +44,25 @@ WEIGHING_TICKS = 5
 GRAVITY = 9.81
 
 
+class Named(Protocol):
+    @property
+    def name(self) -> str:
+        """In the planner's world."""
+
+
+class Pinch(Protocol):
+    """A grasp, however it was found."""
+
+    @property
+    def world_from_tool(self) -> Pose: ...
+
+    @property
+    def width(self) -> float: ...
+
+    @property
+    def opening(self) -> float: ...
+
+
 @skill(loads=["sapwood.perception.grasping"])
 async def pick(
     arm: Arm,
@@ -67,19 +87,36 @@ async def pick(
         raise Failure(f"{gripper.name} already holds something", code="already_holding")
     forget_load(arm, gripper, world)
     grasp, posture = await _choose_grasp(arm, gripper, world, object, lift)
+    await take_hold(
+        arm, gripper, world, object, centre_of_mass(object), grasp, posture, lift, force
+    )
+
+
+async def take_hold(
+    arm: Arm,
+    gripper: Gripper,
+    world: World,
+    thing: Named,
+    centre: Array,
+    grasp: Pinch,
+    posture: Array,
+    lift: float,
+    force: float | None,
+) -> None:
+    """From `posture`, go straight in, close, lift, and declare the weight at `centre`."""
     await gripper.open(grasp.opening)
     await arm.move_to(posture)
-    unloaded = await _downward_force(arm)
-    await _approach(arm, grasp, object)
+    start, unloaded = arm.pose, await _downward_force(arm)
+    await _approach(arm, grasp, thing)
     if not await gripper.close(force):
         await gripper.open(grasp.opening)
-        await arm.move_linear(grasp.backed_off(STANDOFF), ignore=object.name)
-        raise Failure(f"the fingers closed on nothing at {object}", code="missed_grasp")
-    centre = arm.pose.inverse().apply(centre_of_mass(object))
-    world.attach(object.name, gripper.name, arm.pose)
+        await arm.move_linear(start, ignore=thing.name)
+        raise Failure(f"the fingers closed on nothing at {thing}", code="missed_grasp")
+    centre = arm.pose.inverse().apply(centre)
+    world.attach(thing.name, gripper.name, arm.pose)
     await arm.move_linear(arm.pose.shifted((0, 0, lift)), ignore=list(world.shapes))
     weight = await _downward_force(arm) - unloaded
-    require_load(arm, gripper, world, f"{object} slipped out as it was lifted")
+    require_load(arm, gripper, world, f"{thing} slipped out as it was lifted")
     arm.set_payload(max(weight, 0.0) / GRAVITY, centre)
 
 
@@ -103,12 +140,13 @@ def require_load(arm: Arm, gripper: Gripper, world: World, reason: str) -> None:
         raise Failure(reason, code="dropped")
 
 
-async def _approach(arm: Arm, grasp: Grasp, thing: SensedObject) -> None:
+async def _approach(arm: Arm, grasp: Pinch, thing: Named) -> None:
     """Go straight in. Where the fingers have little room, go slowly and feel the way."""
+    start = arm.pose
     if grasp.opening - grasp.width > 2 * TIGHT_MARGIN:
         await arm.move_linear(grasp.world_from_tool, ignore=thing.name)
     elif await arm.move_linear(grasp.world_from_tool, speed=FEELING_SPEED, until_force=BUMP):
-        await arm.move_linear(grasp.backed_off(STANDOFF), ignore=thing.name)
+        await arm.move_linear(start, ignore=thing.name)
         raise Failure(f"the fingers bumped into {thing}", code="blocked")
 
 

@@ -16,16 +16,16 @@ if TYPE_CHECKING:
 
 STANDOFF = 0.06
 """Metres behind a grasp at which the straight approach begins, and the retreat ends."""
-SINKING = 0.015
-"""Metres that are kept free below the retreat, since the child is lowered until it touches."""
+SPARE = 0.02
+"""Metres kept free beyond and below the retreat, which begins wherever the child touched."""
 MOST_GRASPS = 40
 """How many grasps that can be reached are tried with the placements."""
 ROLL_COST = 4.0
 """Radians of the arm's travel that are worth a radian less of departure from the demonstration."""
 
 
-def backed_off(world_from_tool: Pose) -> Pose:
-    return world_from_tool @ Pose.from_xyz_rpy((0, 0, -STANDOFF))
+def backed_off(world_from_tool: Pose, distance: float = STANDOFF) -> Pose:
+    return world_from_tool @ Pose.from_xyz_rpy((0, 0, -distance))
 
 
 async def choose_grasp(
@@ -93,7 +93,9 @@ async def _best_of(
     """
     child = held.shape.name
     paths = [placement.tool_path(held.child_from_tool) for placement in placements]
-    routes = [[*path, backed_off(path[-1]).shifted((0, 0, -SINKING))] for path in paths]
+    routes = [
+        [*path, backed_off(path[-1], STANDOFF + SPARE).shifted((0, 0, -SPARE))] for path in paths
+    ]
     bare = await arm.reachable(routes, opening=held.opening, without=child)
     free = [k for k, reach in enumerate(bare) if reach]
     laden = await arm.reachable(

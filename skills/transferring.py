@@ -14,12 +14,12 @@ from sapwood.perception.warp.found import FoundShape, HeldShape, PlacedShape
 from sapwood.skills.api import (
     Arm,
     ArmView,
-    GripperView,
     Camera,
     Cloud,
     Failure,
     Force,
     Gripper,
+    GripperView,
     Length,
     Pose,
     Scan,
@@ -30,7 +30,7 @@ from sapwood.skills.api import (
     skill,
 )
 from sapwood.skills.gripping import GripForce
-from sapwood.skills.picking import GRAVITY, _downward_force, forget_load, require_load
+from sapwood.skills.picking import forget_load, require_load, take_hold
 from sapwood.skills.shapes import put_in_world
 from sapwood.skills.transfer_routes import backed_off, choose_grasp, choose_placement
 
@@ -42,8 +42,8 @@ OPEN_SPEED = 0.1
 """Metres a second on the way in, while the two objects are well apart."""
 CLOSE_SPEED = 0.02
 """Metres a second once they are not."""
-SET_DOWN = 0.035
-"""Metres below the predicted release within which the child must touch something."""
+SET_DOWN = (0.01, 0.02, 0.035)
+"""Metres below the predicted release to feel for a touch, in steps, as the arm may be low."""
 SNAG = 6.0
 """Newtons on the way out that show a finger to be caught."""
 GIVE_WAY = 0.008
@@ -93,9 +93,7 @@ async def transfer_grasp(
     grasp, posture = await choose_grasp(arm, gripper, demonstration, child, parent, lift)
     publish("grasp", grasp.pose)
     before = await _capture_fixed(cameras, arm)
-    await gripper.open(grasp.opening)
-    await arm.move_to(posture)
-    await lift_and_weigh(arm, gripper, world, child.name, child.centre, grasp, lift, force)
+    await take_hold(arm, gripper, world, child, child.centre, grasp, posture, lift, force)
     return HeldShape(child, demonstration, grasp.child_from_tool, grasp.opening, before)
 
 
@@ -181,21 +179,6 @@ async def confirm_placed(world: World, placed: PlacedShape, seen: Seen) -> Found
     return shape
 
 
-async def lift_and_weigh(arm, gripper, world, name, centre, grasp, lift, force):
-    start, unloaded = arm.pose, await _downward_force(arm)
-    await arm.move_linear(grasp.pose, ignore=name)
-    if not await gripper.close(force):
-        await gripper.open(grasp.opening)
-        await arm.move_linear(start, ignore=name)
-        raise Failure(f"the fingers closed on nothing at {name}", code="missed_grasp")
-    centre = arm.pose.inverse().apply(centre)
-    world.attach(name, gripper.name, arm.pose)
-    await arm.move_linear(arm.pose.shifted((0, 0, lift)), ignore=list(world.shapes))
-    weight = await _downward_force(arm) - unloaded
-    require_load(arm, gripper, world, f"{name} slipped out as it was lifted")
-    arm.set_payload(max(weight, 0.0) / GRAVITY, centre)
-
-
 async def _capture_fixed(cameras: Sequence[Camera], arm: ArmView) -> tuple[Scan, ...]:
     return tuple([await one.capture() for one in cameras if one.mounted_on != arm.name])
 
@@ -214,9 +197,11 @@ async def _let_go(
         await arm.move_linear(backed_off(arm.pose), ignore=[placed.shape.name, placed.parent.name])
         return
     await _slip_out(arm, placed)
-    further = backed_off(arm.pose)
-    if (await arm.reachable([[arm.pose, further]], without=placed.shape.name))[0]:
-        await arm.move_linear(further, ignore=placed.shape.name)
+    try:
+        await arm.move_linear(backed_off(arm.pose), ignore=placed.shape.name)
+    except Failure as failure:  # Further is better, but the arm may have no room for it.
+        if failure.code not in ("unreachable", "collision", "workspace", "joint_limit"):
+            raise
     world.put(placed.shape.name, swept(placed))
 
 
@@ -242,10 +227,9 @@ async def _bring_in(
     short = arm.pose.distance_to(path[-1])[0]
     if touched and short < NEARLY_THERE:
         return
-    if not touched and await arm.move_linear(
-        path[-1].shifted((0, 0, -SET_DOWN)), until_force=force
-    ):
-        return
+    for depth in () if touched else SET_DOWN:
+        if await arm.move_linear(path[-1].shifted((0, 0, -depth)), until_force=force):
+            return
     passed = [pose for pose in path if pose.distance_to(path[-1])[0] >= short or not touched]
     await arm.follow(passed[::-1], ignore=parent.name)
     if touched:

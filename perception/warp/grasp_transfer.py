@@ -50,6 +50,10 @@ class TransferredGrasp:
     cost: float
     """How far it departs from the demonstration: about 1 for 1 cm, or for a poor seat."""
 
+    @property
+    def world_from_tool(self) -> Pose:
+        return self.pose
+
 
 def transfer_grasp(
     demonstration: Demonstration, child: ShapeFit, jaws: Jaws | None = None

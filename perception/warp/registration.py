@@ -27,6 +27,8 @@ SLIP_REACH = 0.03
 """Metres from where a held object should be within which it is looked for."""
 LEAST_SLIP = 0.004
 """Metres. A smaller shift is within the error of the cameras."""
+BETTER = 0.6
+"""A shift is believed if it leaves at most this share of the misfit."""
 APART = 0.006
 """Metres from the parent and the table within which a point is theirs."""
 MOST_TILT = np.radians(12)
@@ -45,6 +47,8 @@ class Match:
     """`world_from_object`."""
     explained: float
     """The share of the points that lie on the surface."""
+    misfit: float
+    """Their mean squared distance from it, each counted up to `EXPLAINED`."""
 
 
 class Surface:
@@ -71,7 +75,8 @@ class Surface:
             step = np.linalg.solve(weighted @ rows + damping, weighted @ heights)
             turn = rotation_from_rotvec(step[3:])
             pose = pose @ Pose(middle + step[:3] - turn @ middle, turn)
-        return Match(pose, float(np.mean(self._pairs(cloud, pose)[3] < EXPLAINED)))
+        gaps = self._pairs(cloud, pose)[3].clip(max=EXPLAINED)
+        return Match(pose, float(np.mean(gaps < EXPLAINED)), float(np.mean(gaps**2)))
 
     def _pairs(self, cloud: Cloud, pose: Pose) -> tuple[Array, Array, Array, Array]:
         """Each point in the object's frame, the normal under it, its height and its distance."""
@@ -111,7 +116,10 @@ def slip(
         matches.append(surface.match(cloud, pose))
     if min(match.explained for match in matches) < LEAST_EXPLAINED:
         return None
-    found = fit.pose @ matches[0].pose.inverse() @ matches[1].pose
+    bias = matches[0].pose @ fit.pose.inverse()
+    if matches[1].misfit > BETTER * surface.match(cloud, bias @ carried, scales=()).misfit:
+        return None
+    found = bias.inverse() @ matches[1].pose
     return found if displacement(fit, carried, found) > LEAST_SLIP else None
 
 

@@ -81,7 +81,8 @@ class Demonstrator:
             self._route = []
         if not self._route:
             simulator.guide(self._arm, None)
-            prompt.offer("") if prompt.refusal is None else None
+            if prompt.refusal is None:
+                prompt.offer("")
 
     def _plan(self) -> Iterator[Sequence[Pose]]:
         """The way to each pose. Each is worked out when it is asked for, from how things are."""

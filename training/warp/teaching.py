@@ -37,7 +37,6 @@ def teach_demonstration(
     script: PathLike | None = None,
     seed: int = 0,
     out: PathLike = "runs",
-    video: PathLike | None = None,
     console: Console | None = None,
 ) -> Learnt:
     """Run the teaching mission, and save what was shown in a file that must not exist yet.
@@ -60,8 +59,7 @@ def teach_demonstration(
         assert mission.scene is not None
         prepare_scene(mission.scene)
         make_folder(Path(out), "--out")
-        film = Path(video) if video else False
-        report = Report((simulate(mission, seed, Path(out), api.TIME_LIMIT, film, (), person),))
+        report = Report((simulate(mission, seed, Path(out), api.TIME_LIMIT, person=person),))
     else:
         report = api.run(MISSION, cell=loaded.path, params=params, out=out, console=console)
     shown = report.trials[0].metrics.get("demonstration")  # It outlives a stop in the last step.

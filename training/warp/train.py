@@ -46,13 +46,18 @@ class Trained:
         )
 
 
-def train(folder: Path, out: Path, progress: Progress | None = None) -> Trained:
+def train(
+    folder: Path, out: Path, progress: Progress | None = None, *, replace: bool = False
+) -> Trained:
     """Make a model from a folder of meshes. Raises InvalidInput, naming each unfit mesh.
 
     `out` is a .safetensors file, or a folder to hold one that is named after `folder`.
     """
     progress = progress or _silent
     path = out if out.suffix == SUFFIX else out / f"{folder.resolve().name}{SUFFIX}"
+    if path.exists() and not replace:
+        advice = "Choose another --out, or pass --replace and record its demonstrations again."
+        raise InvalidInput([Problem(Position(str(path)), "there is already such a file", advice)])
     specimens = read_specimens(folder, progress)
     try:
         return _train(specimens, path, f"sapwood train warp {folder}", None, progress)

@@ -1,0 +1,145 @@
+"""The commands of grasp transfer: making category models, teaching, and measuring."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from sapwood.cli.options import CellName, Jobs, Json, Out, Yes
+from sapwood.cli.running import print_report
+from sapwood.cli.setting_up import ArmName, CellFile
+
+if TYPE_CHECKING:
+    from sapwood.training.warp.evaluation import Row
+
+_ROW = "{:<11} {:<10} {:>8} {:>6} {:>10}  {}"
+
+
+def train_warp(
+    folder: Annotated[Path, Argument(metavar="DIR", help="About ten meshes of one category.")],
+    out: Annotated[
+        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for DIR.safetensors.")
+    ] = Path("models"),
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite a model, which voids its demonstrations.")
+    ] = False,
+) -> int:
+    """Make a category model from meshes that stand along +z, face one way, and are in metres."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from sapwood.training.warp.train import train
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("")
+
+        def show(step: str, done: int, total: int) -> None:
+            bar.update(task, description=step, completed=done, total=total)
+
+        trained = train(folder, out, show, replace=replace)
+    print(trained)
+    return 0
+
+
+def teach_demo(
+    cell: CellFile,
+    save: Annotated[str, Argument(metavar="FILE", help="A new .safetensors file.")],
+    child: Annotated[str, Option(metavar="MODEL", help="The category of what is moved.")],
+    parent: Annotated[str, Option(metavar="MODEL", help="The category of what it goes on or in.")],
+    arm: ArmName = None,
+    scene: Annotated[
+        str | None, Option("--sim", metavar="SCENE", help="Simulate it, in this scene.")
+    ] = None,
+    script: Annotated[
+        str | None, Option(metavar="FILE", help="For --sim: what the simulated person does.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="For --sim.")] = 0,
+    out: Out = "runs",
+    yes: Yes = False,
+) -> int:
+    """Guide an arm by hand through one pick and place, and save it as a demonstration."""
+    from sapwood.runtime.terminal import Terminal
+    from sapwood.training.warp.teaching import teach_demonstration
+
+    learnt = teach_demonstration(
+        cell,
+        save,
+        child,
+        parent,
+        arm=arm,
+        scene=scene,
+        script=script,
+        seed=seed,
+        out=out,
+        console=Terminal(yes),
+    )
+    status = print_report(learnt.report, as_json=False)
+    if learnt.value:
+        print(learnt.not_saved or f"saved a demonstration of {learnt.value} in {learnt.saved}")
+    return 3 if learnt.not_saved else status
+
+
+def evaluate_warp(
+    tasks: Annotated[
+        list[str] | None,
+        Option("--task", metavar="NAME", help="hang_mug, stack_bowl or box_bottle. Repeatable."),
+    ] = None,
+    tests: Annotated[
+        list[str] | None,
+        Option("--test", metavar="NAME", help="upright, arbitrary or mission. Repeatable."),
+    ] = None,
+    meshes: Annotated[
+        list[str] | None,
+        Option(
+            "--mesh", metavar="FILE", help="Move this instead of generated objects. Repeatable."
+        ),
+    ] = None,
+    scale: Annotated[float, Option(metavar="METRES", help="For each unit of a mesh.")] = 1.0,
+    up: Annotated[str, Option(metavar="AXIS", help="The axis of a mesh that points up.")] = "z",
+    cell: CellName = None,
+    trials: Annotated[int, Option(metavar="N", help="For each row.")] = 100,
+    seed: Annotated[int, Option(metavar="N", help="The first trial's seed.")] = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> int:
+    """Measure grasp transfer: the placement test, upright and arbitrary, and whole missions."""
+    from sapwood.training.warp.evaluation import evaluate
+
+    shown: list[Row] = []
+
+    def show(row: Row) -> None:
+        if not shown:
+            print(_ROW.format("task", "test", "passed", "false", "real time", "").rstrip())
+        shown.append(row)
+        print(_line(row), flush=True)
+
+    rows = evaluate(
+        tasks=tasks or (),
+        tests=tests or (),
+        meshes=meshes or (),
+        scale=scale,
+        up=up,
+        cell=cell,
+        trials=trials,
+        seed=seed,
+        jobs=jobs,
+        on_row=None if as_json else show,
+    )
+    if as_json:
+        print(json.dumps({"rows": [row.to_json() for row in rows]}))
+    for row in shown:
+        for run in (run for run in row.runs if run.reason):
+            mesh = f" {row.case.mesh}" if row.case.mesh else ""
+            print(f"{row.case.task} {row.case.test}{mesh}, seed {run.seed}: {run.reason}")
+    return 0
+
+
+def _line(row: Row) -> str:
+    case, speed = row.case, row.real_time_factor
+    extra = (row.false_successes, f"{speed:.0f}x") if speed else ("", "")
+    passed = f"{row.passed}/{len(row.runs)}"
+    return _ROW.format(case.task, case.test, passed, *extra, case.mesh or "").rstrip()
