@@ -6,16 +6,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Indices
 from sapwood.perception.colours import is_vivid, tints
 from sapwood.perception.solids import cell_keys
-
-# isort: off
-import sapwood.perception.libusb  # noqa: F401
-import open3d
 
 GAP = 0.009
 """Metres of level gap that part two things."""
@@ -51,9 +49,12 @@ def _connected(points: Array, spacing: float) -> list[Indices]:
     gap = max(GAP, 2.2 * spacing)
     flattened = points * (1, 1, HEIGHT_WEIGHT)
     _, first, cell = np.unique(cell_keys(flattened, gap / 2.2), True, True)
-    thinned = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(flattened[first]))
-    labels = np.asarray(thinned.cluster_dbscan(gap, min_points=2))[cell]
-    groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    # Unlike Open3D's clustering, the search for pairs lets the tick run meanwhile.
+    pairs = KDTree(flattened[first]).query_pairs(gap, output_type="ndarray")
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(first),) * 2)
+    labels = connected_components(links, directed=False)[1]
+    of_points = labels[cell]
+    groups = [np.flatnonzero(of_points == n) for n in np.flatnonzero(np.bincount(labels) > 1)]
     return sorted(groups, key=len, reverse=True)
 
 
