@@ -163,9 +163,8 @@ def main(seconds: float) -> None:
     print(f"{trial.outcome} after {trial.mission_time:.0f} s", trial.reason or "", trial.metrics)
     print(f"watchdog tripped: {tripped}; holds: {operator.holds}; record: {size:.0f} MB")
     print(f"after connecting: {operator.compiled} compilations, imports {operator.imported}")
-    print(
-        f"{len(cores)} cores, {len(stalls)} stalls, load averages {[round(x, 1) for x in os.getloadavg()]}"
-    )
+    load = [round(average, 1) for average in os.getloadavg()]
+    print(f"{len(cores)} cores, {len(stalls)} stalls, load averages {load}")
 
 
 if __name__ == "__main__":

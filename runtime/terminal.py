@@ -32,7 +32,7 @@ class Terminal:
         self._unfinished = b""
         self._lines: deque[str] = deque()
         self._answers: deque[str] = deque()
-        self._closed = False
+        self._closed = self._resuming = False
         self._hold: str | None = None
         self._prompt: Prompt | None = None
 
@@ -53,7 +53,8 @@ class Terminal:
         self._read(wait=0)
         while self._lines:
             self._obey(self._lines.popleft(), session)
-        if session.hold != self._hold:
+        refused, self._resuming = self._resuming and not session.resuming, session.resuming
+        if session.hold != self._hold or refused:
             self._hold = session.hold
             if session.hold:
                 self._say(f"HELD: {session.hold}. When it is safe, type `continue`.")

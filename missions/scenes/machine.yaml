@@ -22,7 +22,7 @@ events:
   # Someone opens the door, and later the robot stops itself.
   - {when: {running: true}, after: {between: [1 s, 3 s]}, set_input: {door_open: true}}
   - {when: {running: true}, after: 4 s, set_input: {door_open: false}}
-  - {when: {running: true}, after: {between: [6 s, 18 s]}, fault: protective_stop}
+  - {when: {running: true}, after: {between: [6 s, 12 s]}, fault: protective_stop}
   # The operator
   - {at: 0 s, answer: yes}
   - {every: 1.5 s, operator: acknowledge}
