@@ -5,7 +5,7 @@ SOURCES := cli core drivers missions perception runtime skills training trees
 .PHONY: demo test lint docs bench
 
 demo: .venv/.core  ## Simulate a mission, and leave an animation of it in runs/.
-	$(BIN)/sapwood sim pick_and_place --video runs/demo.gif
+	$(BIN)/sapwood sim hang_mug --video runs/demo.gif
 
 test: lint  ## Run the linters and every test.
 	$(BIN)/pytest -q
