@@ -48,7 +48,7 @@ class _SpooledIndex:
     def append(self, index: ChunkIndex) -> None:
         builder = RecordBuilder()
         index.write(builder)
-        self.file.write(builder.end())
+        self.file.write(builder.end())  # type: ignore[no-untyped-call]
 
     def __iter__(self) -> Iterator[Self]:
         yield self

@@ -2,8 +2,8 @@
 
 import ast
 import inspect
-import textwrap
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 from sapwood.core.errors import Failure
@@ -21,9 +21,9 @@ def forgotten_awaits(definition: SkillDefinition[..., Any]) -> list[Problem]:
     if not inspect.isfunction(function):
         return []
     try:
-        lines, first = inspect.getsourcelines(function)
-        tree = ast.parse(textwrap.dedent("".join(lines)))
-    except (OSError, SyntaxError):  # Typed at a prompt, or part of a longer statement.
+        lines, _ = inspect.findsource(function)
+        tree = _definitions("".join(lines))[function.__code__.co_firstlineno]
+    except (OSError, SyntaxError, KeyError):  # Typed at a prompt, or a lambda.
         return []
     local = function.__code__.co_varnames + function.__code__.co_cellvars
     known = {name: value for name, value in function.__globals__.items() if name not in local}
@@ -33,8 +33,8 @@ def forgotten_awaits(definition: SkillDefinition[..., Any]) -> list[Problem]:
     for call in _unused_calls(tree):
         target = _resolve(call.func, known)
         text, name = lines[call.lineno - 1].rstrip(), ast.unparse(call.func)
-        file, line = function.__code__.co_filename, first + call.lineno - 1
-        position = Position(file, line, max(text.find(name), 0) + 1, text)
+        file = function.__code__.co_filename
+        position = Position(file, call.lineno, max(text.find(name), 0) + 1, text)
         if target is Failure and call in statements:
             cause = f"{name} does nothing unless it is raised"
             problems.append(Problem(position, cause, f"Write `raise {name}(...)`."))
@@ -43,6 +43,18 @@ def forgotten_awaits(definition: SkillDefinition[..., Any]) -> list[Problem]:
             fix += "." if inspect.iscoroutinefunction(function) else ", in an `async def`."
             problems.append(Problem(position, f"{name} does nothing unless it is awaited", fix))
     return problems
+
+
+@lru_cache(maxsize=32)
+def _definitions(source: str) -> dict[int, ast.stmt]:
+    """A file's functions, by their first lines. This is quicker than `inspect.getsource`."""
+    found: dict[int, ast.stmt] = {}
+    statements = ast.parse(source).body
+    for each in statements:
+        if isinstance(each, ast.FunctionDef | ast.AsyncFunctionDef):
+            found[(*each.decorator_list, each)[0].lineno] = each
+        statements += [*getattr(each, "body", ()), *getattr(each, "orelse", ())]
+    return found
 
 
 def _unused_calls(tree: ast.AST) -> list[ast.Call]:
