@@ -152,7 +152,7 @@ class Flex:
         shares = np.linalg.lstsq(np.vstack([corners.T, np.ones(4)]), np.append(point, 1))[0].clip(0)
         if min(gaps.min(), np.linalg.norm(shares @ corners / shares.sum() - point)) > GRIP_RADIUS:
             return np.zeros(0, np.intp)
-        held = np.union1d(np.flatnonzero(gaps < GRIP_RADIUS), nearest)
+        held: NDArray[np.intp] = np.union1d(np.flatnonzero(gaps < GRIP_RADIUS), nearest)
         held = held[self.free[held]]
         held = held[self._data.eq_active[self._ties[held]] == 0]
         ties, rotation = self._ties[held], self._data.xmat[holder].reshape(3, 3)
@@ -163,7 +163,9 @@ class Flex:
 
     def held_by(self, holder: int) -> NDArray[np.intp]:
         ties = self._ties[self.free]
-        holding = (self._data.eq_active[ties] != 0) & (self._model.eq_obj2id[ties] == holder)
+        holding: NDArray[np.bool_] = (self._data.eq_active[ties] != 0) & (
+            self._model.eq_obj2id[ties] == holder
+        )
         return np.flatnonzero(self.free)[holding]
 
     def release(self, holder: int) -> None:

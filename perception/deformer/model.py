@@ -96,11 +96,12 @@ class Deformer:
     def _dense(self, points: Points, goal: Points, arms: int) -> torch.Tensor:
         size, nothing = self.networks.size, np.zeros((0, 3))
         samples = [encode(points, goal, nothing, size, mirrored=side) for side in (False, True)]
-        logits: torch.Tensor = self.networks.dense(stack(samples))
+        logits: torch.Tensor = self.networks.dense(stack(samples))[0]
         plain, mirrored = logits[:, arms - 1 : 2 * arms - 1].softmax(2)
         if (plain * mirrored.flip(0)).sum() > (plain * mirrored).sum():
             mirrored = mirrored.flip(0)
-        return plain + mirrored
+        both: torch.Tensor = plain + mirrored
+        return both
 
     def _classify(self, points: Points, goal: Points, arms: int) -> torch.Tensor:
         tools = points[:CANDIDATES] - (0, 0, DEPTH)

@@ -12,6 +12,8 @@ from sapwood.perception.networks.layers import Decoder, Encoder, perceptron
 
 STILL = (0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 """The action that does nothing."""
+GRASPS = 3
+"""That the dense predictor looks for: one arm's, then two arms'."""
 
 
 class Batch(NamedTuple):
@@ -40,10 +42,10 @@ class ShapeEncoder(Encoder):
         super().__init__(FEATURES, size.stem, size.levels, size.summary, size.kernels)
 
     def read(self, batch: Batch) -> tuple[Tensor, Tensor, list[Tensor]]:
-        """The summaries of the current clouds and of the goals, and the current clouds' levels."""
+        """The summaries of the current clouds and of the goals, and the levels of them all."""
         *levels, summaries = self(batch.features[..., :3], batch.features, batch.groups)
         current, goal = summaries[:, 0].chunk(2)
-        return current, goal, [level[: len(current)] for level in levels]
+        return current, goal, levels
 
 
 class DeformerNet(nn.Module):
@@ -71,22 +73,32 @@ class DensePredictor(nn.Module):
     """Logits at each current point: of being the one arm's grasp, and each of two arms' grasps.
 
     The paper joins the two clouds' features point by point, though the points do not correspond.
-    Here the goal enters through its summary, and through each point's step to it.
+    Here the grasps are first looked for in the goal, where they leave a kink, and what is found
+    there joins the summary. The second result is those logits, at the goal's first centres.
     """
 
     def __init__(self, size: Size) -> None:
         super().__init__()
         self.encoder = ShapeEncoder(size)
-        self.join = perceptron(2 * size.summary + CONTEXT, size.summary, size.summary)
-        self.decoder = Decoder(self.encoder.widths[:-1], size.summary)
-        self.head = perceptron(size.stem, size.stem, 3)
+        widths, both = self.encoder.widths[:-1], 2 * size.summary + CONTEXT
+        self.goal_decoder = Decoder(widths[1:], both)
+        self.goal_head = nn.Linear(widths[1], GRASPS)
+        self.join = perceptron(both + GRASPS * (widths[1] + 3), size.summary, size.summary)
+        self.decoder = Decoder(widths, size.summary)
+        self.head = nn.Linear(size.stem, GRASPS)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
         current, goal, levels = self.encoder.read(batch)
-        summary = self.join(torch.cat([current, goal, batch.context], 1))
-        features = self.decoder(batch.features[: len(current), :, :3], levels, summary)
-        logits: Tensor = self.head(features).transpose(1, 2).float()
-        return logits
+        points, goal_points = batch.features[..., :3].chunk(2)
+        own_levels, goal_levels = zip(*(level.chunk(2) for level in levels), strict=True)
+        both = torch.cat([current, goal, batch.context], 1)
+        places = self.goal_decoder(goal_points, goal_levels[1:], both)
+        in_goal = self.goal_head(places).transpose(1, 2).float()
+        found = in_goal.softmax(2) @ torch.cat([places, goal_points[:, : places.shape[1]]], 2)
+        features = self.decoder(
+            points, own_levels, self.join(torch.cat([both, found.flatten(1)], 1))
+        )
+        return self.head(features).transpose(1, 2).float(), in_goal
 
 
 class Classifier(nn.Module):

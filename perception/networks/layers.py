@@ -89,7 +89,8 @@ class Decoder(nn.Module):
         features = summary[:, None]
         for narrow, blend, level in zip(self.narrow, self.blend, reversed(levels), strict=True):
             here, above = points[:, : level.shape[1]], points[:, : features.shape[1]]
-            shares = (torch.cdist(here, above).square() + 1e-3) ** -2
-            carried = shares / shares.sum(2, keepdim=True) @ narrow(features)
-            features = carried + blend(torch.cat([carried, level, here], 2))
+            # Weights that fall as a Gaussian of distance, as wide as the points above are apart.
+            closeness = 2 * here @ above.transpose(1, 2) - above.square().sum(2)[:, None]
+            carried = (closeness * above.shape[1] / 3).softmax(2) @ narrow(features)
+            features = carried + blend(torch.cat([carried, level, here.to(level.dtype)], 2))
         return features

@@ -4,6 +4,7 @@ A generator draws any size that it is not given. `spacing` is the length of a ce
 """
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -136,7 +137,7 @@ def tube(
     return _lying(np.column_stack([along, radii * np.cos(angles), radii * np.sin(angles)]), cells)
 
 
-SOFT_SHAPES = {
+SOFT_SHAPES: dict[str, Callable[..., SoftShape]] = {
     "box": box,
     "cylinder": cylinder,
     "hemi_ellipsoid": hemi_ellipsoid,

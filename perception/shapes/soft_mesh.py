@@ -55,7 +55,7 @@ def _filled(mesh: Mesh, low: Array, sizes: Array, counts: NDArray[np.int_]) -> A
             levels = (areas * heights)[:, met].sum(axis=0) / areas[:, met].sum(axis=0)
             signs = np.sign(areas[0, met])
             inside[i, j] = (signs @ (levels[:, None] < zs) != 0) & (signs.sum() == 0)
-            leaks, lines = leaks + (signs.sum() != 0), lines + met.any()
+            leaks, lines = leaks + bool(signs.sum()), lines + bool(met.any())
     if leaks > MOST_LEAKS * lines or not inside.any():
         raise ValueError("the mesh is not closed\nFill its holes in a mesh editor.")
     split = inside.reshape(counts[0], PROBES, counts[1], PROBES, counts[2], PROBES)
@@ -81,7 +81,8 @@ def _embed(points: Array, cage: SoftShape) -> tuple[NDArray[np.int32], Array]:
     inverses = np.linalg.inv(np.concatenate([corners, np.ones((len(corners), 4, 1))], axis=2))
     lifted = np.column_stack([points, np.ones(len(points))])
     chosen, weights = np.zeros(len(points), int), np.full((len(points), 4), -np.inf)
-    for near in KDTree(corners.mean(axis=1)).query(points, min(10, len(corners)))[1].T:
+    nearby = KDTree(corners.mean(axis=1)).query(points, min(10, len(corners)))[1]
+    for near in np.transpose(nearby):
         tried = np.einsum("px,pxc->pc", lifted, inverses[near])
         better = tried.min(axis=1) > weights.min(axis=1)
         chosen[better], weights[better] = near[better], tried[better]

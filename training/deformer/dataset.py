@@ -20,8 +20,10 @@ OBJECTS = 10
 """In a shard."""
 ARMS = (1, 1, 1, 2, 2)
 """The episodes recorded of each object, by how many arms each has."""
+MOVES = 9
+"""In an episode that is not brief."""
 EPISODES = OBJECTS * len(ARMS)
-STREAM = 7101
+STREAM, BRIEF_STREAM = 7101, 7111
 """Training draws from `default_rng([STREAM, seed, shard])`, which no scene or evaluation uses."""
 
 
@@ -32,15 +34,17 @@ class Dataset:
     shards: int
     own_shape: SoftShape | None = None
     """The one object to train on, instead of generated ones."""
+    brief: bool = False
+    """Twice the episodes, of one move each. Learning where to grasp takes many different grasps."""
 
-    def generate(self, jobs: int | None, progress: Callable[[int, int], None]) -> None:
+    def generate(self, jobs: int | None, progress: Callable[[int, int, str], None]) -> None:
         """Make the shards that are missing."""
         self.folder.mkdir(parents=True, exist_ok=True)
         missing = [shard for shard in range(self.shards) if not self._path(shard).exists()]
         done = self.shards - len(missing)
-        progress(done, self.shards)
+        progress(done, self.shards, "")
         for made, _ in enumerate(map_unordered(self._make, missing, jobs), 1):
-            progress(done + made, self.shards)
+            progress(done + made, self.shards, "")
 
     def load(self) -> list[Episode]:
         episodes = []
@@ -53,10 +57,12 @@ class Dataset:
         return episodes
 
     def _make(self, shard: int) -> None:
-        rng, episodes = np.random.default_rng([STREAM, self.seed, shard]), []
+        rng = np.random.default_rng([BRIEF_STREAM if self.brief else STREAM, self.seed, shard])
+        episodes: list[Episode] = []
+        grasps, moves = (2 * ARMS, 1) if self.brief else (ARMS, MOVES)
         for _ in range(OBJECTS):
             bench = Bench(self.own_shape or draw_shape(rng), draw_material(rng))
-            episodes += [episode for arms in ARMS if (episode := record_episode(bench, arms, rng))]
+            episodes += filter(None, [record_episode(bench, arms, moves, rng) for arms in grasps])
         arrays = {"arms": np.array([episode.arms for episode in episodes])}
         for i, episode in enumerate(episodes):
             arrays |= {f"{i}/{part}": getattr(episode, part) for part in ("tools", "held", "clear")}
@@ -65,4 +71,4 @@ class Dataset:
         draft.replace(self._path(shard))
 
     def _path(self, shard: int) -> Path:
-        return self.folder / f"v{VERSION}-{shard:05}.safetensors"
+        return self.folder / f"v{VERSION}-{'brief-' * self.brief}{shard:05}.safetensors"

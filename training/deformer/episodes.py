@@ -1,6 +1,6 @@
 """Random objects, grasps and motions on the bench, and what cameras saw of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,8 +24,6 @@ TURNS = {1: np.radians((60, 60, 90)), 2: np.radians((30, 30, 30))}
 """The most roll, pitch and yaw, by the number of arms."""
 FREE_PART = 0.6
 """The share of the object's length, furthest from its pinned end, in which it is grasped."""
-LARGE_MOVES = 3
-"""In an episode. Two smaller ones follow each, so that the network learns to finish."""
 FEWEST_POINTS = 150
 """A view with fewer is of no use."""
 
@@ -44,10 +42,7 @@ class Episode:
 
 
 def draw_shape(rng: Generator) -> SoftShape:
-    generate: Callable[..., SoftShape] = SOFT_SHAPES[
-        rng.choice(list(FAMILIES), p=list(FAMILIES.values()))
-    ]
-    return generate(rng)
+    return SOFT_SHAPES[rng.choice(list(FAMILIES), p=list(FAMILIES.values()))](rng)
 
 
 def draw_material(rng: Generator) -> Material:
@@ -104,14 +99,17 @@ def length_of(bench: Bench) -> float:
     return float(np.ptp(bench.shape.nodes[:, 0]))
 
 
-def record_episode(bench: Bench, arms: int, rng: Generator) -> Episode | None:
-    """None if the grasp held nothing, or the cameras saw too little."""
+def record_episode(bench: Bench, arms: int, moves: int, rng: Generator) -> Episode | None:
+    """None if the grasp held nothing, or the cameras saw too little.
+
+    Two smaller moves follow each large one, so that the network learns to finish.
+    """
     bench.reset()
     grasp, cameras = draw_grasp(bench, arms, rng), draw_cameras(rng)
     if not bench.grasp(grasp):
         return None
     states, shares = [(bench.surface, grasp)], None
-    for move in range(3 * LARGE_MOVES):
+    for move in range(moves):
         size = (1, rng.uniform(0.15, 0.6), rng.uniform(0.03, 0.2))[move % 3]
         near = shares if move % 3 else None
         drawn, tools = draw_move(grasp, length_of(bench), rng, near, size)

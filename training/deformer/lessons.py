@@ -29,6 +29,8 @@ TURN_WEIGHT = 0.5
 """A radian's error counts as this share of the cloud's RMS radius."""
 LABEL_WIDTH = 0.15
 """How far round the true grasp points are labelled as right, as a share of that radius."""
+GOAL_WEIGHT = 0.7
+"""Of finding the grasps in the goal, against finding them in the current cloud."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Lessons:
     """Each method draws a batch, and returns a network's loss on it."""
 
     episodes: Sequence[Episode]
+    grasps: Sequence[Episode]
+    """The episodes that teach where to grasp."""
     networks: Networks
     batch: int
     device: torch.device
@@ -55,38 +59,42 @@ class Lessons:
         return (_length(actions - targets) / (lengths + 0.15).sqrt()).mean()
 
     def dense(self, rng: Generator) -> Tensor:
-        """Cross-entropy against a patch round each grasp, whichever way round two arms are."""
+        """Cross-entropy against a patch round each grasp, in the current cloud and in the goal."""
         samples, wanted, pairs = [], [], []
         for _ in range(self.batch):
             current, goal, grasps = self._grasp(rng)
-            sample = _encode(current, goal, np.zeros((0, 3)), self.networks.size, rng)
-            points = current[: self.networks.size.points]
-            squared = np.square(points - grasps[[0, -1], None]).sum(axis=2)
-            wanted.append(-squared / (2 * (LABEL_WIDTH * sample.frame.unit) ** 2))
-            samples.append(sample)
-            pairs.append(len(grasps) == 2)
-        logs = self._ask(self.networks.dense, samples).log_softmax(2)
-        costs = -(logs[:, :, None] * self._tensor(wanted).softmax(2)[:, None]).sum(3)
-        two = torch.minimum(costs[:, 1, 0] + costs[:, 2, 1], costs[:, 1, 1] + costs[:, 2, 0]) / 2
-        return torch.where(self._tensor(pairs) > 0, two, costs[:, 0, 0]).mean()
+            samples.append(_encode(current, goal, np.zeros((0, 3)), self.networks.size, rng))
+            origin, axes, unit = samples[-1].frame
+            wanted.append((grasps[:, [0, -1]] - origin) @ axes / unit)
+            pairs.append(grasps.shape[1] == 2)
+        batch, two = stack(samples, self.device), self._tensor(pairs) > 0
+        with quick_precision(self.device):
+            logits = self.networks.dense(batch)
+        clouds, targets = batch.features[..., :3].chunk(2), self._tensor(wanted).unbind(1)
+        here, there = (
+            _patch_loss(*side, two) for side in zip(logits, clouds, targets, strict=True)
+        )
+        return here + GOAL_WEIGHT * there
 
     def classifier(self, rng: Generator) -> Tensor:
         """Half of the candidates are among the points nearest to a grasp, and half are far."""
         samples, labels, columns = [], [], []
         for index in range(self.batch):
             current, goal, grasps = self._grasp(rng)
-            order = np.square(current - grasps[rng.integers(len(grasps))]).sum(axis=1).argsort()
+            order = (
+                np.square(current - grasps[0, rng.integers(grasps.shape[1])]).sum(axis=1).argsort()
+            )
             rank = rng.integers(30) if index % 2 else rng.integers(60, len(order))
             tool = current[order[rank]] - (0, 0, DEPTH)
             samples.append(_encode(current, goal, tool, self.networks.size, rng))
             labels.append(index % 2)
-            columns.append(len(grasps) - 1)
+            columns.append(grasps.shape[1] - 1)
         logits = self._ask(self.networks.classifier, samples)
         chosen = logits[list(range(self.batch)), columns]
         return functional.binary_cross_entropy_with_logits(chosen, self._tensor(labels))
 
     def _move(self, rng: Generator) -> tuple[Encoded, Array]:
-        episode = self.episodes[rng.integers(len(self.episodes))]
+        episode = self.episodes[int(rng.integers(len(self.episodes)))]
         while True:
             kind, seen, goal_seen, arm, *picks = rng.random(6).tolist()
             start, end = (int(pick * len(episode.tools)) for pick in picks)
@@ -112,13 +120,13 @@ class Lessons:
         return sample, sample.frame.encode(Action((after - before)[:3, 3] * scale, turn))
 
     def _grasp(self, rng: Generator) -> tuple[Points, Points, Array]:
-        """The object at rest, a goal, and the points on its surface that were grasped."""
-        episode = self.episodes[rng.integers(len(self.episodes))]
-        goals = episode.held if rng.random() < 0.5 else episode.clear
-        scale = rng.uniform(0.8, 1.2, 3).astype(np.float32)
-        goal = _widened(goals[rng.integers(1, len(goals))]) * scale
-        grasps = (episode.tools[0, : episode.arms, :3, 3] + (0, 0, DEPTH)) * scale
-        return _widened(episode.clear[0]) * scale, goal, grasps
+        """The object at rest, a goal, and where the grasped points are in each of the two."""
+        episode = self.grasps[int(rng.integers(len(self.grasps)))]
+        goals = episode.held if rng.random() < 0.25 else episode.clear
+        end, scale = rng.integers(1, len(goals)), rng.uniform(0.8, 1.2, 3).astype(np.float32)
+        tools = episode.tools[[0, end], : episode.arms, :3]
+        grasps = (tools[..., 3] - DEPTH * tools[..., 2]) * scale
+        return _widened(episode.clear[0]) * scale, _widened(goals[end]) * scale, grasps
 
     def _ask(self, network: nn.Module, samples: Sequence[Encoded]) -> Tensor:
         with quick_precision(self.device):
@@ -127,6 +135,15 @@ class Lessons:
 
     def _tensor(self, values: object) -> Tensor:
         return torch.from_numpy(np.array(values, np.float32)).to(self.device)
+
+
+def _patch_loss(logits: Tensor, points: Tensor, grasps: Tensor, two: Tensor) -> Tensor:
+    """`two` says which samples have two arms. Those are marked whichever way round is better."""
+    squared = (points[:, None, : logits.shape[2]] - grasps[:, :, None]).square().sum(3)
+    labels = (-squared / (2 * LABEL_WIDTH**2)).softmax(2)
+    costs = -logits.log_softmax(2) @ labels.transpose(1, 2)
+    paired = torch.minimum(costs[:, 1, 0] + costs[:, 2, 1], costs[:, 1, 1] + costs[:, 2, 0]) / 2
+    return torch.where(two, paired, costs[:, 0, 0]).mean()
 
 
 def _encode(current: Points, goal: Points, tools: Array, size: Size, rng: Generator) -> Encoded:

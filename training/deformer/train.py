@@ -3,7 +3,7 @@
 import hashlib
 import shlex
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +27,7 @@ from sapwood.training.loop import Schedule, fit
 LONGEST_OBJECT = 0.8
 """Metres. The simulated cameras and grippers suit nothing larger."""
 SHORTEST_OBJECT = 0.06
-LESSONS = {"servo": (1.0, 96), "dense": (0.25, 64), "classifier": (0.08, 64)}
+LESSONS = {"dense": (0.6, 64), "servo": (1.0, 96), "classifier": (0.15, 64)}
 """Each network's steps as a share of `Settings.steps`, and the size of its batches."""
 
 Progress = Callable[[str, int, int, str], None]
@@ -40,7 +40,7 @@ class Settings:
 
     size: SizeName = "compact"
     episodes: int = 2500
-    steps: int = 8000
+    steps: int = 6000
     seed: int = 0
     mesh: Path | None = None
     """The one object to train on. Its -x end is the pinned one."""
@@ -85,7 +85,8 @@ def train(
     dataset = Dataset(work / f"{which}-seed{settings.seed}", settings.seed, shards, shape)
     try:
         with FileLock(work / "lock", timeout=0):
-            dataset.generate(jobs, lambda done, total: progress("data", done, total, ""))
+            dataset.generate(jobs, partial(progress, "episodes"))
+            replace(dataset, brief=True).generate(jobs, partial(progress, "brief episodes"))
             networks = _fit_all(dataset, settings, processor, progress)
             FORMAT.write(path, Header(size=settings.size), arrays_of(networks))
     except Timeout as error:
@@ -134,6 +135,7 @@ def _fit_all(
             "the object could not be grasped, moved and seen in any episode\n"
             "Check --scale, and that the mesh has z up and its length along x."
         )
+    grasps = episodes + replace(dataset, brief=True).load()
     with torch.random.fork_rng([]):
         torch.manual_seed(settings.seed)
         networks = Networks(SIZES[settings.size]).to(device)
@@ -144,6 +146,6 @@ def _fit_all(
         def report(done: int, loss: float, name: str = name, total: int = schedule.steps) -> None:
             progress(name, done, total, f"loss {loss:.3f}")
 
-        lesson = getattr(Lessons(episodes, networks, batch, device), name)
+        lesson = getattr(Lessons(episodes, grasps, networks, batch, device), name)
         fit(getattr(networks, name), lesson, schedule, dataset.folder / f"{label}{SUFFIX}", report)
     return networks

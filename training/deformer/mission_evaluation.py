@@ -1,0 +1,247 @@
+"""Whole shape-servoing missions on unseen objects and goals. Every run counts.
+
+Each trial's row is appended to a file as it ends, so an evaluation that is run again goes on from
+where it was. The file is named after the model and the code, so old rows are never reused.
+"""
+
+import hashlib
+import json
+import math
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from statistics import fmean, median
+
+from sapwood.core.problems import InvalidInput
+from sapwood.perception.deformer.files import find_model
+from sapwood.runtime.batch import map_unordered
+from sapwood.runtime.checked import Mission, check_mission
+from sapwood.runtime.simulation import simulate
+
+SHAPES = ("box", "cylinder", "hemi_ellipsoid")
+STIFFNESSES = {1: (800, 1200), 5: (4000, 6000), 10: (9000, 11000)}
+"""Young's modulus in pascals, by its name in kilopascals."""
+VARIANTS: dict[str, dict[str, object]] = {
+    "full": {},
+    "network": {"finish": False},
+    "network-classifier": {"finish": False, "method": "classifier"},
+    "network-true": {"finish": False},
+    "network-random": {"finish": False, "method": "random"},
+}
+"""The mission's parameters in each. `network` has no elastic model to refine points or actions.
+It takes points from the dense predictor, unless a second word says otherwise."""
+TIME_LIMIT = 180.0
+"""Simulated seconds."""
+ROOT = Path(__file__).parents[2]
+SOURCES = (
+    "perception/servoing/*.py",
+    "skills/soft_*.py",
+    "drivers/sim/soft_*.py",
+    "missions/**/*shape_servo*",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    variant: str
+    arms: int
+    shape: str
+    """A generated shape's name, or a mesh's path."""
+    stiffness: int
+    seed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """Lengths are in metres, and infinite where the run ended in an error."""
+
+    case: Case
+    outcome: str
+    code: str | None
+    false_success: bool
+    start: float
+    floor: float
+    rms: float
+    node_rms: float
+    steps: int
+    speed: float
+    """Simulated seconds for each second of processor time."""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """Lengths are medians over all the runs. `steps` is a mean over those that gripped."""
+
+    label: str
+    trials: int
+    succeeded: int
+    false_successes: int
+    errors: int
+    start: float
+    floor: float
+    rms: float
+    node_rms: float
+    steps: float
+    speed: float
+
+
+def cases(
+    variant: str, arms: int, shapes: Sequence[str], trials: int, first_seed: int = 0
+) -> list[Case]:
+    """`trials` for each shape and stiffness, each with its own seed, in rounds."""
+    cells = [(shape, stiffness) for stiffness in STIFFNESSES for shape in shapes]
+    return [
+        Case(variant, arms, *cell, first_seed + trial * len(cells) + number)
+        for trial in range(trials)
+        for number, cell in enumerate(cells)
+    ]
+
+
+def evaluate(
+    wanted: Sequence[Case],
+    out: Path,
+    model: str = "compact",
+    scale: float = 1.0,
+    jobs: int | None = None,
+    on_row: Callable[[Row], None] | None = None,
+) -> list[Row]:
+    """Run those of the cases that `out` has no row for. `scale` is that of a mesh."""
+    runner = _Runner(str(find_model(model).resolve()), scale, out)
+    out.mkdir(parents=True, exist_ok=True)
+    path = out / f"missions-{_fingerprint(runner, wanted)}.jsonl"
+    rows = {row.case: row for row in _read(path)}
+    missing = [case for case in wanted if case not in rows]
+    for case in {(case.variant, case.arms, case.shape): case for case in missing}.values():
+        runner.mission(case)
+    runner.missions.clear()
+    with path.open("a") as file:
+        for row in map_unordered(runner, missing, jobs):
+            rows[row.case] = row
+            print(f"\n{json.dumps({'version': 1, **asdict(row)})}", end="", file=file, flush=True)
+            if on_row:
+                on_row(row)
+    return [rows[case] for case in wanted]
+
+
+def summarise(label: str, rows: Sequence[Row]) -> Summary:
+    def middle(values: Iterable[float]) -> float:
+        return median([value for value in values if math.isfinite(value)] or [math.nan])
+
+    return Summary(
+        label,
+        len(rows),
+        sum(row.outcome == "success" for row in rows),
+        sum(row.false_success for row in rows),
+        sum(row.outcome == "error" for row in rows),
+        middle(row.start for row in rows),
+        middle(row.floor for row in rows),
+        median(row.rms for row in rows),
+        median(row.node_rms for row in rows),
+        fmean([row.steps for row in rows if row.steps] or [math.nan]),
+        middle(row.speed for row in rows),
+    )
+
+
+@dataclass
+class _Runner:
+    model: str
+    scale: float
+    out: Path
+    missions: dict[tuple[object, ...], Mission] = field(default_factory=dict)
+
+    def mission(self, case: Case) -> Mission:
+        """Raises `InvalidInput`, as for a mesh that is not closed."""
+        from sapwood.drivers.sim.scene import prepare_scene
+
+        key = (case.variant, case.arms, case.shape, case.stiffness)
+        if key not in self.missions:
+            with tempfile.NamedTemporaryFile(
+                "w", suffix=".yaml", dir=self.out, delete=False
+            ) as file:
+                json.dump(self._scene(case), file)
+            name = f"{case.variant}-{case.arms}-{Path(case.shape).stem}-{case.stiffness}kPa.yaml"
+            scene = Path(file.name).replace(self.out / name)
+            params = {"model": self.model, **VARIANTS[case.variant]}
+            mission = check_mission(
+                "shape_servo" + "_bimanual" * (case.arms == 2), None, scene, params
+            )
+            assert mission.scene is not None
+            prepare_scene(mission.scene)
+            self.missions[key] = mission
+        return self.missions[key]
+
+    def __call__(self, case: Case) -> Row:
+        mission, began = self.mission(case), time.process_time()
+        try:
+            with tempfile.TemporaryDirectory() as records:
+                trial = simulate(mission, case.seed, Path(records), TIME_LIMIT)
+        except InvalidInput:  # No goal could be drawn.
+            return Row(case, "error", "no_goal", False, *[math.inf] * 4, 0, math.inf)
+        metrics = {} if trial.outcome == "error" else trial.metrics
+        names = ("start_rms", "floor_rms", "true_rms", "true_node_rms")
+        start, floor, rms, node_rms = (metrics.get(name, math.inf) for name in names)
+        speed = trial.mission_time / (time.process_time() - began)
+        steps = metrics.get("steps", 0)
+        return Row(
+            case,
+            trial.outcome,
+            trial.code,
+            trial.false_success,
+            start,
+            floor,
+            rms,
+            node_rms,
+            steps,
+            speed,
+        )
+
+    def _scene(self, case: Case) -> dict[str, object]:
+        """The shipped mission's own scene, with one shape and one range of stiffness."""
+        from sapwood.core.documents import load_document
+        from sapwood.runtime.checked import SHIPPED
+
+        name = "soft_object" + "_two_hands" * (case.arms == 2)
+        scene = json.loads(json.dumps(load_document(SHIPPED / f"scenes/{name}.yaml").data))
+        (body,), (goal,) = scene["objects"].values(), scene["goal"]
+        body["soft"]["young"] = {"between": STIFFNESSES[case.stiffness]}
+        body["shape"] = case.shape
+        if Path(case.shape).suffix:
+            del body["shape"]
+            body |= {"mesh": case.shape, "scale": self.scale}
+            body["soft"]["pinned"], quarter_turns = _long_axis(Path(case.shape), self.scale)
+            body["pose"]["rpy"][2] = {
+                "between": [f"{d - 90 * quarter_turns} deg" for d in (150, 210)]
+            }
+        if case.variant.endswith("true"):
+            goal["shaped"]["points_param"] = "points"
+        return dict(scene)
+
+
+def _long_axis(mesh: Path, scale: float) -> tuple[str, int]:
+    """The end of a mesh that is to be pinned, and the quarter turns from x to its length."""
+    from sapwood.perception.mesh_files import read_mesh
+
+    try:
+        x, y, _ = read_mesh(mesh, scale).vertices.std(axis=0)
+    except ValueError:  # The scene's check will say what is wrong with it.
+        x, y = 1, 0
+    return ("-x", 0) if x >= y else ("-y", 1)
+
+
+def _fingerprint(runner: _Runner, wanted: Sequence[Case]) -> str:
+    meshes = sorted({Path(case.shape) for case in wanted if Path(case.shape).is_file()})
+    sources = sorted(path for pattern in SOURCES for path in ROOT.glob(pattern))
+    contents = [path.read_bytes() for path in (Path(runner.model), *sources, *meshes)]
+    return hashlib.sha256(b"".join(contents) + repr(runner.scale).encode()).hexdigest()[:10]
+
+
+def _read(path: Path) -> list[Row]:
+    rows = []
+    for line in path.read_text().splitlines() if path.exists() else ():
+        if line.endswith("}") and line.count("}") == 2:  # Else it was cut short as it was written.
+            fields = json.loads(line)
+            del fields["version"]
+            rows.append(Row(**fields | {"case": Case(**fields["case"])}))
+    return rows
