@@ -30,6 +30,7 @@ FIT_LATENCY = 0.2
 """The simulated seconds that a fit takes."""
 NEAREST_LOOK = 0.36
 """Metres from a thing's centre."""
+LOOK_TILT = math.radians(50)
 FRAMING = 0.03
 """Metres to spare around a thing that is framed."""
 OWN_MARGIN = 0.015
@@ -75,7 +76,7 @@ async def look_from(
     camera: Camera,
     target: SensedObject | FoundShape,
     bearing: Angle,
-    tilt: Annotated[Angle, Field(gt=0, lt=math.pi / 2)] = math.radians(50),
+    tilt: Annotated[Angle, Field(gt=0, lt=math.pi / 2)] = LOOK_TILT,
     height: Annotated[Length, Field(ge=0)] = 0.0,
 ) -> None:
     """Move the wrist camera to where it sees the whole of a thing from one side, ready for `sense`.

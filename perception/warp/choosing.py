@@ -80,7 +80,7 @@ def _candidates(seen: Seen, taken: Sequence[ShapeFit]) -> Iterator[tuple[str, Cl
 
 
 def _uncut(cloud: Cloud, seen: Seen) -> Cloud:
-    """Without the views that show only a part, where the fit would take the rest for empty space."""
+    """Without the views that cut it off, in which the fit would take the rest for empty space."""
     whole = np.zeros(len(cloud), bool)
     for view in seen.views:
         if in_view(cloud.points[::4], [view.scan]).mean() >= WHOLE:

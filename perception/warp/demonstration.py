@@ -65,7 +65,7 @@ class Header(_Stored, frozen=True):
     width: Annotated[FiniteFloat, Field(ge=0)]
 
 
-_AGAIN = "Record it again with `sapwood teach`."
+_AGAIN = "Record it again with `sapwood teach demo`."
 FORMAT = FileFormat("demonstration", 1, Header, _AGAIN)
 
 

@@ -7,9 +7,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from functools import cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from sapwood.core.documents import load_document
 from sapwood.core.validation import suggest
@@ -124,22 +125,22 @@ def evaluate(
         for task in tasks or MISSIONS
         for mesh in meshes or [None]
     ]
-    _prepared.cache_clear()
-    for case in cases:
-        _prepared(case)
     rows = []
-    for row in _rows(cases, range(seed, seed + trials), jobs):
-        rows.append(row)
-        if on_row:
-            on_row(row)
+    with tempfile.TemporaryDirectory() as scratch:
+        for case in cases:
+            _prepared(case, Path(scratch))
+        for row in _rows(cases, range(seed, seed + trials), jobs, Path(scratch)):
+            rows.append(row)
+            if on_row:
+                on_row(row)
     return sorted(rows, key=lambda row: cases.index(row.case))
 
 
-def _rows(cases: Sequence[Case], seeds: range, jobs: int | None) -> Iterator[Row]:
+def _rows(cases: Sequence[Case], seeds: range, jobs: int | None, folder: Path) -> Iterator[Row]:
     """Each as soon as it is complete."""
     runs: dict[Case, list[Run]] = {case: [] for case in cases}
     items = [(case, seed) for case in runs for seed in seeds]
-    for case, run in map_unordered(_run, items, jobs, lost=_lost):
+    for case, run in map_unordered(partial(_run, folder), items, jobs, lost=_lost):
         runs[case].append(run)
         if len(runs[case]) == len(seeds):
             yield Row(case, tuple(sorted(runs[case], key=lambda run: run.seed)))
@@ -149,14 +150,14 @@ def _lost(item: tuple[Case, int]) -> tuple[Case, Run]:
     return item[0], Run(item[1], "its process died")
 
 
-def _run(item: tuple[Case, int]) -> tuple[Case, Run]:
+def _run(folder: Path, item: tuple[Case, int]) -> tuple[Case, Run]:
     case, seed = item
-    mission, child = _prepared(case)
+    mission, child = _prepared(case, folder)
     if case.test in ORIENTATIONS:
         task, shown = MISSIONS[case.task], SHIPPED / f"demos/{case.task}.safetensors"
         layout = lay_out(task, case.test, seed, child)
         return case, Run(seed, attempt(task, load_demonstration(shown), layout))
-    with tempfile.TemporaryDirectory() as records:
+    with tempfile.TemporaryDirectory(dir=folder) as records:
         start = time.process_time()
         trial = simulate(mission, seed, Path(records), TIME_LIMIT)
         spent = time.process_time() - start
@@ -164,8 +165,8 @@ def _run(item: tuple[Case, int]) -> tuple[Case, Run]:
     return case, Run(seed, reason, trial.false_success, trial.mission_time, spent)
 
 
-@cache
-def _prepared(case: Case) -> tuple[Mission, Shape | None]:
+@lru_cache(maxsize=64)
+def _prepared(case: Case, folder: Path) -> tuple[Mission, Shape | None]:
     """The mission, with the user's mesh in its scene, and that mesh stood on the origin."""
     mission = check_mission(SHIPPED / f"{case.task}.yaml", case.cell)
     if case.mesh is None:
@@ -180,9 +181,8 @@ def _prepared(case: Case) -> tuple[Mission, Shape | None]:
     moved = scene["objects"][TASKS[MISSIONS[case.task]].child]
     del moved["shape"]
     moved |= {"mesh": str(case.mesh.resolve()), "scale": case.scale, "up": case.up}
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "scene.yaml")).write_text(json.dumps(scene), encoding="utf-8")
-        mission = check_mission(mission.file, case.cell, path)
+    (path := folder / f"{uuid4().hex}.yaml").write_text(json.dumps(scene), encoding="utf-8")
+    mission = check_mission(mission.file, case.cell, path)
     assert mission.scene is not None
     prepare_scene(mission.scene)
     stood = object_from_file(shape.mesh.vertices, case.up)
