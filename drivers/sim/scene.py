@@ -203,6 +203,12 @@ def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Ite
     if goal.soft:
         for name in goal.soft.objects:
             yield from _unknown(where, name, _soft_names(spec), "soft object")
+        if goal.wrapped:
+            shapes = {name: item.shape for name, item in spec.objects.items() if not item.soft}
+            round_ones = [
+                n for n, shape in shapes.items() if shape and shape.values == ("cylinder",)
+            ]
+            yield from _unknown((*where, "around"), goal.wrapped.around, round_ones, "cylinder")
         if goal.shaped and not cell.cameras:
             yield Mistake(where, "the cell has no cameras", "Remove this goal.", True)
     elif any(isinstance(name, str) and name in _soft_names(spec) for name in named):

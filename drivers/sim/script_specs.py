@@ -11,6 +11,7 @@ from sapwood.core.validation import Spec
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import PoseChance
 from sapwood.drivers.sim.soft_specs import Shaped, SoftGoal
+from sapwood.drivers.sim.surgical_specs import Connected, Retracted, Wrapped
 
 FaultKind = Literal[
     "protective_stop", "emergency_stop", "stale_state", "unplugged", "frozen", "grip_slip"
@@ -97,7 +98,7 @@ class EventSpec(OneKind):
 class GoalSpec(OneKind):
     KINDS = (
         *("inside", "on", "hanging", "near", "upright", "held", "lifted", "tool_near", "output"),
-        "shaped",
+        *("shaped", "retracted", "connected", "wrapped"),
     )
 
     inside: tuple[str, str] | None = None
@@ -110,6 +111,9 @@ class GoalSpec(OneKind):
     tool_near: str | Point | None = None
     output: dict[str, StrictBool] | None = None
     shaped: Shaped | None = None
+    retracted: Retracted | None = None
+    connected: Connected | None = None
+    wrapped: Wrapped | None = None
     within: Annotated[float, Field(gt=0)] | None = None
     """An angle for `upright`, and a distance for `near` and `tool_near`."""
     arm: str | None = None

@@ -65,6 +65,10 @@ class SoftWorld:
         """The grippers that hold an object."""
         return [gripper.name for gripper, flex in self._held.items() if flex.name == name]
 
+    def rigid(self, name: str) -> tuple[Pose, Array]:
+        """A rigid object's pose, and its vertices in its own frame."""
+        return self._physics.pose(name), self._physics.items[name].shape.mesh.vertices
+
     def advance(self, seconds: float) -> None:
         """Raises `DeviceFault` if the result cannot be believed."""
         for hand, gripper in enumerate(self._tools, 1):

@@ -73,12 +73,10 @@ class Elastic:
         anchors = stiffness[:, None] * self.lattice.nodes
         for held, places in map(self.hold_of, grips):
             stiffness, anchors = stiffness + held, anchors + held[:, None] * places
-        problem = (
-            (self.lattice.tetrahedra, self._volumes, self._couplings),
-            (stiffness, anchors / stiffness[:, None], sag * self.masses, self._floor),
-            _rows(springs),
-        )
+        material, rows = (self.lattice.tetrahedra, self._volumes, self._couplings), _rows(springs)
+        loads = (stiffness, anchors / stiffness[:, None], sag * self.masses, self._floor)
         for _ in range(steps):
+            problem = (material, loads, self._supported(rows, nodes))
             # The true Hessian is not always positive. Without its curvature term, it is.
             for curvature in (1.0, 0.97, 0.85, 0.5, 0.0):
                 energy, gradient, band = _assemble(nodes, *problem, self._band, curvature)
@@ -101,6 +99,12 @@ class Elastic:
         """How the nodes move under small forces. Both have the shape (nodes, 3, cases)."""
         moves = dpbtrs(self._factor, forces.reshape(-1, forces.shape[2]), lower=1)[0]
         return np.ascontiguousarray(moves).reshape(forces.shape)
+
+    def _supported(self, rows: tuple[Any, ...], nodes: Array) -> tuple[Any, ...]:
+        if self.lattice.support is None:
+            return rows
+        pushes = _rows(Springs(*self.lattice.support(nodes), TABLE))
+        return tuple(np.concatenate(pair) for pair in zip(rows, pushes, strict=True))
 
 
 def _rows(springs: Springs | None) -> tuple[Any, ...]:

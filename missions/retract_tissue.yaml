@@ -1,0 +1,29 @@
+description: Fold a clamped sheet of tissue back until all of it is past a plane.
+cell: cells/ur5e_soft.yaml
+scene: scenes/tissue_flap.yaml
+include: [library/shape_servoing.yaml]
+
+params:
+  point: {type: point, default: null, description: On the plane. A scene can draw one.}
+  normal: {type: direction, default: null, description: Towards where the tissue is to be.}
+  clamp: {type: point, default: [0.75, 0, 0], description: Near the side that is held fast.}
+
+tree:
+  - if: point == null or normal == null
+    fail: no plane is given. Pass --set point=... and --set normal=...
+    code: no_goal
+  - find_soft_body:
+    as: tissue
+  - find_clamp: {body: =tissue, at: =clamp}
+    as: tissue
+  - goal_from_plane: {body: =tissue, point: =point, normal: =normal}
+    as: past_plane
+  - measure_shape: {body: =tissue, goal: =past_plane}
+    as: start
+  - if: start.error > 5 mm  # The goal is 15 mm past the plane, so this is 10 mm past.
+    sequence:
+      - select_pinches: {goal: =past_plane}
+        as: pinch
+      - grasp_soft_body: {body: =tissue, at: =pinch}
+        as: tissue
+      - servo_to_shape: {body: =tissue, goal: =past_plane, tolerance: 5 mm}

@@ -1,0 +1,32 @@
+description: Lay a sheet of tissue over a tube with two arms, and close it underneath.
+cell: cells/dual_ur5e_tall.yaml
+scene: scenes/tissue_and_tube.yaml
+include: [library/shape_servoing.yaml]
+
+params:
+  near: {type: point, default: [0.55, 0.06, 0.28], description: Within 15 cm of the tube.}
+  cover: {type: number, default: 0.95, min: 0, max: 1, description: The least share of it.}
+
+tree:
+  - find_soft_body:
+    as: tissue
+  - find_cylinder: {beside: =tissue, near: =near}
+    as: tube
+  - goal_from_cylinder: {body: =tissue, cylinder: =tube, curl: 0.3}
+    as: draped
+  - select_pinches: {goal: =draped}
+    as: ends
+  - grasp_soft_body: {body: =tissue, at: =ends}
+    as: tissue
+  - lay_over_cylinder: {body: =tissue, goal: =draped}
+    as: tissue
+  - track_soft_body: {body: =tissue}
+    as: tissue
+  - goal_from_cylinder: {body: =tissue, cylinder: =tube}
+    as: closed
+  - servo_to_shape: {body: =tissue, goal: =closed, tolerance: 20 mm}
+    as: tissue
+  - measure_wrap: {body: =tissue, cylinder: =tube}
+    as: covered
+  - metric: {covered: =covered}
+  - {if: covered < cover, fail: "stalled with {covered:.0%} of the tube covered", code: stalled}
