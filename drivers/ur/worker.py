@@ -22,6 +22,7 @@ from rtde_receive import RTDEReceiveInterface
 from sapwood.core.errors import DeviceFault
 from sapwood.drivers.remote_clock import RemoteClock
 from sapwood.drivers.sidecar import Host, Message, serve
+from sapwood.drivers.ur.outputs import Outputs
 from sapwood.drivers.ur.probe import controller_version
 from sapwood.drivers.ur.program import Program
 
@@ -73,7 +74,7 @@ class Worker:
         self._clock, self._timestamp = RemoteClock(), math.nan
         self._q: list[float] = []
         self._arrived = self._changed = time.monotonic()
-        self._written: dict[str, int] = {}
+        self._outputs = Outputs(self._io, self._state)
         self._heard = True
         """False once the state has stopped arriving, when no more may be sent than a stop."""
 
@@ -113,32 +114,23 @@ class Worker:
         self._observe()
         if program.error:
             raise program.error
-        for pin, (value, serial) in wanted.get("outputs", {}).items():
-            if self._written.get(pin) != serial:
-                self._write(int(pin), value)
-                self._written[pin] = serial
-                self._host.report(written=self._written)
+        self._outputs.step(wanted.get("outputs", {}))
 
     def finish(self, orderly: bool) -> None:
         """Brake and end the script. After a fault, also give outputs their `on_stop` states."""
-        self.program.leave()
-        deadline = time.monotonic() + (
-            LEAVE_TIMEOUT if self._heard and self.program.running else 0.05
-        )
+        program = self.program
+        program.leave()
+        left = time.monotonic()
+        deadline = left + (LEAVE_TIMEOUT if self._heard else 0.05)
+        on_stop = program.wanted.get("on_stop", {}) if self._heard and not orderly else {}
+        outputs = {pin: (value, -1) for pin, value in on_stop.items()}
         with contextlib.suppress(Exception):
-            if self._heard and not orderly:
-                for pin, value in self.program.wanted.get("on_stop", {}).items():
-                    self._write(int(pin), value)
-            while not self.program.done and time.monotonic() < deadline:
-                self.program.at_rest = max(map(abs, self._state.getActualQd())) < REST_SPEED
+            while time.monotonic() < deadline:
+                program.at_rest = max(map(abs, self._state.getActualQd())) < REST_SPEED
+                ended = program.done or (not program.running and time.monotonic() > left + 0.05)
+                if self._outputs.step(outputs) and ended:
+                    break
                 time.sleep(PERIOD)
-
-    def _write(self, pin: int, value: bool) -> None:
-        io, (bank, index) = self._io, divmod(pin, 8)
-        banks = (io.setStandardDigitalOut, io.setConfigurableDigitalOut, io.setToolDigitalOut)
-        banks[bank](index, value)
-        # Each bank is one register, which the controller reads once in a cycle.
-        time.sleep(0.01)
 
     def _observe(self) -> None:
         # With the controller gone, every getter goes on returning its last value.
@@ -172,6 +164,7 @@ class Worker:
             outputs=state.getActualDigitalOutputBits(),
             stop=self._stop if program.stopped else None,
             resets=resets,
+            written=self._outputs.written,
         )
 
     def _watch_stops(self) -> None:
