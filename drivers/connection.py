@@ -3,6 +3,7 @@
 import math
 import socket
 import tempfile
+import threading
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -22,6 +23,10 @@ POSITION_TOLERANCE = 0.005
 """Metres by which a robot's own tool position, from its factory calibration, may differ."""
 AXIS_TOLERANCE = math.radians(1.5)
 """The same for the direction in which the tool points."""
+LOOKUP_TIMEOUT = 2.0
+"""Seconds for a name server, for which the system itself would wait ten or more."""
+
+CHECK_DEVICE = "Check that the device is on, and its `host:` and `options:` in the cell."
 
 
 def find_drivers(cell: Cell, names: Collection[str]) -> dict[str, FoundDriver]:
@@ -90,7 +95,9 @@ def opened(
         except DeviceFault:
             raise
         except Exception as error:
-            raise DeviceFault(name, f"its driver did not connect: {error!r}") from error
+            raise DeviceFault(
+                name, f"its driver did not connect: {error!r}", CHECK_DEVICE
+            ) from error
         yield driver
 
 
@@ -98,7 +105,7 @@ def opened(
 def reserved(found: Mapping[str, FoundDriver]) -> Iterator[None]:
     """Keep every other run on this computer off these hosts, since connecting displaces one."""
     with ExitStack() as stack:
-        for address, name in {_address(f.host): n for n, f in found.items() if f.host}.items():
+        for address, name in {_address(n, f.host): n for n, f in found.items() if f.host}.items():
             # Not under TMPDIR, which two shells may set differently.
             folder = Path("/tmp") if Path("/tmp").is_dir() else Path(tempfile.gettempdir())
             lock = FileLock(folder / f"sapwood-{quote(address, '')}.lock", timeout=0, mode=0o666)
@@ -110,11 +117,21 @@ def reserved(found: Mapping[str, FoundDriver]) -> Iterator[None]:
         yield
 
 
-def _address(host: str) -> str:
+def _address(device: str, host: str) -> str:
     """One spelling for all the names of a host. The driver reports one that does not resolve."""
-    with suppress(OSError, UnicodeError):
-        return socket.gethostbyname(host) if "/" not in host and ":" not in host else host
-    return host
+    spellings = [host]
+
+    def look_up() -> None:
+        with suppress(OSError, UnicodeError):
+            spellings.append(socket.gethostbyname(host))
+
+    if "/" not in host and ":" not in host:
+        (lookup := threading.Thread(target=look_up, daemon=True)).start()
+        lookup.join(LOOKUP_TIMEOUT)
+        if lookup.is_alive():
+            cause = f"no name server has answered for the host {host!r}"
+            raise DeviceFault(device, cause, "Check `host:`, or give the address in numbers.")
+    return spellings[-1]
 
 
 def require_same_kinematics(cell: Cell, arm: str, driver: ArmDriver) -> None:

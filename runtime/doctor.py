@@ -10,7 +10,7 @@ from typing import cast
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput
 from sapwood.drivers.cell import Cell
-from sapwood.drivers.connection import opened, require_same_kinematics, reserved
+from sapwood.drivers.connection import CHECK_DEVICE, opened, require_same_kinematics, reserved
 from sapwood.drivers.interfaces import (
     ArmDriver,
     BaseDriver,
@@ -62,7 +62,12 @@ def examine(cell: Cell) -> list[Finding]:
                 problems = (f"{p.position}: {p.cause}. {p.suggestion}" for p in invalid.problems)
                 finding = replace(finding, problems=tuple(problems))
             except DeviceFault as fault:
-                finding = replace(finding, problems=(str(fault).removeprefix(f"{name}: "),))
+                finding = replace(
+                    finding, problems=(f"{fault.cause}. {fault.fix or CHECK_DEVICE}",)
+                )
+            except Exception as error:
+                problem = f"its driver raised {error!r}. {CHECK_DEVICE}"
+                finding = replace(finding, problems=(problem,))
             findings.append(finding)
     return findings
 

@@ -7,7 +7,7 @@ import time
 from sapwood.core.errors import DeviceFault
 from sapwood.drivers.sidecar import Message, Sidecar
 
-CONNECT_TIMEOUT = 3.0
+CONNECT_TIMEOUT = 2.0
 """Seconds. libfranka itself would wait a minute for an address that does not answer."""
 
 CHECK_LINK = "Check that the controller is on, and the cable to its own network port."
