@@ -116,7 +116,7 @@ def put_in_world(world: World, shape: FoundShape) -> None:
     footprint = KDTree(mesh.vertices[:, :2])
     for name, points in world.shapes.items():
         if SEEN_AT in name and not isinstance(points, Mesh):
-            others = footprint.query(points[:, :2], distance_upper_bound=OWN_MARGIN)[0] > OWN_MARGIN
+            others = np.isinf(footprint.query(points[:, :2], distance_upper_bound=OWN_MARGIN)[0])
             if not others.any():
                 world.remove(name)
             elif not others.all():

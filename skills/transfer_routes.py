@@ -101,8 +101,8 @@ async def _best_of(
     laden = await arm.reachable(
         [routes[k] for k in free],
         ignore=parent.name,
-        holding=grasp and (child, grasp),
-        first=grasp and 1,
+        holding=(child, grasp) if grasp else None,
+        first=1 if grasp else None,
     )
     options = [
         (reach.travel + ROLL_COST * abs(placements[k].goal.roll), k, reach.joints)

@@ -180,7 +180,8 @@ def _starts(placed: PlacedShape) -> Iterator[Pose]:
         return
     arm = pose.apply(placed.shape.fit.points).mean(axis=0) - pivot
     axis = np.cross(arm / np.linalg.norm(arm), (0, 0, -1))
-    plumb = axis * np.arcsin(min(np.linalg.norm(axis), 1)) / max(np.linalg.norm(axis), 1e-9)
+    sine = float(np.linalg.norm(axis))
+    plumb = axis * np.arcsin(min(sine, 1)) / max(sine, 1e-9)
     for swing in (plumb, (plumb @ placed.outwards) * placed.outwards):
         turn = rotation_from_rotvec(swing)
         for slide in (0.0, 0.025, 0.05):

@@ -120,10 +120,10 @@ def evaluate(
         advice = f"Add one --task: {', '.join(MISSIONS)}."
         raise bad_option(f"--mesh {meshes[0]}", "it is not said what the mesh is of", advice)
     cases = [
-        Case(task, test, mesh and Path(mesh), scale, up, cell)
+        Case(task, test, mesh, scale, up, cell)
         for test in tests or TESTS
         for task in tasks or MISSIONS
-        for mesh in meshes or [None]
+        for mesh in [*map(Path, meshes)] or [None]
     ]
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
