@@ -60,7 +60,7 @@ async def select_manipulation_point(
     model: DeformerModel = "compact",
     refine: bool = True,
     points: Sequence[Point] | None = None,
-    hopeless: Annotated[Length, Field(gt=0)] = 0.012,
+    hopeless: Annotated[Length, Field(gt=0)] = 0.007,
 ) -> ManipulationPoints:
     """Choose where each of one or two arms is to pinch a body, so as to bring it to a goal.
 
@@ -90,13 +90,13 @@ async def select_manipulation_point(
         return [guess_grips(body, goal, choice, path) for choice in choices]
 
     guesses: list[Sequence[Grip]] = [*await offload(guess)]
-    sag = body.sag
-    if refine:
-        grips, sag, misfit = await offload(fit_grips, body, goal, guesses, latency=0.4)
-        log(f"the elastic model expects to come within {1000 * misfit:.1f} mm")
-        _require_hope(body, misfit, hopeless)
-        guesses.insert(0, grips)
-    return replace(await reachable_pinches(arms, body, guesses), sag=sag)
+    if not refine:
+        return await reachable_pinches(arms, body, guesses)
+    fit = await offload(fit_grips, body, goal, guesses, latency=0.4)
+    log(f"the elastic model expects to come within {1000 * fit.error:.1f} mm")
+    _require_hope(body, fit.error, hopeless)
+    pinches = await reachable_pinches(arms, body, [fit.grips, *guesses])
+    return replace(pinches, sag=fit.sag)
 
 
 @skill(loads=MODELLING)
@@ -131,11 +131,15 @@ async def grasp_soft_body(
         await Group(*moving).move_linear([g.start @ STANDOFF for g in at.grips], ignore=body.name)
         raise Failure(f"{missed[0]} closed on nothing at {body}", code="missed_grasp")
     world.remove(body.name)
-    return replace(await offload(weighed, body, at.sag, latency=0.01), grips=at.grips)
+    body = await offload(weighed, body, at.sag, latency=0.01)
+    return replace(body, grips=at.grips)
 
 
 async def reachable_pinches(
-    arms: Sequence[ArmView], body: SoftBody, guesses: Sequence[Sequence[Grip]]
+    arms: Sequence[ArmView],
+    body: SoftBody,
+    guesses: Sequence[Sequence[Grip]],
+    keep_angles: bool = False,
 ) -> ManipulationPoints:
     """The first guess that the arms can pinch, at the best angles that lead on to its aims."""
     from sapwood.perception.servoing.choosing import angled
@@ -143,7 +147,9 @@ async def reachable_pinches(
     bases, refusal = [arm.base_pose.position for arm in arms], "the hands have no room there"
     for guess in guesses:
         grips = [replace(g, arm=a.name) for a, g in zip(arms, _shared(guess, bases), strict=True)]
-        choices = (await offload(angled, body, grips, bases, latency=0.03))[:ANGLES_TRIED]
+        choices = [tuple(grips)]
+        if not keep_angles:
+            choices = (await offload(angled, body, grips, bases, latency=0.03))[:ANGLES_TRIED]
         for onward in (1.0, 0.6, 0.0):
             for choice in choices:
                 found = [
@@ -152,7 +158,8 @@ async def reachable_pinches(
                 taken = [pair for pair in found if not isinstance(pair, str)]
                 if len(taken) == len(arms):
                     publish("manipulation_point", taken[0][0].start)
-                    return ManipulationPoints(*zip(*taken, strict=True))
+                    chosen, postures = zip(*taken, strict=True)
+                    return ManipulationPoints(chosen, postures)
                 refusal = next(reason for reason in found if isinstance(reason, str))
     raise Failure(f"no manipulation point on {body} can be reached: {refusal}", "unreachable")
 
@@ -194,7 +201,10 @@ def _require_hope(body: SoftBody, misfit: float, hopeless: float) -> None:
     if misfit > LOOSE_MISFIT and not body.lattice.pinned.any():
         raise Failure(f"the goal is of another object than {body}: {gap}", code="goal_mismatch")
     if misfit > hopeless:
-        raise Failure(f"{body} cannot be brought to the goal: {gap}", code="unreachable_goal")
+        raise Failure(
+            f"the goal is out of reach, or of another object than {body}: {gap}",
+            code="unreachable_goal",
+        )
 
 
 def _gripper_on(arm: Arm, grippers: Sequence[Gripper]) -> Gripper:

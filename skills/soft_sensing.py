@@ -140,18 +140,20 @@ async def measure_shape(
 
 
 @skill(loads=MODELLING)
-async def sense_goal_shape(
-    world: World, cameras: Sequence[Camera], near: Point | None = None
-) -> Array:
-    """Give the points of a soft object as it is now, to be kept as a goal.
+async def sense_goal_shape(world: World, cameras: Sequence[Camera], body: SoftBody) -> Array:
+    """Give the points of a soft body as it is now, to be kept as a goal.
+
+    Fails as `goal_from_cloud` would on those points.
 
     Args:
-        near: Take the thing nearest to this point. The default is the largest.
+        body: As it was found at rest.
     """
-    from sapwood.perception.servoing.tracking import choose_thing, things_in
+    from sapwood.perception.servoing.goal_checks import cloud_goal
+    from sapwood.perception.servoing.tracking import points_near
 
     scans, masks = await _look(world, cameras)
-    return choose_thing((await offload(things_in, scans, *masks))[0], near)
+    points = await offload(points_near, body, body.points, body.size[0] / 2, scans, *masks)
+    return (await offload(cloud_goal, points, body, "that is seen")).raw
 
 
 async def _look(

@@ -221,7 +221,8 @@ class Simulator:
         from sapwood.drivers.sim.soft_goals import SoftJudge
 
         cameras = [device for device in self._devices.values() if isinstance(device, SimCamera)]
-        return SoftJudge(self.soft, cameras, seed)
+        fixed = [camera for camera in cameras if self._cell.cameras[camera.name].on is None]
+        return SoftJudge(self.soft, fixed or cameras, seed)
 
     def _cycle(self, steps: int) -> None:
         seconds = steps * self._physics.timestep

@@ -74,7 +74,7 @@ def _free_top(surface: Mesh, pins: Array, rng: np.random.Generator) -> Array:
     if not len(pins):
         return points
     gaps = np.linalg.norm(points[:, None] - pins, axis=2).min(axis=1)
-    return points[gaps > (1 - FREE_PART) * gaps.max()]
+    return np.asarray(points[gaps > (1 - FREE_PART) * gaps.max()])
 
 
 def _moved(start: Pose, axes: Array, goal: Shaped, length: float, rng: np.random.Generator) -> Pose:

@@ -24,6 +24,8 @@ trees:
           - refine_action: {body: =body, goal: =goal, guess: =action}
             as: action
             if: finish
+          - set: {action: =body.staying}       # near enough, so not worth a risk
+            if: progress.error <= tolerance and action.expected_strain > 0.9 * max_strain
           - if: action.worthwhile
             sequence:
               - servo_step: {body: =body, action: =action, max_strain: =max_strain}

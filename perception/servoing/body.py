@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -117,6 +117,8 @@ class Lattice:
     """On the table under the body's middle, with x along its length."""
     pinned: Mask
     """The nodes that a clamp holds."""
+    support: Callable[[Array], tuple[Skin, Pulls]] | None = None
+    """How something other than the table pushes on the skin, given where the nodes are."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

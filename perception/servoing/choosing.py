@@ -1,6 +1,7 @@
 """Candidates for where, and at what angles, to pinch a soft body."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.perception.deformer.pinch import APART
 from sapwood.perception.servoing.body import Grip, ShapeAction, ShapeGoal, SoftBody
 from sapwood.perception.servoing.hands import (
+    FINGERS,
     SPHERES,
     between,
     clearances,
@@ -23,7 +25,7 @@ from sapwood.perception.servoing.planning import top_point
 
 Method = Literal["dense", "classifier", "random"]
 
-CANDIDATES = 3
+CANDIDATES = 4
 DISTINCT = 0.04
 """Metres between one candidate's points and another's."""
 SMALL_ACTION = 0.006
@@ -98,7 +100,7 @@ def angled(body: SoftBody, grips: Sequence[Grip], bases: Sequence[Array]) -> lis
 def _angles(body: SoftBody, grip: Grip, base: Array) -> list[tuple[float, Grip, Array]]:
     """For one hand: a score, the grip, and its spheres' centres along the way."""
     motion = (grip.aim or grip.start) @ grip.start.inverse()
-    homeward = (base - grip.point) * (1, 1, 0) / max(np.linalg.norm((base - grip.point)[:2]), 1e-6)
+    homeward = (base - grip.point) * (1, 1, 0) / (math.dist(base[:2], grip.point[:2]) + 1e-6)
     options = []
     for rotation in pinch_rotations():
         start = Pose(grip.start.position, rotation)
@@ -106,7 +108,7 @@ def _angles(body: SoftBody, grip: Grip, base: Array) -> list[tuple[float, Grip, 
         gaps = [clearances([pose], body.surface) for pose in way]
         if gaps[0].min() < 0:
             continue
-        room = min(ROOMY, *(gap[2:].min() for gap in gaps))
+        room = min(ROOMY, *(gap[FINGERS:].min() for gap in gaps))
         upright = -way[2].rotation[2, 2] - 0.7 * rotation[2, 2]
         score = 30 * room + upright - 0.15 * homeward @ (rotation[:, 2] + way[2].rotation[:, 2])
         spheres = np.array([pose.apply(SPHERES[:, :3]) for pose in way])

@@ -1,7 +1,7 @@
 """What the elastic model adds to the networks: better grips, and better actions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from sapwood.perception.servoing.matching import CloudGoal
 from sapwood.perception.servoing.planning import Imagined, Planner, top_point
 from sapwood.perception.servoing.tracking import model_body
 
-GOOD_FIT = 0.0022
-"""Metres. A fit that leaves no more is not tried again from elsewhere."""
+CLOSE_FIT, GOOD_FIT = 0.0014, 0.0022
+"""Metres. A fit of the grips, or of an action, that leaves no more is not tried from elsewhere."""
 LEAST_GAIN = 0.0001
 """Metres, and a share of the error, that an action must be expected to gain."""
 LEAST_SHARE = 0.04
@@ -24,6 +24,13 @@ TRUSTED = (0.09, 0.8)
 """The most metres and radians that a tool moves before the body is looked at again."""
 DISTINCT = (0.015, 0.25)
 """Metres and radians from the present poses at which a guess is worth a search of its own."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Fit:
+    grips: tuple[Grip, ...]
+    sag: float
+    error: float
 
 
 def clamped(body: SoftBody, side: int | None) -> SoftBody:
@@ -37,23 +44,23 @@ def weighed(body: SoftBody, sag: float) -> SoftBody:
     return replace(body, sag=sag, balanced=balanced)
 
 
-def fit_grips(
-    body: SoftBody, goal: ShapeGoal, guesses: Sequence[Sequence[Grip]]
-) -> tuple[tuple[Grip, ...], float, float]:
-    """The grips and `aim`s with which the model best meets the goal, its sag and its error.
+def fit_grips(body: SoftBody, goal: ShapeGoal, guesses: Sequence[Sequence[Grip]]) -> Fit:
+    """The grips and `aim`s with which the model best meets the goal.
 
     Each guess is a set of grips, with `aim`s to start from. The first good fit ends the search.
     """
     planner, fits = Planner(body), []
     for grips in guesses:
         state = planner.imagine([grip.aim or grip.pose for grip in grips], grips)
-        state = planner.improve(state, goal, iterations=6)
-        state = planner.improve(state, goal, learn=True, iterations=24)
+        state = planner.improve(state, goal, iterations=5)
+        state = planner.improve(state, goal, learn=True, iterations=30)
         fits.append((goal.cost(state.skin), state))
-        if fits[-1][0] < GOOD_FIT:
+        if fits[-1][0] < CLOSE_FIT:
             break
     best = min(fits, key=lambda fit: fit[0])[1]
-    return tuple(_regripped(body, grip) for grip in best.grips), best.sag, goal.error(best.skin)
+    best = planner.improve(best, goal, learn=True, iterations=25)  # No longer loyal to its guess.
+    grips = tuple(_regripped(body, grip) for grip in best.grips)
+    return Fit(grips, best.sag, goal.error(best.skin))
 
 
 def refine(body: SoftBody, goal: ShapeGoal, guess: ShapeAction | None) -> ShapeAction:

@@ -1,12 +1,11 @@
 """Tells a goal cloud that cannot be of a body from one that may be."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array
 from sapwood.perception.servoing.body import SoftBody
-from sapwood.perception.servoing.matching import CloudGoal, thinned
+from sapwood.perception.servoing.matching import CloudGoal, neighbours, thinned
 
 FEWEST_POINTS = 100
 UNITS = {1000.0: "millimetres", 100.0: "centimetres"}
@@ -37,7 +36,7 @@ def cloud_goal(points: Array, body: SoftBody, name: str) -> CloudGoal:
         reason = f"{mismatch}: it is {100 * span:.0f} cm across, not {100 * own:.0f}"
         raise Failure(reason, code="goal_mismatch")
     points = _without_strays(points)
-    gap = float(np.quantile(KDTree(body.points).query(thinned(points))[0], 0.02))
+    gap = float(np.quantile(neighbours(thinned(points), body.points)[0], 0.02))
     if gap > FURTHEST * own:
         reason = f"the goal {name} is far from {body}: {100 * gap:.0f} cm away"
         raise Failure(f"{reason}. It must be in the cell's world frame", code="goal_far")
@@ -60,5 +59,5 @@ def _span(points: Array) -> float:
 def _without_strays(points: Array) -> Array:
     if len(points) > 30_000:
         points = points[np.random.default_rng(0).choice(len(points), 30_000, replace=False)]
-    gaps = KDTree(points).query(points, [8])[0][:, 0]
+    gaps = neighbours(points, points, 8)[0][:, -1]
     return np.asarray(points[gaps <= max(STRAY * float(np.median(gaps)), 0.01)])

@@ -11,16 +11,19 @@ from sapwood.perception.deformer.pinch import DEPTH
 
 SPHERES = np.array(
     [
-        (0, -0.011, 0.013, 0.009),
-        (0, 0.011, 0.013, 0.009),
-        (0, -0.052, -0.072, 0.036),
-        (0, 0.052, -0.072, 0.036),
+        *((x, y, 0.019, 0) for x in (-0.011, 0.011) for y in (-0.018, 0.018)),
+        (0, 0, -0.02, 0.033),
+        (0, -0.052, -0.072, 0.04),
+        (0, 0.052, -0.072, 0.04),
         (0, 0, -0.12, 0.05),
         (0, 0, -0.19, 0.06),
         (0, 0, -0.255, 0.075),
     ]
 )
-"""Centres in the tool frame, and radii: two fingertips, the palm, the body and the wrist."""
+"""Centres in the tool frame, and radii: the fingertips' corners, the fingers, the palm, the
+body and the wrist. They enclose a Robotiq 2F-85 that is pinching."""
+FINGERS = 5
+"""How many of the spheres are of the fingers."""
 LOWEST_PINCH = 0.024
 """Metres over the table, which keeps the fingertips off it."""
 TILTS = np.radians([20, 35])

@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.cloud import Indices, Mask, Surface
 from sapwood.perception.servoing.body import Lattice, Skin
-from sapwood.perception.servoing.matching import SPACING, surface_of
+from sapwood.perception.servoing.matching import SPACING, neighbours, surface_of
 from sapwood.perception.shapes.soft import PINNED_LENGTH, grid, solid
 
 CELL = 0.03
@@ -25,8 +25,10 @@ UNSEEN = 0.008
 """Metres from every sensed point at which the lattice's own surface stands in for the body's."""
 EDGE_STRIP = 0.015
 """Metres of a side that are compared with a goal, to see whether that side stays put."""
-STAYS_WITHIN = 0.008
+STAYS_WITHIN = 0.012
 """Metres, RMS, by which a clamped side may differ from the goal."""
+POINTED = 0.5
+"""The share of the body's width below which a clamp on an end must reach a cell further in."""
 SIDES = np.array([(-1.0, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0)])
 
 
@@ -83,7 +85,11 @@ def pinned_at(lattice: Lattice, side: int | None) -> Lattice:
     """The lattice with one of its four `SIDES` clamped, or none."""
     if side is None:
         return replace(lattice, pinned=np.zeros(len(lattice.nodes), bool))
-    return replace(lattice, pinned=_strip(lattice, lattice.nodes, side, PINNED_LENGTH))
+    pinned = _strip(lattice, lattice.nodes, side, PINNED_LENGTH)
+    across = lattice.nodes @ (lattice.world_from_body.rotation @ SIDES[(side + 2) % 4])
+    if np.ptp(across[pinned]) < POINTED * np.ptp(across):
+        pinned = _strip(lattice, lattice.nodes, side, 1.2 * CELL)
+    return replace(lattice, pinned=pinned)
 
 
 def side_nearest(lattice: Lattice, point: Array) -> int:
@@ -95,7 +101,7 @@ def side_nearest(lattice: Lattice, point: Array) -> int:
 def sides_that_stay(lattice: Lattice, goal: Array) -> list[int]:
     """The sides that lie where they do in a goal cloud, the likeliest to be clamped first."""
     points = lattice.skin.points[lattice.skin.seen]
-    gaps = KDTree(goal).query(points)[0]
+    gaps = neighbours(points, goal)[0][:, 0]
     misfits = [
         np.sqrt(np.mean(np.square(gaps[_strip(lattice, points, side, EDGE_STRIP)])))
         for side in range(len(SIDES))

@@ -38,6 +38,12 @@ def thinned(points: Array, spacing: float = SPACING) -> Array:
     return means[np.argsort(np.arange(len(means)) * 0.6180339887 % 1)]
 
 
+def neighbours(points: Array, among: Array, count: int = 1) -> tuple[Array, Indices]:
+    """For each point, a row of the distances to the nearest of `among`, and one of their rows."""
+    gaps, rows = KDTree(among).query(points, list(range(1, max(min(count, len(among)), 1) + 1)))
+    return np.asarray(gaps), np.asarray(rows)
+
+
 def surface_of(points: Array, eyes: Array) -> tuple[Array, Array]:
     """A cloud thinned to what some eye can see of it, and its outward normals.
 
@@ -45,14 +51,14 @@ def surface_of(points: Array, eyes: Array) -> tuple[Array, Array]:
     point in the same direction lies closest to the point's own plane.
     """
     points = thinned(points)
-    patches = points[KDTree(points).query(points, min(12, len(points)))[1]]
+    patches = points[neighbours(points, points, 12)[1]]
     patches = patches - patches.mean(axis=1, keepdims=True)
     normals = np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
     covers, cosines = np.zeros((2, len(eyes), len(points)))
     for number, eye in enumerate(eyes):
         ranges = np.linalg.norm(eye - points, axis=1)
         rays = (eye - points) / ranges[:, None]
-        beside = KDTree(rays).query(rays, min(6, len(points)))[1]
+        beside = neighbours(rays, rays, 6)[1]
         front = beside[np.arange(len(points)), ranges[beside].argmin(axis=1)]
         covers[number] = np.abs(_dots(points[front] - points, normals))
         cosines[number] = _dots(normals, rays)
@@ -78,7 +84,7 @@ class CloudGoal(ShapeGoal):
         self.points, self.normals = surface_of(points, eyes)
         self._keys = np.hstack([self.points, NORMAL_REACH * self.normals])
         self._tree = KDTree(self._keys)
-        gaps = KDTree(self.points).query(self.points[:QUERIES], 4)[0][:, -1]
+        gaps = neighbours(self.points[:QUERIES], self.points, 4)[0][:, -1]
         self._slack = SLACK * max(SPACING, float(np.median(gaps)))
 
     def cloud(self, body: SoftBody) -> Array:
@@ -115,7 +121,7 @@ class CloudGoal(ShapeGoal):
     def cost(self, skin: Skin) -> float:
         """As `error`, but a skin that spreads beyond the goal pays for that too."""
         shown = skin.points[facing(skin, self.eyes)][::4]
-        across, along, _ = self._gaps(shown, KDTree(self.points).query(shown)[1])
+        across, along, _ = self._gaps(shown, neighbours(shown, self.points)[1][:, 0])
         spread = np.sum(across**2 + along**2) / max(len(shown), 1)
         return float(np.sqrt(0.7 * self.error(skin) ** 2 + 0.3 * spread))
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.servoing.body import Grip, Pulls, ShapeGoal, Skin, SoftBody
-from sapwood.perception.servoing.elasticity import Elastic
+from sapwood.perception.servoing.elasticity import Elastic, Springs
 from sapwood.perception.servoing.hands import between, clearances
 
 STRIDE = (0.025, 0.3)
@@ -24,10 +24,11 @@ LEARNING = np.repeat([0, 0.01, 0.15], (6, 3, 1))
 the logarithm of the spread."""
 SAG_STRIDE = 0.6
 """Of the sag's logarithm."""
-DAMPING = 0.001
+DAMPING = 0.0004
 """Metres of error that a whole stride must be worth."""
-STUBBORNNESS = 0.0005
-"""Metres of error that it is worth to leave what was believed of a grip, or the sag, by a stride."""
+LOYALTY = np.repeat([0, 0.0002, 0.00008, 0.0003], (3, 3, 2, 2))
+"""Metres of error that it must be worth to end a stride from where the search began. This keeps
+what a cloud cannot show, such as the twist of a cylinder, from wandering."""
 DEEPEST = 0.03
 """Metres under the surface at which the middle of a pinch may be."""
 SPREAD_RANGE = (0.007, 0.02)
@@ -36,7 +37,13 @@ CONVERGED = 0.025
 SAG_RANGE = (0.02, 4.0)
 CLEARANCE = 0.003
 """Metres that imagined hands keep from the table and from each other."""
-CLEARANCE_WEIGHT = 3.0
+CLEARANCE_WEIGHT = 30.0
+DATA_STIFFNESSES = (0.05, 0.1, 0.2, 0.4, 0.4)
+"""How hard a cloud pulls on the lattice in each round of a free fit."""
+EASY_STRETCH = (0.45, 1.9)
+"""The ratios of an edge's length, to its length at rest, between which it costs nothing."""
+STRAIN_COST = 0.025
+"""Metres of error that it is worth to spare every edge a further ratio of 1."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,13 +90,16 @@ class Planner:
         """Search from a state. It may `move` the tools, and `learn` the grips and the sag."""
         count = len(state.grips)
         strides = np.append(np.tile(move * MOVING + learn * LEARNING, count), learn * SAG_STRIDE)
-        loyalty = STUBBORNNESS**2 * np.append(np.tile(LEARNING > 0, count), 1)
+        loyalty = np.square(np.append(np.tile(LOYALTY, count), LOYALTY[-1]))
         state = self._settled(state.balanced, state.grips, state.sag, 1)
         last, gone, ease = np.zeros(len(strides)), np.zeros(len(strides)), 1.0
         for _ in range(iterations):
             motions = self.elastic.response(self._forces(state) * strides)
             matrix, vector = _normal_equations(state.skin, goal.pulls(state.skin), motions)
             matrix, vector = matrix + np.diag(DAMPING**2 + loyalty), vector - loyalty * gone
+            if move:
+                stiffer, pushed = self._spare_edges(state.balanced, motions)
+                matrix, vector = matrix + stiffer, vector + pushed
             if move and not learn:
                 matrix, vector = self._keep_clear(state, strides, matrix, vector)
             step = np.linalg.solve(matrix, vector)
@@ -101,6 +111,27 @@ class Planner:
             if np.abs(step).max() < CONVERGED:
                 break
         return state
+
+    def drawn_to(self, goal: ShapeGoal, state: Imagined, nodes: Array) -> Array:
+        """The nodes once a goal has pulled on the lattice itself, with the tools standing still."""
+        for stiffness in DATA_STIFFNESSES:
+            skin = self.body.lattice.skin.at(nodes)
+            springs = Springs(skin, goal.pulls(skin), stiffness)
+            nodes = self.elastic.settle(nodes, state.grips, state.sag, springs, steps=2)
+        return nodes
+
+    def _spare_edges(self, nodes: Array, motions: Array) -> tuple[Array, Array]:
+        """Normal equations that ease the edges which are stretched or crushed the most."""
+        a, b = self.body.lattice.edges.T
+        rest = np.linalg.norm(self.body.lattice.nodes[a] - self.body.lattice.nodes[b], axis=1)
+        spans = (nodes[a] - nodes[b]) / rest[:, None]
+        ratios = np.linalg.norm(spans, axis=1)
+        gaps = ratios.clip(*EASY_STRETCH) - ratios
+        hard = np.flatnonzero(gaps)
+        levers = spans[hard] / (ratios * rest)[hard, None]
+        slopes = (levers[:, None] @ (motions[a[hard]] - motions[b[hard]]))[:, 0]
+        weight = STRAIN_COST**2 / len(rest)
+        return weight * slopes.T @ slopes, weight * slopes.T @ gaps[hard]
 
     def _settled(self, start: Array, grips: tuple[Grip, ...], sag: float, steps: int) -> Imagined:
         balanced = self.elastic.settle(start, grips, sag, steps=steps)

@@ -13,9 +13,9 @@ from sapwood.perception.clusters import split_by_gaps
 from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, well_in_view
 from sapwood.perception.scan import Scan
 from sapwood.perception.servoing.body import USUAL_SAG, Pulls, ShapeGoal, Skin, SoftBody
-from sapwood.perception.servoing.elasticity import Elastic, Springs
+from sapwood.perception.servoing.elasticity import Elastic
 from sapwood.perception.servoing.lattice import UNSEEN, build_lattice, embed
-from sapwood.perception.servoing.matching import COVERED, CloudGoal, facing
+from sapwood.perception.servoing.matching import COVERED, CloudGoal, facing, neighbours
 from sapwood.perception.servoing.planning import Planner
 from sapwood.perception.surface import find_surface, other_than_table
 
@@ -27,8 +27,8 @@ GATE = 0.06
 """Metres from where the model expects the body beyond which a point is not of it."""
 NEAR_CLUTTER = 0.008
 """Metres from another thing, as it was first seen, within which a point is of that thing."""
-DATA_STIFFNESSES = (0.05, 0.1, 0.2, 0.4, 0.4)
-"""How hard the image pulls on the lattice in each round of the fit."""
+SPECK = 0.012
+"""Metres within which a point must have seven others, or it is noise."""
 LOST_AT = 0.008
 """Metres, RMS, between an image and the fit at which the fit is not believed."""
 LEAST_SEEN = 0.2
@@ -103,7 +103,7 @@ def track_body(
     """The body after its arms have moved their `tools`. Fails with `lost` if it is not there."""
     planner = Planner(body)
     expected = planner.imagine([tools[grip.arm] for grip in body.grips])
-    points = _points_of(body, expected.skin.points, scans, on_robot, on_obstacle)
+    points = points_near(body, expected.skin.points, GATE, scans, on_robot, on_obstacle)
     if len(points) < max(FEWEST_POINTS / 2, LEAST_SEEN * body.lattice.skin.seen.sum()):
         raise Failure(f"too little of {body} can be seen", code="lost")
     image = _Image(points, scans, on_robot)
@@ -111,11 +111,9 @@ def track_body(
     bare = replace(body, nodes=body.lattice.nodes, skin=body.lattice.skin)
     planner.body = replace(bare, balanced=body.lattice.nodes)
     state = planner.improve(expected, image, move=False, learn=True, iterations=10)
-    nodes = state.balanced + (expected.nodes - expected.balanced) / 2
-    for stiffness in DATA_STIFFNESSES:
-        skin = bare.skin.at(nodes)
-        springs = Springs(skin, image.pulls(skin), stiffness)
-        nodes = planner.elastic.settle(nodes, state.grips, state.sag, springs, steps=2)
+    nodes = planner.drawn_to(
+        image, state, state.balanced + (expected.nodes - expected.balanced) / 2
+    )
     skin = bare.skin.at(nodes)
     if (misfit := image.cloud_goal.error(skin)) > LOST_AT:
         reason = f"what is seen is {1000 * misfit:.0f} mm from any shape that {body} could have"
@@ -163,20 +161,21 @@ def _above(cloud: Cloud, surface: Surface, on_obstacle: PointTest) -> Cloud:
     return cloud[~on_obstacle(cloud.points)]
 
 
-def _points_of(
+def points_near(
     body: SoftBody,
     expected: Array,
+    reach: float,
     scans: Sequence[Scan],
     on_robot: PointTest,
     on_obstacle: PointTest,
 ) -> Array:
+    """What is seen within `reach` of where a body is expected, and is of nothing else."""
     cloud = Cloud.merge([cloud_from_scan(scan) for scan in scans])
-    low, high = expected.min(axis=0) - GATE, expected.max(axis=0) + GATE
+    low, high = expected.min(axis=0) - reach, expected.max(axis=0) + reach
     cloud = cloud[((cloud.points > low) & (cloud.points < high)).all(axis=1)]
     cloud = _above(cloud, body.surface, on_obstacle)
     points = cloud.points[~on_robot(cloud.points)]
-    gaps = KDTree(expected[::3]).query(points, distance_upper_bound=GATE)[0]
+    gaps = KDTree(expected[::3]).query(points, distance_upper_bound=reach)[0]
     others = KDTree(body.clutter).query(points, distance_upper_bound=NEAR_CLUTTER)[0]
-    points = points[(gaps < GATE) & (others >= NEAR_CLUTTER)]
-    crowd = KDTree(points).query(points, [8], distance_upper_bound=0.012)[0][:, 0]
-    return np.asarray(points[np.isfinite(crowd)])
+    points = points[(gaps < reach) & (others >= NEAR_CLUTTER)]
+    return np.asarray(points[neighbours(points, points, 8)[0][:, -1] < SPECK])

@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, field
+from math import inf
 from pathlib import Path
 from statistics import fmean, median
 
@@ -178,10 +179,10 @@ class _Runner:
             with tempfile.TemporaryDirectory() as records:
                 trial = simulate(mission, case.seed, Path(records), TIME_LIMIT)
         except InvalidInput:  # No goal could be drawn.
-            return Row(case, "error", "no_goal", False, *[math.inf] * 4, 0, math.inf)
+            return Row(case, "error", "no_goal", False, inf, inf, inf, inf, 0, inf)
         metrics = {} if trial.outcome == "error" else trial.metrics
         names = ("start_rms", "floor_rms", "true_rms", "true_node_rms")
-        start, floor, rms, node_rms = (metrics.get(name, math.inf) for name in names)
+        start, floor, rms, node_rms = (metrics.get(name, inf) for name in names)
         speed = trial.mission_time / (time.process_time() - began)
         steps = metrics.get("steps", 0)
         return Row(

@@ -1,0 +1,130 @@
+"""`sapwood teach goal` and `sapwood eval deformer`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from sapwood.cli.options import Json, Out, Yes
+from sapwood.cli.running import print_report
+from sapwood.cli.setting_up import CellFile
+from sapwood.runtime.checked import bad_option
+from sapwood.runtime.report import plain
+
+if TYPE_CHECKING:
+    from sapwood.training.deformer.mission_evaluation import Row, Summary
+
+HEADINGS = "trials succeeded false errors start floor RMS nodes steps speed"
+
+
+def teach_goal(
+    cell: CellFile,
+    file: Annotated[str, Argument(metavar="FILE.ply", help="Where to save the goal.")],
+    arm: Annotated[
+        list[str] | None, Option(metavar="NAME", help="An arm to guide. Give it twice for two.")
+    ] = None,
+    propped: Annotated[bool, Option("--propped", help="Guide no arm.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace a file of that name.")] = False,
+    out: Out = "runs",
+    yes: Yes = False,
+) -> int:
+    """Give a soft object a shape by guiding an arm, and save that shape as a goal."""
+    from sapwood.runtime import goal_teaching
+    from sapwood.runtime.terminal import Terminal
+
+    if propped and arm:
+        raise bad_option("--propped", "--propped guides no arm", "Leave out --arm.")
+    arms = [] if propped else arm or None
+    learnt = goal_teaching.teach_goal(
+        cell, file, arms=arms, replace=replace, out=out, console=Terminal(yes)
+    )
+    status = print_report(learnt.report, as_json=False) if learnt.report.exit_status else 0
+    if learnt.not_saved:
+        print(f"The goal could not be saved, but is in the run's record. {learnt.not_saved}")
+        return 3
+    if learnt.saved:
+        print(f"saved {learnt.value} in {learnt.saved}")
+    return status
+
+
+def evaluate_deformer(
+    trials: Annotated[int, Option(metavar="N", min=1, help="For each shape and stiffness.")] = 30,
+    arms: Annotated[list[int] | None, Option(min=1, max=2, help="1 or 2. Both by default.")] = None,
+    variant: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="full, network, network-classifier, network-true or network-random. "
+            "The default is the first two.",
+        ),
+    ] = None,
+    mesh: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Make this soft, and use it alone.")
+    ] = None,
+    scale: Annotated[float, Option(min=1e-6, help="The mesh's.")] = 1.0,
+    model: Annotated[str, Option(metavar="NAME", help="A shipped model, or a file.")] = "compact",
+    seed: Annotated[int, Option(metavar="N", min=0, help="The first.")] = 0,
+    jobs: Annotated[int | None, Option(metavar="N", min=1, help="All cores by default.")] = None,
+    out: Annotated[Path, Option(metavar="DIR", help="Rows are kept here.")] = Path("runs/deformer"),
+    as_json: Json = False,
+) -> int:
+    """Run whole shape-servoing missions on unseen objects and goals. Run it again to resume."""
+    from sapwood.core.validation import suggest
+    from sapwood.perception.deformer.files import find_model
+    from sapwood.training.deformer import mission_evaluation as evaluation
+
+    for name in variant or ():
+        if name not in evaluation.VARIANTS:
+            advice = suggest(name, evaluation.VARIANTS)
+            raise bad_option(f"--variant {name}", f"there is no variant '{name}'", advice)
+    try:
+        find_model(model)
+    except ValueError as error:
+        raise bad_option(f"--model {model}", *str(error).partition("\n")[::2]) from error
+    shapes = [str(mesh.resolve())] if mesh else evaluation.SHAPES
+    cases = [
+        case
+        for name in dict.fromkeys(variant or ("full", "network"))
+        for count in dict.fromkeys(arms or (1, 2))
+        for case in evaluation.cases(name, count, shapes, trials, seed)
+    ]
+    rows = evaluation.evaluate(cases, out, model, scale, jobs, _print_row)
+    summaries = list(_summaries(rows))
+    if as_json:
+        print(json.dumps(plain({"summary": summaries, "trials": [asdict(row) for row in rows]})))
+    else:
+        _print_table(summaries)
+    return 0
+
+
+def _print_row(row: Row) -> None:
+    case = row.case
+    about = f"{case.variant}, {case.arms} arm(s), {Path(case.shape).stem}, seed {case.seed}"
+    print(f"{about}: {row.code or row.outcome}, {1000 * row.rms:.1f} mm", file=sys.stderr)
+
+
+def _summaries(rows: Sequence[Row]) -> Iterator[Summary]:
+    from sapwood.training.deformer.mission_evaluation import summarise
+
+    for name, arms in dict.fromkeys((row.case.variant, row.case.arms) for row in rows):
+        own = [row for row in rows if (row.case.variant, row.case.arms) == (name, arms)]
+        yield summarise(f"{name}, {'one arm' if arms == 1 else 'two arms'}", own)
+        for shape, stiffness in sorted({(row.case.shape, row.case.stiffness) for row in own}):
+            cell = [r for r in own if (r.case.shape, r.case.stiffness) == (shape, stiffness)]
+            yield summarise(f"  {Path(shape).stem}, {stiffness} kPa", cell)
+
+
+def _print_table(summaries: Sequence[Summary]) -> None:
+    width = max(len(summary.label) for summary in summaries)
+    print(" " * width + "".join(f"{heading:>10}" for heading in HEADINGS.split()))
+    for s in summaries:
+        counts = (f"{n:10d}" for n in (s.trials, s.succeeded, s.false_successes, s.errors))
+        lengths = (f"{1000 * length:10.1f}" for length in (s.start, s.floor, s.rms, s.node_rms))
+        print(f"{s.label:{width}}", *counts, *lengths, f"{s.steps:10.1f}{s.speed:9.1f}x", sep="")
+    print("Lengths are medians over every run, in mm. Speed is against real time, on one core.")

@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from sapwood.core.errors import Failure
+from sapwood.perception.cloud_files import read_cloud, write_cloud
+from sapwood.perception.servoing.goal_checks import cloud_goal
+from support.soft import slab, slab_cloud
+
+CLOUD = slab_cloud()
+
+
+@pytest.mark.parametrize(
+    ("points", "code", "words"),
+    [
+        (CLOUD[:20], "empty_goal", "20 of 100"),
+        (CLOUD * 1000, "goal_units", "millimetres"),
+        (CLOUD * 100, "goal_units", "centimetres"),
+        (CLOUD + np.array([0, 0.6, 0]), "goal_far", "cm away"),
+        (slab_cloud(length=0.08, width=0.05), "goal_mismatch", "another object"),
+        (slab_cloud(width=0.025, height=0.01), "goal_mismatch", "times the area"),
+    ],
+)
+def test_a_bad_goal_is_named(points, code, words):
+    with pytest.raises(Failure, match=words) as failure:
+        cloud_goal(points, slab(), "goal.ply")
+    assert failure.value.code == code
+
+
+def test_a_few_stray_points_change_nothing():
+    body, strays = slab(), np.random.default_rng(0).uniform(-2, 2, (10, 3))
+    assert cloud_goal(np.vstack([CLOUD, strays]), body, "goal.ply").error(body.skin) < 0.0005
+
+
+def test_ply_and_pcd_files_give_their_finite_points(tmp_path):
+    write_cloud(tmp_path / "a.ply", CLOUD)
+    assert np.allclose(read_cloud(tmp_path / "a.ply"), CLOUD, atol=1e-7)
+    (tmp_path / "b.PCD").write_text(
+        "VERSION 0.7\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 3\nHEIGHT 1\n"
+        "POINTS 3\nDATA ascii\n1 2 3\nnan nan nan\n4 5 6\n"
+    )
+    assert read_cloud(tmp_path / "b.PCD").tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_empty_and_damaged_files_are_named(tmp_path):
+    write_cloud(tmp_path / "none.ply", np.zeros((0, 3)))
+    (tmp_path / "blank.ply").touch()
+    (tmp_path / "text.ply").write_text("not a cloud")
+    for name, words in (("none", "is empty"), ("blank", "is empty"), ("text", "cannot be read")):
+        with pytest.raises(ValueError, match=words):
+            read_cloud(tmp_path / f"{name}.ply")
