@@ -1,5 +1,6 @@
 """Goals for soft bodies from a plane, a space curve and a cylinder, and the steps they need."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated
@@ -26,6 +27,7 @@ from sapwood.skills.api import (
     ArmView,
     Direction,
     Failure,
+    GripperView,
     Length,
     Point,
     World,
@@ -98,19 +100,24 @@ async def goal_from_cylinder(
 
 
 @skill(loads=[*MODELLING, "sapwood.perception.servoing.choosing"])
-async def select_pinches(arms: Sequence[ArmView], goal: PlacedGoal) -> ManipulationPoints:
+async def select_pinches(
+    arms: Sequence[ArmView], grippers: Sequence[GripperView], goal: PlacedGoal
+) -> ManipulationPoints:
     """Choose where to pinch a body for a goal from a plane, a curve or a cylinder.
 
-    Fails with `unreachable`.
+    Fails with `unreachable`, or with `no_free_hand` if too few arms have an empty gripper.
 
     Args:
-        arms: Two for a cylinder, and one otherwise.
+        arms: Of these, the nearest that hold nothing are taken: two for a cylinder, or else one.
     """
     guesses = await offload(goal.pinches, latency=0.01)
-    if len(arms) != len(guesses[0]):
-        reason = f"this goal takes {len(guesses[0])} arm(s), but `arms` has {len(arms)}"
-        raise Failure(reason, code="bad_command")
-    return await reachable_pinches(arms, goal.body, guesses, keep_angles=True)
+    empty = {gripper.mounted_on for gripper in grippers if not gripper.holding}
+    free, needed = [arm for arm in arms if arm.name in empty], len(guesses[0])
+    if len(free) < needed:
+        reason = f"this goal takes {needed} arm(s) with an empty gripper, but there are {len(free)}"
+        raise Failure(reason, code="no_free_hand")
+    free.sort(key=lambda arm: math.dist(arm.base_pose.position, goal.body.centre))
+    return await reachable_pinches(free[:needed], goal.body, guesses, keep_angles=True)
 
 
 @skill(loads=MODELLING)

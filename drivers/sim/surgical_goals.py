@@ -72,6 +72,7 @@ class SurgicalJudge:
         )
         start, now = (((x - point) @ unit(normal)).min() for x in (flex.shape.nodes, flex.nodes))
         self.measures |= {"start_past": float(start), "true_past": float(now)}
+        self.measures |= {"start_passed": float(start >= 0), "true_passed": float(now >= 0)}
         if now < 0:
             yield f"{goal.object} is {-1000 * now:.1f} mm on the wrong side of the plane"
 
