@@ -77,5 +77,5 @@ class RealTime:
 
     def _break_in(self, *_: object) -> None:
         gap = time.monotonic() - self._last_sent
-        if gap > self._limit and current_activity.get(None):
+        if gap > self._limit and current_activity.get(None) is not None:
             raise Blocked(f"this skill blocked the tick for {gap:.1f} s. {_ADVICE}")

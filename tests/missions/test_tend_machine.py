@@ -3,6 +3,9 @@ import pytest
 from sapwood.runtime import api
 from sapwood.runtime.checked import locate
 
+FORGOTTEN_TOOL = "tool: {shape: box, size: [4 cm, 4 cm, 3 cm], pose: {xyz: [0.62, 0, 0.05]}}"
+"""It lies in the vice, where the planner does not know of it."""
+
 
 def tend(folder, old="", new="", seed=0):
     text = locate("machine", "scene").read_text()
@@ -24,6 +27,7 @@ def test_a_part_is_machined_despite_the_door_and_a_protective_stop(tmp_path, see
     [
         ("answer: yes", "answer: no", "check"),
         ("show: part", "hide: part", "missed_grasp"),
+        ("objects:\n", f"objects:\n  {FORGOTTEN_TOOL}\n", "guard"),
         ("{clamped: true}", "{clamped: false}", "timeout"),
     ],
 )

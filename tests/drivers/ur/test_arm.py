@@ -53,10 +53,11 @@ def test_a_cb3_conforms_and_its_torque_is_about_the_flange(tmp_path):
         check_driver(arm)
         arm.open()
         arm.set_payload(4.0, np.array([0.1, 0, 0.05]))
-        state = Bench(arm).run(0.3)
+        robot.wait(1.0)  # The arm sways after the change of load.
+        state, truth = Bench(arm).run(0.1), details(robot)
         arm.close()
         assert abs(state.wrench[2]) > 20
-        assert state.wrench == pytest.approx(details(robot)["wrench"], abs=0.5)
+        assert state.wrench == pytest.approx(truth["wrench"], abs=0.5)
         assert details(robot)["zeroings"] == 0
 
 
