@@ -31,8 +31,8 @@ class Target:
 
 
 def draw_target(world: SoftWorld, goal: Shaped, rng: np.random.Generator) -> Target:
-    """An action is drawn again if real hands would hit the table or each other, or if it wrecks
-    the mesh. Raises `ValueError("cause\\nsuggestion")` if none will do."""
+    """An action is drawn again if real hands would hit the table or each other, or if it turns
+    any of the mesh inside out. Raises `ValueError("cause\\nsuggestion")` if none will do."""
     item, flex = world.items[goal.object], world.flexes[goal.object]
     table = Surface(float(item.shape.nodes[:, 2].min()))
     length = float(np.ptp(item.pose.inverse().apply(item.shape.nodes), axis=0).max())
@@ -54,7 +54,7 @@ def draw_target(world: SoftWorld, goal: Shaped, rng: np.random.Generator) -> Tar
         route = [[between(a, b, step / steps) for a, b in pairs] for step in range(steps + 1)]
         try:
             with world.rehearsal():
-                if world.pull(goal.object, route):
+                if world.pull(goal.object, route) and not flex.inverted:
                     return Target(flex.nodes, gripped)
         except DeviceFault:
             continue
