@@ -15,6 +15,8 @@ MAX_TRIANGLES = 1_000_000
 SMALLEST = 0.003
 """Metres along an object's longest side."""
 LARGEST = 3.0
+LARGEST_FIXED = 20.0
+"""The same for a mesh that does not move, such as a machine or a room."""
 TYPICAL = 0.15
 """Metres. The units suggested for an implausible mesh are those that bring it nearest to this."""
 TEXTURE_SIDE = 2048
@@ -34,6 +36,8 @@ def read_mesh(path: Path | str, scale: float = 1.0, *, largest: float = LARGEST)
         raise ValueError(f"{path.name} is not in a supported mesh format\n{_EXPORT}")
     if not path.is_file():
         raise ValueError(f"there is no file {path}\nCheck the path.")
+    if not path.stat().st_size:
+        raise ValueError(f"{path.name} is empty\n{_EXPORT}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(
             f"{path.name} is larger than {MAX_BYTES // 10**6} MB\nSimplify it in a mesh editor."
@@ -56,6 +60,9 @@ def _load(path: Path) -> Any:
     kind, content = path.suffix.lower()[1:], path.read_bytes()
     if kind == "obj":
         content = content.decode("utf-8-sig", errors="replace").encode()
+    elif kind == "ply":
+        header, end, body = content.partition(b"end_header")
+        content = header.decode("utf-8-sig", errors="replace").encode() + end + body
     beside = trimesh.resolvers.FilePathResolver(str(path))
     return trimesh.load_scene(io.BytesIO(content), kind, beside, process=False).to_mesh()
 
@@ -63,7 +70,8 @@ def _load(path: Path) -> Any:
 def _check_triangles(name: str, vertices: Any, faces: Any) -> None:
     if not len(faces):
         raise ValueError(
-            f"{name} has no triangles\nExport it as a surface, not as points or lines."
+            f"{name} has no triangles\n"
+            "Export it as a surface, not as points or lines, and check that the file is complete."
         )
     if len(faces) > MAX_TRIANGLES:
         raise ValueError(

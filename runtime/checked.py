@@ -16,6 +16,7 @@ from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.core.validation import suggest
 from sapwood.drivers.cell import Cell, load_cell
 from sapwood.drivers.inventory import inventory
+from sapwood.drivers.mesh_checks import bad_objects, bad_obstacles
 from sapwood.runtime.model_agreement import disagreements
 from sapwood.trees.checker import check_library, compile_condition, compile_mission
 from sapwood.trees.loader import MissionFile, read_mission
@@ -137,6 +138,8 @@ def check_mission(
         pause_when = attempt(lambda: compile_condition(text, where, resources))
     if simulated and scene_path and not cell_is_bad:
         staged = attempt(lambda: _load_scene(scene_path, loaded))
+    problems += bad_obstacles(loaded) if loaded else []
+    problems += bad_objects(staged) if staged else []
     if problems or plan is None:
         raise InvalidInput(problems)
     return Mission(file, plan, loaded, staged, pause_when)

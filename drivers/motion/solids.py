@@ -66,9 +66,9 @@ class Solid:
 
 def obstacle_solid(name: str, obstacle: Obstacle) -> Solid | None:
     if obstacle.mesh is not None:
-        from sapwood.perception.mesh_files import read_mesh
+        from sapwood.perception.mesh_files import LARGEST_FIXED, read_mesh
 
-        tree = sphere_tree(read_mesh(obstacle.mesh, obstacle.scale))
+        tree = sphere_tree(read_mesh(obstacle.mesh, obstacle.scale, largest=LARGEST_FIXED))
         if tree is None:
             return None
         form = Form.of_tree(tree)

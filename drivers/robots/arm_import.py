@@ -12,6 +12,7 @@ from sapwood.drivers.robots.catalogue import ArmFile, ArmModel
 
 OUR_SITES = ("base", "flange", "tool")
 OUR_BODIES = ("root", "mount")
+SIZES = ("memory", "njmax", "nconmax", "nstack")
 
 
 def attach_arm_file(
@@ -41,11 +42,19 @@ def attach_arm_file(
         for element in elements:
             if element.name in ours:
                 element.name = f"own_{element.name}"
-    # The cell's physics options hold, and MuJoCo warns of each one in which the file differs.
-    for option in (name for name in dir(spec.option) if not name.startswith("_")):
-        setattr(arm.option, option, getattr(spec.option, option))
-    spec.attach(arm, prefix=f"{name}/", frame=root.add_frame())
+    attach(spec, arm, f"{name}/", root.add_frame())
     return body, body_from_flange
+
+
+def attach(spec: mujoco.MjSpec, part: mujoco.MjSpec, prefix: str, frame: mujoco.MjsFrame) -> None:
+    """The cell's settings hold. MuJoCo would warn of each one in which a user's file differs."""
+    for ours, theirs in ((spec.option, part.option), (spec.visual.map, part.visual.map)):
+        for setting in (name for name in dir(ours) if not name.startswith("_")):
+            setattr(theirs, setting, getattr(ours, setting))
+    for size in dir(spec):
+        if size in SIZES or size.startswith("nuser"):
+            setattr(part, size, getattr(spec, size))
+    spec.attach(part, prefix=prefix, frame=frame)
 
 
 def _load(path: Path) -> mujoco.MjSpec:
@@ -69,6 +78,7 @@ def _strip(arm: mujoco.MjSpec, model: ArmModel, file: ArmFile, *, refitted: bool
     kinds = (arm.keys, arm.sensors, arm.actuators, arm.equalities, arm.tendons, arm.lights)
     for element in [element for kind in kinds for element in kind]:
         arm.delete(element)
+    arm.nkey = 0
     flange = arm.site(file.flange).parent if file.flange_is_site else arm.body(file.flange)
     for body in list(flange.bodies) if refitted else ():
         arm.delete(body)

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from sapwood.drivers.cell import Cell
+from sapwood.drivers.robots.arm_import import attach
 from sapwood.drivers.robots.assembly import arm_joints, base_joints, build_spec, finger_joints
 from sapwood.drivers.sim.appearance import FLOOR_COLOUR
 from sapwood.drivers.sim.items import Item
@@ -129,7 +130,7 @@ def _add_item(spec: mujoco.MjSpec, item: Item, *, mocap: bool) -> None:
     if item.model:
         model, object_from_file = item.model
         frame = body.add_frame(pos=object_from_file.position, quat=object_from_file.quaternion)
-        spec.attach(model, prefix=f"{item.body_name}/", frame=frame)
+        attach(spec, model, f"{item.body_name}/", frame)
     for index, part in enumerate(item.shape.convex_parts):
         geom = body.add_geom(density=item.density)
         geom.friction[0] = FRICTION

@@ -14,7 +14,7 @@ from sapwood.drivers.sim import sources
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import VIVID, ObjectSpec, PoseChance
 from sapwood.drivers.sim.scene import Scene
-from sapwood.perception.mesh_files import LARGEST
+from sapwood.perception.mesh_files import LARGEST_FIXED
 from sapwood.perception.shapes.catalogue import DENSITY, SHAPES
 from sapwood.perception.shapes.shape import Shape
 from sapwood.perception.shapes.surfaces import box_mesh, cylinder_mesh, sphere_mesh
@@ -90,8 +90,7 @@ def _copies(group: str, spec: ObjectSpec, seed: int) -> Iterator[Item]:
             shape = _scaled(kind.generate(rng, **sizes), spec.scale.draw(rng))
             density, colour = kind.density, kind.colour
         elif spec.mesh:
-            largest = sources.LARGEST_FIXED if spec.fixed else LARGEST
-            shape = sources.mesh_shape(spec.mesh.draw(rng), spec.scale.draw(rng), largest)
+            shape = sources.object_shape(spec, spec.mesh.draw(rng), spec.scale.draw(rng))
         elif spec.model:
             model, shape = sources.load_model(spec.model.draw(rng))
         own_frame = spec.shape is not None and spec.up == "z"
@@ -120,7 +119,7 @@ def _scaled(shape: Shape, scale: float) -> Shape:
 def _obstacle(name: str, obstacle: Obstacle, cell: Cell) -> Item:
     if obstacle.mesh:
         try:
-            shape = sources.mesh_shape(obstacle.mesh, obstacle.scale, sources.LARGEST_FIXED)
+            shape = sources.mesh_shape(obstacle.mesh, obstacle.scale, LARGEST_FIXED)
         except ValueError as error:
             cause, _, suggestion = str(error).partition("\n")
             position = cell.position("obstacles", name, "mesh")

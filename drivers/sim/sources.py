@@ -9,15 +9,14 @@ import numpy as np
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.problems import InvalidInput
 from sapwood.drivers.sim.appearance import body_meshes
+from sapwood.drivers.sim.object_specs import ObjectSpec
 from sapwood.drivers.sim.scene import Scene
 from sapwood.perception.mesh import join_meshes
-from sapwood.perception.mesh_files import LARGEST, SMALLEST, read_mesh
+from sapwood.perception.mesh_files import LARGEST, LARGEST_FIXED, SMALLEST, read_mesh
+from sapwood.perception.shapes.closing import with_closed_base
 from sapwood.perception.shapes.decomposition import convex_parts
 from sapwood.perception.shapes.shape import Shape
 from sapwood.perception.shapes.soft_mesh import soften
-
-LARGEST_FIXED = 20.0
-"""Metres along the longest side of a mesh that does not move, such as a machine or a room."""
 
 _QUARTER = np.pi / 2
 _UPRIGHT = {
@@ -42,16 +41,29 @@ def object_from_file(points: Array, up: str) -> Pose:
     return turn.shifted(-footprint_centre(turn.apply(points)))
 
 
-def mesh_shape(path: Path, scale: float, largest: float) -> Shape:
-    """In the file's own frame. Raises `ValueError("cause\\nsuggestion")`."""
+def mesh_shape(path: Path, scale: float, largest: float, up: str | None = None) -> Shape:
+    """In the file's own frame. Raises `ValueError("cause\\nsuggestion")`.
+
+    With `up`, an open base is closed. That is right for a loose object, but not for a room.
+    """
     status = path.stat()
-    return _mesh_shape(path.resolve(), (status.st_mtime_ns, status.st_size), scale, largest)
+    return _mesh_shape(path.resolve(), (status.st_mtime_ns, status.st_size), scale, largest, up)
+
+
+def object_shape(spec: ObjectSpec, path: Path, scale: float) -> Shape:
+    if spec.fixed:
+        return mesh_shape(path, scale, LARGEST_FIXED)
+    return mesh_shape(path, scale, LARGEST, spec.up)
 
 
 @lru_cache(maxsize=32)
-def _mesh_shape(path: Path, _revision: object, scale: float, largest: float) -> Shape:
-    mesh = read_mesh(path, scale, largest=largest)
-    return Shape(mesh, convex_parts(mesh))
+def _mesh_shape(
+    path: Path, _revision: object, scale: float, largest: float, up: str | None
+) -> Shape:
+    mesh = solid = read_mesh(path, scale, largest=largest)
+    if up:
+        solid = with_closed_base(mesh, Pose.from_xyz_rpy(rpy=_UPRIGHT[up]).rotation[2])
+    return Shape(mesh, convex_parts(solid))
 
 
 def load_model(path: Path) -> tuple[mujoco.MjSpec, Shape]:
@@ -69,6 +81,7 @@ def load_model(path: Path) -> tuple[mujoco.MjSpec, Shape]:
         floors = [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
         for element in (*spec.keys, *spec.sensors, *spec.actuators, *spec.lights, *free, *floors):
             spec.delete(element)
+        spec.nkey = 0
         model = spec.compile()
     except ValueError as error:
         raise ValueError(
@@ -105,7 +118,7 @@ def check_sources(scene: Scene) -> None:
                     if item.soft:
                         soften(read_mesh(path, scale), item.soft.spacing)
                     else:
-                        mesh_shape(path, scale, LARGEST_FIXED if item.fixed else LARGEST)
+                        object_shape(item, path, scale)
             except ValueError as error:
                 key = "mesh" if item.mesh else "model"
                 problems.append(scene.problem(("objects", name, key, "one_of", index), error))

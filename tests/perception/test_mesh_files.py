@@ -33,10 +33,17 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path):
     assert np.array_equal(clean.vertices[clean.faces], windows.vertices[windows.faces])
 
 
+def test_an_accent_in_a_ply_s_header_does_no_harm(tmp_path):
+    clean = trimesh.creation.box((0.1, 0.1, 0.1)).export(file_type="ply")
+    (tmp_path / "a.ply").write_bytes(clean.replace(b"comment", "comment pièce".encode("cp1252")))
+    assert len(read_mesh(tmp_path / "a.ply").faces) == 12
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
-        ("a.obj", "", "no triangles"),
+        ("a.ply", "", "is empty"),
+        ("a.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0", "no triangles"),
         ("a.glb", "not a mesh", "cannot be read"),
         ("a.step", "", "supported mesh format"),
         ("a.obj", "v 0 0 nan\nv 1 0 0\nv 0 1 0\nf 1 2 3", "NaN"),

@@ -39,7 +39,7 @@ def part(keys, xyz="0.5, 0, 0"):
         (part("shape: box", "0, 0, 0"), "{xyz", "inside a robot"),
         (part("shape: box, fixed: true", "0, 0, 0.15"), "{xyz", "inside a robot"),
         (part("mesh: big.stl"), "big.stl", "scale: 0.001"),
-        (part("mesh: {one_of: [empty.obj]}"), "empty.obj", "no triangles"),
+        (part("mesh: {one_of: [empty.obj]}"), "empty.obj", "is empty"),
         (part("mesh: gone.obj"), "gone.obj", "no file"),
         (part("model: bad.xml"), "bad.xml", "cannot load"),
     ],
@@ -66,3 +66,13 @@ def test_checking_a_scene_imports_nothing_heavy():
     heavy = "{'mujoco', 'numba', 'scipy', 'trimesh'}"
     code = f"import sys, sapwood.drivers.sim.scene; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_model_s_own_settings_are_dropped_without_a_warning(tmp_path):
+    (tmp_path / "ball.xml").write_text(
+        '<mujoco><option timestep="0.001" integrator="RK4"><flag warmstart="disable"/></option>'
+        '<size memory="1M" nuser_geom="1" nkey="2"/><visual><map znear="0.2" zfar="9"/></visual>'
+        '<worldbody><body><geom size="0.02" user="3"/></body></worldbody></mujoco>'
+    )
+    assert simulate(tmp_path, part("model: ball.xml")).truth("part").x == pytest.approx(0.5)
