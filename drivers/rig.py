@@ -37,7 +37,14 @@ STALE_STATE = 1.0
 class Rig:
     """Cameras that are left out of `drivers` are left out of the rig."""
 
-    def __init__(self, cell: Cell | None, drivers: Mapping[str, Driver], clock: Clock) -> None:
+    def __init__(
+        self,
+        cell: Cell | None,
+        drivers: Mapping[str, Driver],
+        clock: Clock,
+        *,
+        real_time: bool = False,
+    ) -> None:
         self.operator = Operator()
         self.resources: dict[str, Resource] = {"operator": self.operator}
         self.grippers: dict[str, Gripper] = {}
@@ -52,7 +59,7 @@ class Rig:
             return
         from sapwood.drivers.motion.setup import build_motion  # Heavy, and only cells need it.
 
-        self.motion = motion = build_motion(cell, drivers, clock)
+        self.motion = motion = build_motion(cell, drivers, clock, real_time=real_time)
         self.resources |= {"world": motion.world, **motion.devices}
         self._readers += [partial(self._read_moving, motion, name) for name in motion.devices]
         self._senders.append(motion.send)

@@ -140,7 +140,7 @@ def _verified_rig(cell: Cell | None, drivers: Mapping[str, Driver], clock: Clock
     if cell:
         for name in cell.arms:
             require_same_kinematics(cell, name, cast(ArmDriver, drivers[name]))
-    rig = Rig(cell, drivers, clock)
+    rig = Rig(cell, drivers, clock, real_time=True)
     clock.stamp = time.monotonic()
     rig.read()
     return rig

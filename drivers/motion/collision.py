@@ -128,6 +128,11 @@ class Scenery:
             self._latest = items, model
         return model
 
+    def knows(self, items: Mapping[str, Item]) -> bool:
+        """Whether `model` would be quick, with no new shape to take in."""
+        trees = self._trees
+        return self._latest[0] is items or all(id(item.shape) in trees for item in items.values())
+
     def supposing(
         self, items: Mapping[str, Item], name: str, arm: str, world_from_tool: Pose
     ) -> CollisionModel:

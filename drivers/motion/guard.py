@@ -1,13 +1,13 @@
 """The one way from a skill's command to a driver. All of a tick's commands pass it together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array
-from sapwood.drivers.devices.world import World
-from sapwood.drivers.motion.collision import CollisionModel, Scenery
+from sapwood.drivers.devices.world import Item, World
+from sapwood.drivers.motion.collision import CollisionModel
 from sapwood.drivers.motion.control import Control
 from sapwood.drivers.motion.posture import Posture
 
@@ -20,13 +20,16 @@ PLANNED_GIVE = 0.0015
 RESTART_GIVE = 0.00025
 """The metres that are allowed on setting off again after a refusal, for the error in distances."""
 
+ModelOf = Callable[[Mapping[str, Item]], CollisionModel | None]
+"""Gives the collision model of a world's items, or None if it is not ready."""
+
 
 class Guard:
     def __init__(
-        self, controls: Sequence[Control], posture: Posture, scenery: Scenery, world: World
+        self, controls: Sequence[Control], posture: Posture, model_of: ModelOf, world: World
     ) -> None:
         self._controls, self._posture = controls, posture
-        self._scenery, self._world = scenery, world
+        self._model_of, self._world = model_of, world
         self._path = np.empty((2, len(posture.q)))
         self._margins = self._floors = np.zeros(0)
         self._terms: tuple[object, ...] | None = None
@@ -54,8 +57,12 @@ class Guard:
 
     def _refuse_collision(self) -> bool:
         """Sweep all that moves to where it could stop. Refuse the devices of a pair that meets."""
-        model, path = self._scenery.model(self._world.items), self._path
+        model, path = self._model_of(self._world.items), self._path
         commanded = [control for control in self._controls if control.pending]
+        if model is None:  # Nothing moves unguarded. The moves go on afterwards, as after a pause.
+            for control in commanded:
+                control.halt()
+            return False
         path[:] = self._posture.q
         for control in self._controls:
             if control.pending or not control.at_rest:

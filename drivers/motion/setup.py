@@ -18,6 +18,7 @@ from sapwood.drivers.motion.base_control import BaseControl
 from sapwood.drivers.motion.collision import Scenery
 from sapwood.drivers.motion.control import Control
 from sapwood.drivers.motion.guard import Guard
+from sapwood.drivers.motion.keeping_up import ModelBuilder
 from sapwood.drivers.motion.posture import Posture
 from sapwood.drivers.motion.skeleton import Skeleton
 from sapwood.drivers.motion.warming import warm_up
@@ -28,7 +29,9 @@ __all__ = ["Motion", "build_motion", "warm_up"]
 class Motion:
     """In each tick: `read`, then the tree, then `send`. Building it calls no driver."""
 
-    def __init__(self, cell: Cell, drivers: Mapping[str, Driver], clock: Clock) -> None:
+    def __init__(
+        self, cell: Cell, drivers: Mapping[str, Driver], clock: Clock, real_time: bool
+    ) -> None:
         self._clock, self._skeleton = clock, Skeleton(cell)
         self._posture = Posture(self._skeleton, clock.period)
         self._scenery = Scenery(cell, self._skeleton)
@@ -51,7 +54,8 @@ class Motion:
             self._controls.append(control)
             self._holders[cell.gripper_on(name)] = control
             self.devices[name] = Arm(ArmMoves(control, arm.poses, self._scenery, self.world))
-        self._guard = Guard(self._controls, self._posture, self._scenery, self.world)
+        models = ModelBuilder(self._scenery) if real_time else self._scenery
+        self._guard = Guard(self._controls, self._posture, models.model, self.world)
 
     def read(self, name: str | None = None) -> None:
         """Read one arm or base, or all."""
@@ -86,5 +90,7 @@ class Motion:
     warm_up = staticmethod(warm_up)
 
 
-def build_motion(cell: Cell, drivers: Mapping[str, Driver], clock: Clock) -> Motion:
-    return Motion(cell, drivers, clock)
+def build_motion(
+    cell: Cell, drivers: Mapping[str, Driver], clock: Clock, *, real_time: bool = False
+) -> Motion:
+    return Motion(cell, drivers, clock, real_time)

@@ -108,13 +108,13 @@ class LateBase(BaseDriver):
 
 
 class Workbench:
-    def __init__(self, folder, text=None, delay=2, seed=0, arm_driver=LateArm):
+    def __init__(self, folder, text=None, delay=2, seed=0, arm_driver=LateArm, real_time=False):
         (folder / "cell.yaml").write_text(text or cell_text())
         self.cell, self.clock = load_cell(folder / "cell.yaml"), Clock()
         arms = self.cell.arms.items()
         self.drivers = {name: arm_driver(self.clock, s.home_joints, delay) for name, s in arms}
         self.drivers |= {name: LateBase(self.clock) for name in self.cell.bases}
-        self.motion = build_motion(self.cell, self.drivers, self.clock)
+        self.motion = build_motion(self.cell, self.drivers, self.clock, real_time=real_time)
         self.context = RunContext(self.clock, seed)
         self.world, self.devices = self.motion.world, self.motion.devices
         self.arm, self.driver = self.devices.get("arm"), self.drivers.get("arm")

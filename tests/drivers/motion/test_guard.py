@@ -1,3 +1,6 @@
+import threading
+import time
+
 import numpy as np
 import pytest
 
@@ -6,6 +9,8 @@ from sapwood.core.geometry import Pose
 from sapwood.core.tasks import Task, next_tick
 from sapwood.drivers.devices.group import Group
 from sapwood.drivers.interfaces import Impedance
+from sapwood.drivers.motion import collision
+from sapwood.drivers.motion.sphere_tree import sphere_tree
 from support.motion import TABLE, LateArm, Workbench, cell_text, down
 
 TWO_ARMS = f"""
@@ -206,3 +211,31 @@ def test_a_group_holds_the_tool_still_while_its_base_drives(tmp_path):
     bench.run(repeat(lambda: group.servo(np.zeros(6), drive=(0.08, 0.1)), 150))
     assert bench.devices["base"].pose.x > 0.1
     assert max(bench.arm.pose.distance_to(start)) < 0.005
+
+
+def test_in_real_time_a_shape_that_is_slow_to_take_in_brakes_the_arm_not_the_tick(
+    tmp_path, monkeypatch
+):
+    def slow_tree(shape):
+        assert threading.current_thread() is not threading.main_thread()
+        assert finish.wait(60)
+        return sphere_tree(shape)
+
+    finish = threading.Event()
+    monkeypatch.setattr(collision, "sphere_tree", slow_tree)
+    bench = Workbench(tmp_path, real_time=True)
+    start = bench.arm.pose
+    task = bench.start(bench.arm.move_linear(start.shifted((0, -0.5, 0))))
+    for tick in range(100):
+        if tick == 40:
+            assert bench.arm.moving
+            bench.world.put("hand", start.position + np.array([[0, -0.35, 0.0]]))
+        assert not task.step()
+        bench.tick()
+    assert bench.arm.at_rest
+    waiting_at = bench.arm.pose.y
+    finish.set()
+    bench.each_tick = lambda: time.sleep(0.001 * bench.arm.at_rest)
+    with pytest.raises(Failure, match="would hit hand"):
+        bench.finish(task)
+    assert bench.arm.pose.y < waiting_at - 0.05
