@@ -7,29 +7,40 @@ params:
   lift: {type: length, default: 10 cm}
 
 tree:
-  - set: {expected: 1, placed: 0}
-  - name: clear the table
-    repeat: 5                          # a part that is missed or dropped is tried again
+  - set: {expected: 1, placed: 0, trouble: it was seen too late}
+  - name: clear the table              # a part that is missed or dropped is tried again
     until: len(seen.objects) == 0
     sequence:
-      - survey: {need_parts: =placed < expected}
+      - survey: {need_parts: false, everywhere: =placed < expected}
         as: seen
-      - set: {expected: "=max(expected, placed + len(seen.objects))"}
+      - set: {expected: "=max(expected, placed + len(seen.objects) + len(seen.glimpsed))"}
       - if: len(seen.objects) > 0
         sequence:
           - fail: there is no bin in sight
             if: len(seen.containers) == 0
+          - fail: "{seen.objects[0]} is still on the table: {trouble}"
+            if: iteration == 4
           - set: {bin: "=seen.containers[0]"}
           - for_each: {item: part, in: =seen.objects}
             do:
-              optional: true
-              sequence:
-                - pick_up: {part: =part, lift: =lift}
-                - put_in: {bin: =bin}
-                  as: filled
-                - set: {bin: =filled, placed: =placed + 1}
-          - fail: a part could not be put in the bin, and is still in the gripper
-            if: gripper.holding
+              - sequence:
+                  - pick_up: {part: =part, lift: =lift}
+                    as: taken
+                  - put_in: {bin: =bin}
+                    as: filled
+                  - count_pieces:
+                      part: =taken
+                      among: =seen
+                      arrived: =len(filled.contents) - len(bin.contents)
+                    as: pieces
+                  - set: {bin: =filled, placed: =placed + 1, expected: =expected + 1 - pieces}
+                optional: true
+                retry: 1
+                recover: [{set: {trouble: =failure.reason}}, fail]   # note why, and go on
+              - fail: "a part is still in the gripper: {trouble}"
+                if: gripper.holding
   - metric: {placed: =placed}
-  - fail: a part is neither on the table nor seen to be in the bin
+  - fail: there is no part to be seen on the table
+    if: placed == 0 and expected == 1
+  - fail: a part is neither wholly in sight on the table nor seen to be in the bin
     if: placed < expected

@@ -1,4 +1,7 @@
-"""Separates the points above a table into things, by gaps and then by colour."""
+"""Separates the points above a table into things, by gaps and then by colour.
+
+Open3D's clustering holds the interpreter's lock for about a millisecond for each thousand points.
+"""
 
 import itertools
 from dataclasses import dataclass
@@ -6,13 +9,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Indices
 from sapwood.perception.colours import is_vivid, tints
+from sapwood.perception.open3d_library import open3d
 from sapwood.perception.solids import cell_keys
 
 GAP = 0.009
@@ -49,12 +51,9 @@ def _connected(points: Array, spacing: float) -> list[Indices]:
     gap = max(GAP, 2.2 * spacing)
     flattened = points * (1, 1, HEIGHT_WEIGHT)
     _, first, cell = np.unique(cell_keys(flattened, gap / 2.2), True, True)
-    # Unlike Open3D's clustering, the search for pairs lets the tick run meanwhile.
-    pairs = KDTree(flattened[first]).query_pairs(gap, output_type="ndarray")
-    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(len(first),) * 2)
-    labels = connected_components(links, directed=False)[1]
-    of_points = labels[cell]
-    groups = [np.flatnonzero(of_points == n) for n in np.flatnonzero(np.bincount(labels) > 1)]
+    thinned = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(flattened[first]))
+    labels = np.asarray(thinned.cluster_dbscan(gap, min_points=2))[cell]
+    groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
     return sorted(groups, key=len, reverse=True)
 
 

@@ -1,10 +1,8 @@
 """Open3D, imported so that it works on a plain server, which lacks the libusb that it links."""
 
-import ctypes
+import sapwood.perception.libusb  # noqa: F401
 
-import libusb_package
-
-ctypes.CDLL(str(libusb_package.get_library_path()))
-import open3d  # noqa: E402
+# isort: split
+import open3d
 
 __all__ = ["open3d"]

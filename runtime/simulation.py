@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import itertools
 import os
 import time
 from collections import deque
@@ -20,6 +22,11 @@ from sapwood.runtime.session import Session, Watcher
 
 if TYPE_CHECKING:
     from sapwood.drivers.sim.simulator import Simulator
+
+TRIALS_PER_COLLECTION = 4
+"""A finished trial leaves tens of megabytes in reference cycles. They are few objects, so Python
+would let a hundred trials pile up before it looked. A look takes a tenth of a second."""
+_trials_begun = itertools.count(1)
 
 
 class SimulatedTime:
@@ -107,6 +114,8 @@ def simulate(
     if mission.cell:
         from sapwood.drivers.sim.simulator import Simulator
 
+        if next(_trials_begun) % TRIALS_PER_COLLECTION == 0:
+            gc.collect()
         simulator = Simulator(mission.cell, mission.scene, seed)
         clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
         mission = _briefed(mission, simulator, out, seed)

@@ -35,11 +35,13 @@ STANDOFF = 0.03
 SAME_THING = 0.005
 """Metres within which points from another look are taken to be of the object."""
 TIGHT_MARGIN = 0.006
-"""Metres between a pad and the object below which the approach is felt out."""
+"""Metres between a pad and the object below which a bump is likely."""
 FEELING_SPEED = 0.025
-"""Metres a second at which that is done."""
+"""Metres a second for such an approach."""
+APPROACH_SPEED = 0.04
+"""Metres a second for any other. The object may have moved, so a bump must still be harmless."""
 BUMP = 15.0
-"""Newtons that end it."""
+"""Newtons that end an approach."""
 WEIGHING_TICKS = 5
 GRAVITY = 9.81
 
@@ -141,11 +143,10 @@ def require_load(arm: Arm, gripper: Gripper, world: World, reason: str) -> None:
 
 
 async def _approach(arm: Arm, grasp: Pinch, thing: Named) -> None:
-    """Go straight in. Where the fingers have little room, go slowly and feel the way."""
+    """Go straight in. Feel the way, and come back out if the fingers meet anything."""
     start = arm.pose
-    if grasp.opening - grasp.width > 2 * TIGHT_MARGIN:
-        await arm.move_linear(grasp.world_from_tool, ignore=thing.name)
-    elif await arm.move_linear(grasp.world_from_tool, speed=FEELING_SPEED, until_force=BUMP):
+    speed = APPROACH_SPEED if grasp.opening - grasp.width > 2 * TIGHT_MARGIN else FEELING_SPEED
+    if await arm.move_linear(grasp.world_from_tool, speed=speed, until_force=BUMP):
         await arm.move_linear(start, ignore=thing.name)
         raise Failure(f"the fingers bumped into {thing}", code="blocked")
 

@@ -19,18 +19,18 @@ from sapwood.skills.api import (
     offload,
     skill,
 )
-from sapwood.skills.picking import forget_load, hand_of, require_load
+from sapwood.skills.picking import FEELING_SPEED, forget_load, hand_of, require_load
 
 HEADROOM = 0.04
 """Metres by which the object clears all that it is carried over, since it may sag or swing."""
 CREEP = 0.015
-"""Metres above the expected touch at which the arm slows down."""
+"""Metres above the expected touch from which the arm creeps."""
 OVERSHOOT = 0.12
 """Metres past the expected touch at which the arm gives up."""
 MAX_EARLY = 0.06
 """Metres above the expected touch within which a touch is the place. A load can sag this far."""
 LOWERING_SPEED = 0.12
-"""Metres a second, until the arm slows down."""
+"""Metres a second, until a touch could be the place."""
 RELEASE = 0.016
 """Metres by which the fingers part to let go."""
 
@@ -86,9 +86,16 @@ async def _rise_to(arm: Arm, height: float) -> None:
 async def _lower(arm: Arm, world: World, descent: Descent, force: float) -> None:
     """Go down until something is felt, slowly at the end. Come back up unless it is the place."""
     above, touch = descent
-    touched = await arm.move_linear(
-        touch.shifted((0, 0, CREEP)), speed=LOWERING_SPEED, until_force=2 * force
-    ) or await arm.move_linear(touch.shifted((0, 0, -OVERSHOOT)), until_force=force)
+    stages = (
+        (MAX_EARLY, LOWERING_SPEED, 2 * force),
+        (CREEP, FEELING_SPEED, 2 * force),
+        (-OVERSHOOT, None, force),
+    )
+    touched = False
+    for height, speed, push in stages:
+        if not touched and arm.pose.z > touch.z + height:
+            end = touch.shifted((0, 0, height))
+            touched = await arm.move_linear(end, speed=speed, until_force=push)
     early = arm.pose.z - touch.z
     if touched and early < MAX_EARLY:
         return

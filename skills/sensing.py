@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import Array
+from sapwood.perception import solids
 from sapwood.perception.cloud import SEEN_AT, PointTest, View
 from sapwood.skills.api import (
     Arm,
@@ -39,6 +40,10 @@ OCCLUDED_BY = 0.03
 """Metres behind what an image shows at which a point is hidden, and not merely misplaced."""
 MIN_ADDED_AREA = 1e-4
 """Square metres of new surface in a container that show that something was put in."""
+TOUCHING = 0.006
+"""Metres within which points from two looks are taken to meet."""
+MOSTLY = 0.8
+"""The share of a thing's points that must lie within a part for it to be a piece of it."""
 
 
 @skill(loads=SEGMENTATION)
@@ -69,8 +74,9 @@ async def sense(
     scan = await camera.capture()
     region = world.regions[within].contains if within is not None else None
     masks = world.robot_mask(scan.stamp), world.obstacle_mask()
-    seen, solids = await offload(_interpret, scan, merge.views if merge else (), *masks, region)
-    _replace_stale(world, [view.scan for view in seen.views], solids)
+    earlier = merge.views if merge else ()
+    seen, shapes = await offload(_interpret, scan, earlier, *masks, region, process=True)
+    _replace_stale(world, [view.scan for view in seen.views], shapes)
     return seen if near is None else _nearest_first(seen, near)
 
 
@@ -128,6 +134,23 @@ async def confirm_added(container: Container, seen: Seen) -> Container:
     return found[0]
 
 
+@skill
+def count_pieces(part: SensedObject, among: Seen, arrived: int = 1) -> int:
+    """Give how many of the objects in an earlier look were really this one part, at least 1.
+
+    From afar a thin or two-coloured part can look like several. An object is a piece of the
+    part if it lies within it, or if it touches it and arrived where the part was put.
+
+    Args:
+        part: As it was seen from close by.
+        among: The earlier look.
+        arrived: How many new things were seen where the part was put.
+    """
+    shares = [solids.within(thing.cloud.points, part, TOUCHING).mean() for thing in among.objects]
+    inside, touching = sum(share > MOSTLY for share in shares), np.count_nonzero(shares)
+    return int(max(1, inside, min(touching, arrived)))
+
+
 def _interpret(
     scan: Scan,
     earlier: Sequence[View],
@@ -136,13 +159,12 @@ def _interpret(
     wanted: PointTest | None,
 ) -> tuple[Seen, dict[str, Array]]:
     from sapwood.perception.segmentation import segment, view_of
-    from sapwood.perception.solids import solid_of
 
     seen, things = segment([*earlier, view_of(scan, on_robot)], on_obstacle, wanted)
-    return seen, {thing.name: solid_of(thing) for thing in things}
+    return seen, {thing.name: solids.solid_of(thing) for thing in things}
 
 
-def _replace_stale(world: World, scans: Sequence[Scan], solids: dict[str, Array]) -> None:
+def _replace_stale(world: World, scans: Sequence[Scan], shown: dict[str, Array]) -> None:
     """Forget the sensed points that these images cover, and put in what they show.
 
     A thing that is wholly behind something else, such as the arm, is kept.
@@ -158,7 +180,7 @@ def _replace_stale(world: World, scans: Sequence[Scan], solids: dict[str, Array]
                 world.remove(name)
             elif stale.any():
                 world.put(name, shape[~stale])
-    for name, points in solids.items():
+    for name, points in shown.items():
         world.put(name, points)
 
 

@@ -1,8 +1,16 @@
 """The built-in skills, each run as a small mission in the shipped cell."""
 
-import pytest
+import gc
 
+import cloudpickle
+import pytest
+import trimesh
+
+from sapwood.core.collector import collector_paused
+from sapwood.core.offload import SimulatedOffloader
 from sapwood.runtime.api import sim
+from sapwood.runtime.simulation import TRIALS_PER_COLLECTION
+from sapwood.trees.engine import Engine
 
 CUBE = "{shape: box, size: [4 cm, 4 cm, 4 cm], colour: red, pose: {xyz: [0.5, 0, 0]}}"
 BIN = "{shape: bin, fixed: true, pose: {xyz: [0.3, 0.35, 0]}}"
@@ -113,7 +121,86 @@ def test_pick_and_place_claims_no_false_success(run, objects, more):
 
 
 def test_a_part_that_slips_out_on_the_way_is_picked_again(run):
-    slip = f"events: [{{at: 9 s, fault: grip_slip}}]\n{IN_BIN}"
+    slip = f"events: [{{at: 20.5 s, fault: grip_slip}}]\n{IN_BIN}"
     steady, slipped = (run("", f"part: {CUBE}, bin: {BIN}", more) for more in (IN_BIN, slip))
     assert (slipped.outcome, slipped.goal_met) == ("success", True)
     assert slipped.mission_time > steady.mission_time + 5
+
+
+@pytest.mark.parametrize(
+    ("place", "outcome"), [("0.4, -0.5", "success"), ("0.95, 0.55", "failure")]
+)
+def test_a_part_that_the_first_look_misses_is_not_forgotten(run, place, outcome):
+    other = CUBE.replace("0.5, 0", place)
+    trial = run(
+        "",
+        f"part: {CUBE}, other: {other}, bin: {BIN}",
+        "goal: [{inside: [part, bin]}, {inside: [other, bin]}]",
+    )
+    assert (trial.outcome, trial.goal_met) == (outcome, outcome == "success")
+    assert trial.goal_met or "out of reach" in trial.reason
+
+
+def test_a_part_in_two_colours_counts_as_one(run, tmp_path):
+    halves = [trimesh.creation.box((0.04, 0.03, 0.03)) for _ in range(2)]
+    halves[0].apply_translation((0.04, 0, 0))
+    halves[0].visual.vertex_colors, halves[1].visual.vertex_colors = (210, 40, 40), (40, 70, 210)
+    trimesh.util.concatenate(halves).export(tmp_path / "two.ply")
+    trial = run("", f"part: {{mesh: two.ply, pose: {{xyz: [0.5, 0, 0]}}}}, bin: {BIN}", IN_BIN)
+    assert (trial.outcome, trial.goal_met) == ("success", True)
+
+
+def test_a_touching_neighbour_that_is_lost_is_not_taken_for_a_piece(run):
+    other = "{shape: box, size: [4 cm, 4 cm, 3 cm], colour: blue, pose: {xyz: [0.541, 0, 0]}}"
+    trial = run(
+        "", f"part: {CUBE}, other: {other}, bin: {BIN}", "events: [{at: 20 s, hide: other}]"
+    )
+    assert (trial.outcome, trial.metrics) == ("failure", {"placed": 1})
+
+
+def test_a_part_that_is_moved_under_a_finger_is_only_bumped(run):
+    events = "events: [{at: 3 s, move: {object: part, to: {xyz: [0.527, 0.027, 0]}}}]"
+    assert run(PICK, f"part: {CUBE}", events).code == "blocked"
+
+
+def test_a_load_that_touches_down_early_does_so_gently(run):
+    shelf = (
+        "{shape: box, size: [0.2, 0.2, 0.04], fixed: true, hidden: true,"
+        "pose: {xyz: [0.3, 0.35, 0]}}"
+    )
+    trial = run(
+        f"{PICK}, {{place: {{at: bin}}, while: arm.force < 60 N}}",
+        f"part: {CUBE}, shelf: {shelf}",
+        "events: [{at: 6 s, show: shelf}]\ngoal: [{on: [part, shelf]}]",
+    )
+    assert (trial.outcome, trial.goal_met) == ("success", True)
+
+
+def test_sense_repeats_for_a_seed_and_can_work_in_another_process(run, monkeypatch):
+    def measure():
+        steps = f"{LOOK}, {{metric: {{x: '=seen.objects[0].pose.x', count: =len(seen.objects)}}}}"
+        return run(steps, f"part: {CUBE}, bin: {BIN}").metrics
+
+    def submit_pickled(self, job, *, process):
+        def copied(value):
+            return cloudpickle.loads(cloudpickle.dumps(value))
+
+        sent.append(process)
+        return submit(self, (lambda: copied(copied(job)())) if process else job, process=process)
+
+    direct, submit, sent = measure(), SimulatedOffloader.submit, []
+    monkeypatch.setattr(SimulatedOffloader, "submit", submit_pickled)
+    assert measure() == direct == pytest.approx({"x": 0.5, "count": 1}, abs=0.005)
+    assert any(sent)
+
+
+def test_finished_trials_do_not_pile_up_in_memory(run):
+    def alive(_):
+        counts.append(sum(type(thing) is Engine for thing in gc.get_objects()))
+
+    counts = []
+    gc.collect()
+    alive(None)
+    with collector_paused():
+        run("{wait: 10 ms}", trials=2 * TRIALS_PER_COLLECTION, jobs=1, on_trial=alive)
+    assert max(counts) <= counts[0] + TRIALS_PER_COLLECTION
