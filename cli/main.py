@@ -27,11 +27,14 @@ COMMANDS = {
     "calibrate": "setting_up.calibrate",
     "teach": "setting_up.teach",
     "teach demo": "warp.teach_demo",
+    "teach goal": "shape_servoing.teach_goal",
     "train": "training.train",
     "train warp": "warp.train_warp",
     "train deformer": "deformer_training.train_deformer",
     "eval": "training.evaluate",
     "eval warp": "warp.evaluate_warp",
+    "eval deformer": "shape_servoing.evaluate_deformer",
+    "eval surgery": "surgery.evaluate_surgery",
 }
 """Where in this package each command or group is. Two words name a command in a group above it."""
 

@@ -5,7 +5,7 @@ include: [library/shape_servoing.yaml]
 
 params:
   curve: {type: list, of: point, default: null, description: From one clamp to the other.}
-  gap: {type: length, default: 8 mm, description: The most that may be seen between the ends.}
+  gap: {type: length, default: 5 mm, description: The most that may be seen between the ends.}
 
 trees:
   lay_tube:
@@ -14,7 +14,7 @@ trees:
       - {tell_apart: {body: =tube, other: =other}, as: tube}
       - {select_pinches: {goal: =goal}, as: pinch}
       - {grasp_soft_body: {body: =tube, at: =pinch}, as: tube}
-      - {servo_to_shape: {body: =tube, goal: =goal, tolerance: 12 mm}, as: tube}
+      - {servo_to_shape: {body: =tube, goal: =goal, tolerance: 12 mm, max_strain: 0.6}, as: tube}
     result: =tube
 
 tree:

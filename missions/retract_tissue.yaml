@@ -7,23 +7,21 @@ params:
   point: {type: point, default: null, description: On the plane. A scene can draw one.}
   normal: {type: direction, default: null, description: Towards where the tissue is to be.}
   clamp: {type: point, default: [0.75, 0, 0], description: Near the side that is held fast.}
+  max_strain: {type: number, default: 0.6}
 
 tree:
   - if: point == null or normal == null
     fail: no plane is given. Pass --set point=... and --set normal=...
     code: no_goal
-  - find_soft_body:
-    as: tissue
-  - find_clamp: {body: =tissue, at: =clamp}
-    as: tissue
-  - goal_from_plane: {body: =tissue, point: =point, normal: =normal}
-    as: past_plane
-  - measure_shape: {body: =tissue, goal: =past_plane}
-    as: start
-  - if: start.error > 5 mm  # The goal is 15 mm past the plane, so this is 10 mm past.
+  - {find_soft_body: {}, as: tissue}
+  - {find_clamp: {body: =tissue, at: =clamp}, as: tissue}
+  - {goal_from_plane: {body: =tissue, point: =point, normal: =normal}, as: past}
+  - {measure_shape: {body: =tissue, goal: =past}, as: start}
+  - if: start.error > 4 mm  # The goal is 12 mm past the plane, so this is 8 mm past.
     sequence:
-      - select_pinches: {goal: =past_plane}
-        as: pinch
-      - grasp_soft_body: {body: =tissue, at: =pinch}
-        as: tissue
-      - servo_to_shape: {body: =tissue, goal: =past_plane, tolerance: 5 mm}
+      - {select_pinches: {goal: =past}, as: pinch}
+      - {grasp_soft_body: {body: =tissue, at: =pinch}, as: tissue}
+      - {peel_action: {body: =tissue}, as: peel}
+      - servo_step: {body: =tissue, action: =peel, max_strain: =max_strain}
+      - {track_soft_body: {body: =tissue}, as: tissue}
+      - servo_to_shape: {body: =tissue, goal: =past, tolerance: 4 mm, max_strain: =max_strain}

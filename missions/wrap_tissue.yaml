@@ -6,6 +6,7 @@ include: [library/shape_servoing.yaml]
 params:
   near: {type: point, default: [0.55, 0.06, 0.28], description: Within 15 cm of the tube.}
   cover: {type: number, default: 0.95, min: 0, max: 1, description: The least share of it.}
+  max_strain: {type: number, default: 0.6}
 
 tree:
   - find_soft_body:
@@ -24,7 +25,7 @@ tree:
     as: tissue
   - goal_from_cylinder: {body: =tissue, cylinder: =tube}
     as: closed
-  - servo_to_shape: {body: =tissue, goal: =closed, tolerance: 20 mm}
+  - servo_to_shape: {body: =tissue, goal: =closed, tolerance: 20 mm, max_strain: =max_strain}
     as: tissue
   - measure_wrap: {body: =tissue, cylinder: =tube}
     as: covered

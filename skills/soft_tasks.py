@@ -11,7 +11,7 @@ from pydantic import Field
 from sapwood.core.geometry import Array
 from sapwood.core.units import Number
 from sapwood.drivers.devices.group import Group
-from sapwood.perception.servoing.body import ManipulationPoints, SoftBody
+from sapwood.perception.servoing.body import ManipulationPoints, ShapeAction, SoftBody
 from sapwood.perception.servoing.curve_goal import CurveGoal, curve_goals, free_end
 from sapwood.perception.servoing.cylinder_goal import (
     CylinderGoal,
@@ -21,8 +21,9 @@ from sapwood.perception.servoing.cylinder_goal import (
 )
 from sapwood.perception.servoing.cylinders import Cylinder, fit_cylinder, thing_at
 from sapwood.perception.servoing.placed_goal import PlacedGoal, require_metres
-from sapwood.perception.servoing.plane_goal import PlaneGoal, plane_goal
+from sapwood.perception.servoing.plane_goal import PlaneGoal, peeling, plane_goal
 from sapwood.skills.api import (
+    Angle,
     Arm,
     ArmView,
     Direction,
@@ -48,7 +49,7 @@ LOOKED_FOR = 0.15
 async def goal_from_plane(body: SoftBody, point: Point, normal: Direction) -> PlaneGoal:
     """Make the goal of having all of a clamped sheet past a plane.
 
-    Its error is by how much the worst point falls short of being 15 mm past. Fails with
+    Its error is by how much the worst point falls short of being 12 mm past. Fails with
     `goal_units`, `no_clamp` or `impassable_plane`.
 
     Args:
@@ -118,6 +119,19 @@ async def select_pinches(
         raise Failure(reason, code="no_free_hand")
     free.sort(key=lambda arm: math.dist(arm.base_pose.position, goal.body.centre))
     return await reachable_pinches(free[:needed], goal.body, guesses, keep_angles=True)
+
+
+@skill
+async def peel_action(
+    body: SoftBody, angle: Annotated[Angle, Field(gt=0, le=math.pi / 2)] = 0.45
+) -> ShapeAction:
+    """Give the action, for `servo_step`, that swings a gripped sheet up about its clamp.
+
+    A sheet that is off the table bends when it is pushed, where a flat one would be crushed.
+    """
+    if not body.grips:
+        raise Failure(f"no arm grips {body}: use `grasp_soft_body` first", code="not_gripped")
+    return peeling(body, angle)
 
 
 @skill(loads=MODELLING)

@@ -7,6 +7,7 @@ import numpy as np
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, rotation_from_rotvec
+from sapwood.perception.cloud import Mask
 from sapwood.perception.servoing.body import Grip, SoftBody
 from sapwood.perception.servoing.curves import lengths_along, smoothed, split
 from sapwood.perception.servoing.placed_goal import PlacedGoal, clamp_of, require_metres, unit
@@ -57,7 +58,8 @@ class CurveGoal(PlacedGoal):
         """At each point of the curve, the rotation of the tube's section."""
         start, tip = backbone(self.body)
         last, turns = unit(tip - start), [np.eye(3)]
-        for tangent in map(unit, np.gradient(self.curve, axis=0)):
+        tangents = np.gradient(self.curve, axis=0)
+        for tangent in tangents / np.linalg.norm(tangents, axis=1, keepdims=True):
             axis = np.cross(last, tangent)
             angle = np.arctan2(np.linalg.norm(axis), last @ tangent)
             turns.append(rotation_from_rotvec(angle * unit(axis)) @ turns[-1])
@@ -99,7 +101,7 @@ def curve_goals(first: SoftBody, second: SoftBody, points: Array) -> tuple[Curve
     return CurveGoal(first, near), CurveGoal(second, far)
 
 
-def _ends(tube: SoftBody) -> tuple[Array, Array]:
+def _ends(tube: SoftBody) -> tuple[Mask, Mask]:
     """Which nodes are on the clamped end, and which on the free one."""
     axis = tube.lattice.world_from_body.rotation[:, 0]
     along = tube.lattice.nodes @ axis

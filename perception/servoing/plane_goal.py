@@ -1,23 +1,33 @@
 """The goal of having all of a clamped sheet on one side of a plane.
 
 As in the DeformerNet paper, the networks are shown the sheet folded up along the plane. The
-elastic model is asked only for what matters: that no point be on the wrong side.
+elastic model is asked only for what matters: that no point be on the wrong side, and that the
+sheet be bent rather than stretched.
 """
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
-from sapwood.perception.servoing.body import Grip, Pulls, Skin, SoftBody
-from sapwood.perception.servoing.placed_goal import PlacedGoal, clamp_of, require_metres, unit
+from sapwood.perception.servoing.body import Grip, Pulls, ShapeAction, Skin, SoftBody
+from sapwood.perception.servoing.placed_goal import (
+    PULLED,
+    PlacedGoal,
+    clamp_of,
+    require_metres,
+    unit,
+)
 
-CLEAR = 0.015
+CLEAR = 0.012
 """Metres past the plane at which a point has no error."""
-AIMED = 0.022
+AIMED = 0.017
 """Metres past the plane to which points are pulled."""
+TETHER = 1.0
+"""How much stretching the sheet counts for, beside falling short of the plane."""
 FOLD_RADIUS = 0.04
 """Metres."""
 INSET = 0.02
@@ -47,7 +57,8 @@ class PlaneGoal(PlacedGoal):
         rows = np.argsort(-gaps)[: len(skin) // 4]
         short = gaps[rows] > 0
         directions = np.tile(self.normal, (len(rows), 1))
-        return Pulls(rows, directions, gaps[rows] * short, short / max(short.sum(), 1))
+        past = Pulls(rows, directions, gaps[rows] * short, short / max(short.sum(), 1))
+        return Pulls.join([past, *(_tether(skin, corner) for corner in self._corners)])
 
     def place(self, rest: Array) -> Array:
         """The sheet runs along the table, round a bend, and up beside the plane."""
@@ -82,6 +93,30 @@ class PlaneGoal(PlacedGoal):
     @property
     def _outward(self) -> Array:
         return unit(-self.normal * (1, 1, 0))
+
+    @cached_property
+    def _corners(self) -> Array:
+        """The two ends of the clamp."""
+        held = self.body.lattice.nodes[self.body.lattice.pinned]
+        along = held @ np.cross(UP, self.body.centre - clamp_of(self.body))
+        return held[[along.argmin(), along.argmax()]]
+
+
+def _tether(skin: Skin, anchor: Array) -> Pulls:
+    """Pulls on the points that are further from an anchor than they were at rest."""
+    rows = np.arange(0, len(skin), len(skin) // PULLED + 1)
+    now, rest = (np.linalg.norm(x[rows] - anchor, axis=1) for x in (skin.points, skin.rest))
+    excess = (now - rest).clip(0)
+    directions = (anchor - skin.points[rows]) / np.maximum(now, 1e-9)[:, None]
+    return Pulls(rows, directions, excess, (excess > 0) * TETHER / len(rows))
+
+
+def peeling(body: SoftBody, angle: float) -> ShapeAction:
+    """The action that swings a sheet's grips up about its clamp. Fails with `no_clamp`."""
+    hinge, here = clamp_of(body), body.staying
+    turn = rotation_from_rotvec(angle * unit(np.cross(body.centre - hinge, UP)))
+    swing = Pose(hinge - turn @ hinge, turn)
+    return ShapeAction(here.arms, here.starts, tuple(swing @ pose for pose in here.starts))
 
 
 def plane_goal(body: SoftBody, point: Array, normal: Array) -> PlaneGoal:
