@@ -12,6 +12,7 @@ from sapwood.drivers.sim.items import stream
 from sapwood.drivers.sim.soft_specs import Shaped, SoftGoal
 from sapwood.drivers.sim.soft_targets import Target, draw_target
 from sapwood.drivers.sim.soft_world import SoftWorld
+from sapwood.drivers.sim.surgical_goals import SurgicalJudge
 from sapwood.perception.cloud_files import read_cloud, write_cloud
 from sapwood.perception.deformer.metrics import goal_rms, node_rms
 
@@ -29,6 +30,10 @@ class SoftJudge:
     """What has been measured, for the trial's metrics."""
     _targets: dict[str, Target] = field(default_factory=dict)
     _clouds: dict[str, Array] = field(default_factory=dict)
+    _surgical: SurgicalJudge = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._surgical = SurgicalJudge(self.world, self.seed, self.measures)
 
     def brief(self, goal: SoftGoal, given: Mapping[str, object], stem: Path) -> dict[str, object]:
         """The parameters that tell a mission its goal, with files whose names begin with `stem`.
@@ -36,7 +41,7 @@ class SoftJudge:
         A goal that the user has `given` is judged instead. Raises `ValueError`.
         """
         if not isinstance(goal, Shaped):
-            return {}
+            return self._surgical.brief(goal, given)
         name, nodes = goal.object, self.world.flexes[goal.object].nodes
         if (path := given.get(goal.param)) is not None:
             try:
@@ -65,6 +70,8 @@ class SoftJudge:
         match goal:
             case Shaped():
                 yield from self._shaped(goal)
+            case _:
+                yield from self._surgical.reasons(goal)
 
     def view(self, name: str, nodes: Array, noise: np.random.Generator | None = None) -> Array:
         """What the cameras would see of an object in some shape, with nothing in the way."""
@@ -85,7 +92,7 @@ class SoftJudge:
             yield f"{name} is {_mm(rms)} from its goal shape, more than {_mm(goal.within)}"
         if name in self._targets:
             self.measures["true_node_rms"] = rms = node_rms(self._targets[name].nodes, nodes)
-            if rms > goal.nodes_within:
+            if goal.nodes_within and rms > goal.nodes_within:
                 yield f"{name}'s nodes are {_mm(rms)} off, more than {_mm(goal.nodes_within)}"
 
 

@@ -61,8 +61,9 @@ class Shaped(SoftGoal):
     """The most roll, pitch and yaw of a hand, about the object's axes."""
     within: Tolerance = 0.007
     """RMS from the goal's cloud to the object's, on 1,024 points of each."""
-    nodes_within: Tolerance = 0.02
-    """RMS between the nodes of the two shapes."""
+    nodes_within: Tolerance | None = None
+    """RMS between the nodes of the two shapes. A cloud cannot show all that this measures, such
+    as the twist of a cylinder."""
 
     @property
     def objects(self) -> tuple[str, ...]:
