@@ -40,7 +40,7 @@ tree:
               - fail: "a part is still in the gripper: {trouble}"
                 if: gripper.holding
   - metric: {placed: =placed}
-  - fail: there is no part to be seen on the table
+  - fail: no part is on the table, and none was seen to go into the bin
     if: placed == 0 and expected == 1
   - fail: a part is neither wholly in sight on the table nor seen to be in the bin
     if: placed < expected

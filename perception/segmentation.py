@@ -24,7 +24,7 @@ from sapwood.perception.colours import colour_name
 from sapwood.perception.containers import RIM_BAND, Walls, find_walls
 from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, well_in_view
 from sapwood.perception.scan import Intrinsics, Scan
-from sapwood.perception.surface import find_surface, other_than_table
+from sapwood.perception.surface import find_surface, levelled, other_than_table
 
 MIN_HEIGHT = 0.004
 """Metres above the table below which a point is table, however little noise there is."""
@@ -35,12 +35,20 @@ MIN_AREA = 1.2e-4
 MIN_POINTS = 12
 MAX_FLOOR = 0.025
 """Metres above the table at which a container's floor may be."""
+FAR = 0.3
+"""Metres from the camera beyond which a degree of error in its aim matters."""
 
 
-def view_of(scan: Scan, on_robot: PointTest) -> View:
-    """A scan with its cloud, less the robot and what it holds."""
+def view_of(scan: Scan, on_robot: PointTest, near_robot: PointTest | None = None) -> View:
+    """A scan with its cloud, less the robot and what it holds.
+
+    An error in the camera's aim grows with range, so far points get the looser `near_robot`.
+    """
     cloud = cloud_from_scan(scan)
-    return View(scan, cloud[~on_robot(cloud.points)])
+    robot = on_robot(cloud.points)
+    if near_robot:
+        robot |= near_robot(cloud.points) & (_ranges(cloud) > FAR)
+    return View(scan, cloud[~robot])
 
 
 def segment(
@@ -51,7 +59,7 @@ def segment(
     Returns what was seen of the things whose centres are `wanted`, and a flat list of every
     thing, wanted or not, for the planner to keep clear of.
     """
-    cloud = Cloud.merge([view.cloud for view in views])
+    cloud = Cloud.merge(levelled([view.cloud for view in views], on_obstacle))
     if len(cloud) < 4 * MIN_POINTS:
         raise Failure(
             "the camera gave no usable depth: it is covered, too near or facing nothing",

@@ -1,11 +1,13 @@
 """Finds the table: a nearly level plane, which need not be quite where the cell says."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from sapwood.core.geometry import Array
-from sapwood.perception.cloud import Mask, PointTest, Surface
+from sapwood.perception.cloud import Cloud, Mask, PointTest, Surface
 
 MAX_TILT = math.radians(8)
 """The steepest plane that counts as a table."""
@@ -47,6 +49,26 @@ def find_surface(points: Array, on_obstacle: PointTest) -> Surface | None:
         noise = 1.4826 * float(np.median(np.abs(basis[near] @ plane - z[near])))
         band = max(3 * noise, 0.001)
     return Surface(float(plane[2]), (float(plane[0]), float(plane[1])), noise)
+
+
+def levelled(clouds: Sequence[Cloud], on_obstacle: PointTest) -> list[Cloud]:
+    """The clouds, raised or lowered until they agree on the table.
+
+    A camera whose aim is a little off sees it tilted another way in each look. Merged as they
+    are, the higher table would seem to be things that lie on the lower.
+    """
+    if len(clouds) < 2:
+        return list(clouds)
+    agreed, first = [], None
+    for cloud in clouds:
+        table, points = find_surface(cloud.points, on_obstacle), cloud.points.copy()
+        if first and table:
+            rise = first.under(points) - table.under(points)
+            if np.median(np.abs(rise)) < DECLARED_WITHIN:
+                points[:, 2] += rise
+        first = first or table
+        agreed.append(replace(cloud, points=points))
+    return agreed
 
 
 def other_than_table(on_obstacle: PointTest, table_points: Array) -> PointTest:

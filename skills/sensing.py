@@ -30,6 +30,8 @@ from sapwood.skills.api import (
 )
 
 SEGMENTATION = ["sapwood.perception.segmentation"]
+FAR_PADDING = 0.025
+"""Metres round the robot within which a point far from the camera is taken to be of it."""
 CLOSEST_LOOK = 0.3
 """Metres from an object's top, at which noise is low and the fingers are still well clear."""
 FRAMING = 0.03
@@ -73,7 +75,8 @@ async def sense(
     """
     scan = await camera.capture()
     region = world.regions[within].contains if within is not None else None
-    masks = world.robot_mask(scan.stamp), world.obstacle_mask()
+    robot = world.robot_mask(scan.stamp), world.robot_mask(scan.stamp, FAR_PADDING)
+    masks = *robot, world.obstacle_mask()
     earlier = merge.views if merge else ()
     seen, shapes = await offload(_interpret, scan, earlier, *masks, region, process=True)
     _replace_stale(world, [view.scan for view in seen.views], shapes)
@@ -155,12 +158,13 @@ def _interpret(
     scan: Scan,
     earlier: Sequence[View],
     on_robot: PointTest,
+    near_robot: PointTest,
     on_obstacle: PointTest,
     wanted: PointTest | None,
 ) -> tuple[Seen, dict[str, Array]]:
     from sapwood.perception.segmentation import segment, view_of
 
-    seen, things = segment([*earlier, view_of(scan, on_robot)], on_obstacle, wanted)
+    seen, things = segment([*earlier, view_of(scan, on_robot, near_robot)], on_obstacle, wanted)
     return seen, {thing.name: solids.solid_of(thing) for thing in things}
 
 

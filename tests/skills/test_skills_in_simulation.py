@@ -204,3 +204,9 @@ def test_finished_trials_do_not_pile_up_in_memory(run):
     with collector_paused():
         run("{wait: 10 ms}", trials=2 * TRIALS_PER_COLLECTION, jobs=1, on_trial=alive)
     assert max(counts) <= counts[0] + TRIALS_PER_COLLECTION
+
+
+def test_a_camera_aimed_a_degree_off_sees_no_ghosts_of_the_table_or_the_arm(run):
+    flaw = "cameras: {wrist: {mounting_error: {xyz: [3 mm, 0, 0], rpy: [0, 1 deg, 0]}, noise: 2}}"
+    trial = run("", f"part: {CUBE}, bin: {BIN}", f"{flaw}\n{IN_BIN}")
+    assert (trial.outcome, trial.goal_met) == ("success", True)
