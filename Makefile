@@ -19,6 +19,11 @@ lint: .venv/.development
 docs: .venv/.core  ## Regenerate the skill reference.
 	$(BIN)/sapwood skills --markdown > docs/skills.md
 
+bench: .venv/.development  ## Run the benchmarks that need no outside files and take a few minutes.
+	for name in ticking check motion pick_and_place warp deformer calibration; do \
+		$(BIN)/python benchmarks/$$name.py || exit 1; \
+	done
+
 # The demo needs no extras, so it does not wait for torch or the robots' libraries.
 .venv/.core: pyproject.toml requirements-dev.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
