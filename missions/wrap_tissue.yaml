@@ -23,10 +23,12 @@ tree:
     as: tissue
   - track_soft_body: {body: =tissue}
     as: tissue
-  - goal_from_cylinder: {body: =tissue, cylinder: =tube}
-    as: closed
-  - servo_to_shape: {body: =tissue, goal: =closed, tolerance: 20 mm, max_strain: =max_strain}
-    as: tissue
+  - for_each: {item: curl, in: [0.65, 1.0]}  # In one go, the sheet would rise off the tube.
+    do:
+      - goal_from_cylinder: {body: =tissue, cylinder: =tube, curl: =curl}
+        as: curled
+      - servo_to_shape: {body: =tissue, goal: =curled, tolerance: 20 mm, max_strain: =max_strain}
+        as: tissue
   - measure_wrap: {body: =tissue, cylinder: =tube}
     as: covered
   - metric: {covered: =covered}

@@ -25,8 +25,10 @@ from sapwood.perception.shapes.soft import solid
 
 INSET = 0.018
 """Metres from each end of the sheet to its pinch."""
-SEAM = 0.004
-"""Metres between the two ends of a closed loop."""
+SEAM = 0.007
+"""Metres between the two ends of a closed loop, which keeps the two hands' fingertips apart."""
+NEAR_ENOUGH = 0.004
+"""Metres of error below which no move is worth making with the hands so close."""
 SLACK = 0.005
 """Metres between the top of the cylinder and the sheet."""
 END_WEIGHT = 8.0
@@ -43,6 +45,9 @@ TAUT = 0.04
 """The share by which it is stretched meanwhile."""
 CROWN = 0.008
 """Metres to each side of the sheet's middle that lie on top of the cylinder."""
+BEARING, FRICTION = 0.1, 0.0005
+"""The stiffnesses with which the cylinder holds a point up, and keeps it from sliding along, as
+shares of the table's."""
 STATIONS = np.linspace(0, 1.5, 91)
 
 
@@ -61,6 +66,9 @@ class CylinderGoal(PlacedGoal):
 
     def importance(self, rest: Array) -> Array:
         return np.asarray(1 + END_WEIGHT * (self._local(rest)[:, 0] / self._half).clip(-1, 1) ** 6)
+
+    def cost(self, skin: Skin) -> float:
+        return max(self.error(skin), NEAR_ENOUGH)
 
     def pinches(self) -> list[list[Grip]]:
         frame = self.body.lattice.world_from_body
@@ -83,10 +91,16 @@ class CylinderGoal(PlacedGoal):
         skin = self._underside.at(nodes)
         offsets = (skin.points - self.cylinder.centre) @ self._axes.T * (1, 0, 1)
         ways = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
-        ways[abs(self._local(skin.rest)[:, 0]) < CROWN] = 0, 0, 1
+        local = self._local(skin.rest)
+        crown = np.flatnonzero(abs(local[:, 0]) < CROWN)
+        ways[crown] = 0, 0, 1
         gaps = self.cylinder.radius - (offsets * ways).sum(axis=1)
         rows = np.flatnonzero(gaps > 0)
-        return skin, Pulls(rows, ways[rows] @ self._axes, gaps[rows], np.full(len(rows), 0.1))
+        bearing = Pulls(rows, ways[rows] @ self._axes, gaps[rows], np.full(len(rows), BEARING))
+        slips = local[crown, 1] - (skin.points[crown] - self.cylinder.centre) @ self._axes[1]
+        along = np.tile(self._axes[1], (len(crown), 1))
+        friction = Pulls(crown, along, slips, np.full(len(crown), FRICTION))
+        return skin, Pulls.join([bearing, friction])
 
     @cached_property
     def _underside(self) -> Skin:
