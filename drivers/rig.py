@@ -100,7 +100,7 @@ class Rig:
             for send in self._senders:
                 send()
         finally:
-            _do_all(driver.heartbeat for driver in self._drivers.values())
+            _do_all(_beats(self._drivers.values()))
 
     def states(self) -> dict[str, Any]:
         """What each arm, base, gripper and I/O device last reported."""
@@ -120,17 +120,30 @@ class Rig:
 
         All along, the other devices' watchdogs are fed, inputs are read and `meanwhile` is called.
         """
+
+        def watch() -> None:
+            for io in self.ios.values():
+                read_signals(io)
+            meanwhile()
+
         for device in devices:
             others = [driver for name, driver in self._drivers.items() if name != device.name]
-            with ThreadPoolExecutor(1) as pool:
-                resetting = pool.submit(self._drivers[device.name].reset)
-                while wait([resetting], self._clock.period).not_done:
-                    for driver in others:
-                        driver.heartbeat()
-                    for io in self.ios.values():
-                        read_signals(io)
-                    meanwhile()
-            resetting.result()
+            self._wait_for(self._drivers[device.name].reset, [*_beats(others), watch])
+
+    def close(self) -> list[Exception]:
+        """Close the drivers, carriers last. Each is fed until its turn, or it would trip."""
+        drivers, errors = list(self._drivers.values()), []
+        while drivers:
+            errors += _try_all([partial(self._wait_for, drivers.pop().close, _beats(drivers))])
+        return errors
+
+    def _wait_for(self, slow: Callable[[], None], each_period: list[Callable[[], None]]) -> None:
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(slow)
+            _do_all(each_period)
+            while wait([job], self._clock.period).not_done:
+                _do_all(each_period)
+        job.result()
 
     def _read_moving(self, motion: Motion, name: str) -> None:
         motion.read(name)
@@ -156,6 +169,10 @@ class Rig:
         if not self._clock.stamp - stamp <= limit:
             cause = f"it has sent nothing new for more than {limit:.2g} s"
             raise DeviceFault(name, cause, "Check its power and its cable.")
+
+
+def _beats(drivers: Iterable[Driver]) -> list[Callable[[], None]]:
+    return [driver.heartbeat for driver in drivers]
 
 
 def _try_all(calls: Iterable[Callable[[], None]]) -> list[Exception]:

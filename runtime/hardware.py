@@ -52,13 +52,13 @@ def run_on_hardware(
     found = find_drivers(cell, needed_devices(mission, cell)) if cell else {}
     make_folder(out, "--out")
     clock = Clock(1 / cell.rate if cell else Clock().period)
-    with stopping_on_signals(_interrupt), ExitStack() as stack, ExitStack() as connection:
+    with stopping_on_signals(_interrupt), ExitStack() as stack:
         try:
             stack.enter_context(reserved(found))
             if cell:
                 probe(cell, found)
             offloader = _warm_up(mission, stack)
-            drivers = connection.enter_context(connected(cell, found)) if cell else {}
+            drivers = stack.enter_context(connected(cell, found)) if cell else {}
             rig = _verified_rig(cell, drivers, clock)
             about = {name: dict(driver.about()) for name, driver in drivers.items()}
             if cell and not console.confirm(briefing(mission, cell, drivers)):
@@ -78,7 +78,7 @@ def run_on_hardware(
             clock.stamp = time.monotonic()
             pace.excuse()
             session.run(pace, [console, *watchers])
-            connection.close()  # At once, or a watchdog would take the silence for a fault.
+            session.disconnect()  # At once, or a watchdog would take the silence for a fault.
         return session.finish()
 
 

@@ -66,6 +66,8 @@ class Session:
         self.engine = Engine(mission.plan, self.context, rig.resources)
         self.hold: str | None = None
         """Why the run is held, while it waits for the operator to acknowledge."""
+        self.requests = 0
+        """Counts the times that an acknowledgement has been asked for, or asked for again."""
         self.rig = rig
         self._recording = Recording(recorder, self.context, rig)
         self._scope = _DeviceScope(rig.resources, clock)
@@ -88,13 +90,18 @@ class Session:
     def pause(self) -> None:
         self._pause_asked = True
 
-    def acknowledge(self) -> str | None:
-        """End the present hold, or return why not. It never counts for a later hold."""
+    def acknowledge(self, request: int | None = None) -> str | None:
+        """End the present hold, or return why not. It never counts for a later hold.
+
+        `request` is the value of `requests` when the operator was last shown the hold.
+        """
         if self.hold is None:
             return "The run is not held."
+        if request not in (None, self.requests):
+            return "That does not count, because more has happened since."
         if cause := self._pause_cause():
             return f"Still {cause}."
-        self._acknowledged = True
+        self._acknowledged = self._acknowledged or not self.resuming
         return None
 
     @property
@@ -122,6 +129,10 @@ class Session:
             if self.engine.result is None or self.engine.result.outcome in ("error", "stopped"):
                 self._make_safe()
             self._recording.tick()
+
+    def disconnect(self) -> None:
+        """Close the devices of a run that has ended."""
+        self._warn(self.rig.close())
 
     def finish(self, **judged: Any) -> Trial:
         """Close the record, and say how the run went. `judged` are further fields of the trial."""
@@ -179,12 +190,15 @@ class Session:
             return
         pause = self._pause_cause() or ("paused by the operator" if asked else None)
         newly = [device for device in stopped if device not in self._protective]
+        self._protective = stopped
         if newly or (pause and self.hold is None):
             names = ", ".join(device.name for device in newly)
             self.hold = f"protective stop of {names}" if newly else str(pause)
-            self._protective += newly
+            self.requests += 1
             self.engine.hold(self.hold, protective=newly)
             self._warn(self.rig.halt())
+        elif pause and (acknowledged or self.resuming):
+            self.requests += 1
         if newly or pause:
             self._ticks_to_resume = 0
         elif acknowledged:
@@ -194,13 +208,16 @@ class Session:
         if self._ticks_to_resume:
             self._ticks_to_resume -= 1
             if not stopped:
-                self.hold, self._protective, self._ticks_to_resume = None, [], 0
+                self.hold, self._ticks_to_resume = None, 0
                 self.engine.resume()
+            elif not self._ticks_to_resume:
+                self.requests += 1
 
     def _void_if_paused(self) -> None:
         """A door that opens while the robot unlocks, however briefly, keeps the run held."""
-        if self._pause_cause():
+        if self._ticks_to_resume and self._pause_cause():
             self._ticks_to_resume = 0
+            self.requests += 1
 
     def _pause_cause(self) -> str | None:
         condition = self.mission.pause_when

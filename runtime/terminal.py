@@ -32,8 +32,9 @@ class Terminal:
         self._unfinished = b""
         self._lines: deque[str] = deque()
         self._answers: deque[str] = deque()
-        self._closed = self._resuming = False
+        self._closed = False
         self._hold: str | None = None
+        self._request = 0
         self._prompt: Prompt | None = None
 
     def confirm(self, briefing: Sequence[str]) -> bool:
@@ -53,9 +54,8 @@ class Terminal:
         self._read(wait=0)
         while self._lines:
             self._obey(self._lines.popleft(), session)
-        refused, self._resuming = self._resuming and not session.resuming, session.resuming
-        if session.hold != self._hold or refused:
-            self._hold = session.hold
+        if (session.hold, session.requests) != (self._hold, self._request):
+            self._hold, self._request = session.hold, session.requests
             if session.hold:
                 self._say(f"HELD: {session.hold}. When it is safe, type `continue`.")
         if session.hold and self._closed and not session.resuming:
@@ -65,6 +65,8 @@ class Terminal:
     def _put_question(self, prompt: Prompt | None) -> None:
         if prompt and prompt is not self._prompt:
             self._say(str(prompt))
+            if self._interactive:
+                self._answers.clear()
         self._prompt = prompt
         while prompt and prompt.answer is None and self._answers:
             if not prompt.offer(self._answers.popleft()):
@@ -83,7 +85,7 @@ class Terminal:
         elif word == "pause":
             session.pause()
         elif self._hold and word in ("c", "continue"):
-            self._say(session.acknowledge() or "Going on.")
+            self._say(session.acknowledge(self._request) or "Going on.")
         elif self._hold:
             self._say("The run is held. Type `continue` or `stop`.")
         elif prompt or not self._interactive:
