@@ -8,21 +8,23 @@ from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import numpy as np
 from filelock import FileLock, Timeout
 
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput, Problem
-from sapwood.drivers.cell import Cell
-from sapwood.drivers.interfaces import ArmDriver, Driver
+from sapwood.drivers.cell import Cell, IoSpec
+from sapwood.drivers.interfaces import ArmDriver, Driver, IoDriver
 from sapwood.drivers.registry import DeviceSetup, FoundDriver, find_driver
 
 POSITION_TOLERANCE = 0.005
 """Metres by which a robot's own tool position, from its factory calibration, may differ."""
 AXIS_TOLERANCE = math.radians(1.5)
 """The same for the direction in which the tool points."""
+PAYLOAD_TOLERANCE = 0.5
+"""Kilograms by which the payload that is set on a robot may differ from the cell's."""
 LOOKUP_TIMEOUT = 2.0
 """Seconds for a name server, for which the system itself would wait ten or more."""
 
@@ -92,6 +94,10 @@ def opened(
             driver = found.kind(setup)  # type: ignore[call-arg]
             stack.callback(driver.close)
             driver.open()
+            if isinstance(driver, ArmDriver):
+                _require_same_payload(cell, name, driver)
+            if isinstance(driver, IoDriver) and isinstance(spec, IoSpec):
+                _require_pins(name, spec, driver)
         except DeviceFault:
             raise
         except Exception as error:
@@ -101,11 +107,38 @@ def opened(
         yield driver
 
 
+def _require_same_payload(cell: Cell, arm: str, driver: ArmDriver) -> None:
+    """A run declares the cell's payload, and with a wrong one a freed arm sinks or rises."""
+    ours, theirs = cell.payload(arm)[0], driver.reported_payload()
+    if theirs is not None and abs(ours - theirs) > PAYLOAD_TOLERANCE:
+        cause = f"the robot has a payload of {theirs:.2f} kg set, and the cell's is {ours:.2f} kg"
+        fix = (
+            "Empty the gripper. Then correct the payload on the robot, or give the rest of the "
+            f"tooling as `payload:` at {cell.position('devices', arm)}."
+        )
+        raise DeviceFault(arm, cause, fix)
+
+
+def _require_pins(name: str, spec: IoSpec, driver: IoDriver) -> None:
+    """An input that does not exist would read as off for ever, and so as a door that is shut."""
+    state, outputs = driver.read(), {signal: out.pin for signal, out in spec.outputs.items()}
+    for side, pins, real in (("in", spec.inputs, state.inputs), ("out", outputs, state.outputs)):
+        for signal, pin in pins.items():
+            if pin not in real:
+                has = f"pins {min(real)} to {max(real)}" if real else "none"
+                cause = f"there is no {side}put {pin} for '{signal}': the device has {has}"
+                raise DeviceFault(name, cause, "Correct the pin in the cell.")
+
+
 @contextmanager
-def reserved(found: Mapping[str, FoundDriver]) -> Iterator[None]:
-    """Keep every other run on this computer off these hosts, since connecting displaces one."""
+def reserved(found: Mapping[str, FoundDriver], held: Collection[str] = ()) -> Iterator[set[str]]:
+    """Keep every other run on this computer off these hosts, and give their addresses.
+
+    Those that are `held` have been reserved by this run already.
+    """
+    users = {_address(name, driver.host): name for name, driver in found.items() if driver.host}
     with ExitStack() as stack:
-        for address, name in {_address(n, f.host): n for n, f in found.items() if f.host}.items():
+        for address, name in (user for user in users.items() if user[0] not in held):
             # Not under TMPDIR, which two shells may set differently.
             folder = Path("/tmp") if Path("/tmp").is_dir() else Path(tempfile.gettempdir())
             lock = FileLock(folder / f"sapwood-{quote(address, '')}.lock", timeout=0, mode=0o666)
@@ -114,11 +147,16 @@ def reserved(found: Mapping[str, FoundDriver]) -> Iterator[None]:
             except Timeout:
                 cause = f"another run is using the robot at {address}"
                 raise DeviceFault(name, cause, "Stop that run first.") from None
-        yield
+            except OSError as error:
+                cause = f"cannot take the lock {lock.lock_file}: {error.strerror}"
+                raise DeviceFault(name, cause, "If no run is under way, remove it.") from None
+        yield set(users)
 
 
 def _address(device: str, host: str) -> str:
-    """One spelling for all the names of a host. The driver reports one that does not resolve."""
+    """One spelling for all of a host's names and ports. The driver reports a name that is wrong."""
+    with suppress(ValueError):
+        host = urlsplit(host if "//" in host else f"//{host}").hostname or host
     spellings = [host]
 
     def look_up() -> None:

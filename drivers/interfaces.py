@@ -113,6 +113,10 @@ class ArmDriver(Driver):
         """`base_from_tool` as the robot's own controller has it, where it has one."""
         return None
 
+    def reported_payload(self) -> float | None:
+        """The kilograms that the controller had on the flange at `open`, where it has a figure."""
+        return None
+
 
 class Freedrive(ABC):
     """An arm that a person can guide by hand."""

@@ -116,12 +116,17 @@ class Sidecar:
 
     def fail(self, cause: str, fix: str = "") -> DeviceFault:
         """Latch a fault, and tell the worker to halt and leave."""
-        self._fault = self._fault or DeviceFault(self._device, cause, fix)
-        self._commands.put({"leave": True})
+        return self._dismiss("failed", DeviceFault(self._device, cause, fix))
+
+    def _dismiss(self, why: str, fault: DeviceFault) -> DeviceFault:
+        if "leave" not in self._wanted:
+            self._wanted = {"leave": why}
+            self._commands.put(self._wanted)
+        self._fault = self._fault or fault
         return self._fault
 
     def close(self, timeout: float = CLOSE_TIMEOUT) -> None:
-        self.fail("it is closed")
+        self._dismiss("closed", DeviceFault(self._device, "it is closed"))
         try:
             self._process.wait(timeout)
         except subprocess.TimeoutExpired:
@@ -145,9 +150,16 @@ class Host:
 
     def wanted(self) -> Message | None:
         """What the driver wants now, or None once it has closed or its process has gone."""
-        signal.alarm(HANG_TIMEOUT)
         wanted = self._commands.get()
-        return None if "leave" in wanted or os.getppid() != self._pid else wanted
+        if "leave" in wanted or os.getppid() != self._pid:
+            return None
+        signal.alarm(HANG_TIMEOUT)
+        return wanted
+
+    @property
+    def closed(self) -> bool:
+        """Whether the driver left in good order, rather than by a fault or by dying."""
+        return self._commands.get().get("leave") == "closed"
 
     def report(self, **changes: Any) -> None:
         self._report |= changes

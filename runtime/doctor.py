@@ -44,16 +44,14 @@ def examine(cell: Cell) -> list[Finding]:
     findings: list[Finding] = []
     drivers: dict[str, Driver] = {}
     with ExitStack() as stack:
-        taken: set[str | None] = set()
+        taken: set[str] = set()
         for name, spec in cell.devices.items():
             finding = Finding(name)
             try:
                 found = find_driver(cell, name)
                 if spec.on and spec.on not in drivers and name in {*cell.grippers, *cell.ios}:
                     raise DeviceFault(name, f"it is reached through {spec.on}", "Mend that first.")
-                if found.host not in taken:
-                    stack.enter_context(reserved({name: found}))
-                    taken.add(found.host)
+                taken |= stack.enter_context(reserved({name: found}, taken))
                 drivers[name] = driver = stack.enter_context(opened(cell, name, found, drivers))
                 finding = Finding(name, dict(driver.about()))
                 finding = replace(finding, latency=_latency(name, driver))

@@ -140,6 +140,9 @@ class UrController(Controller):
     def set_slider(self, fraction: float) -> None:
         self._slider = fraction
 
+    def set_payload(self, mass: float) -> None:
+        self._payload = [mass, 0.0, 0.0, 0.0]
+
     def set_remote_control(self, on: bool) -> None:
         self._remote = on
 
@@ -174,6 +177,7 @@ class UrController(Controller):
         self.drop_connections()
         self.set_version(None)
         self._script.stop()
+        self._payload = []
         self._body.arm.reset()
         self._safety, self._frozen, self._ports.plugged_in = NORMAL, False, True
         self._uploads = self._inputs = self._outputs = self._script.zeroings = 0
@@ -246,6 +250,7 @@ class UrController(Controller):
                 "speed_scaling": float(self._script.runtime is Runtime.PLAYING),
                 "target_speed_fraction": self._slider,
                 "runtime_state": self._script.runtime,
+                "payload": self._payload[0] if self._payload else 0.0,
                 "robot_mode": 7 if self._powered else 3,
                 "safety_status_bits": self._safety,
                 "timestamp": time.monotonic(),

@@ -21,7 +21,7 @@ _TYPES = {
     name: kind
     for kind, names in {
         "DOUBLE": "timestamp speed_scaling target_speed_fraction speed_slider_fraction "
-        "standard_analog_output_0 standard_analog_output_1",
+        "standard_analog_output_0 standard_analog_output_1 payload",
         "VECTOR6D": "actual_q actual_qd actual_TCP_pose actual_TCP_force external_force_torque",
         "INT32": "robot_mode",
         "UINT32": "runtime_state robot_status_bits safety_status_bits speed_slider_mask",

@@ -101,6 +101,10 @@ class UrArm(ArmDriver, Freedrive):
         """Of the tool centre point that is set on the pendant."""
         return _pose(self.report()["tcp"])
 
+    def reported_payload(self) -> float | None:
+        """Zero is how a robot is delivered, so it counts as not set."""
+        return self.report()["payload"] or None
+
     def heartbeat(self) -> None:
         if self._sidecar is not None:
             self._sidecar.want(beat=time.monotonic())

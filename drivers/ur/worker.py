@@ -58,7 +58,10 @@ class Worker:
         e_series = polyscope[0] == 5
         dashboard = DashboardClient(address)
         dashboard.connect()
-        self._state = RTDEReceiveInterface(address, 250 if e_series else 125, OUTPUTS)
+        tells_payload = polyscope >= ((5, 5, 1) if e_series else (3, 11))
+        outputs = [*OUTPUTS, "payload"] if tells_payload else OUTPUTS
+        self._state = RTDEReceiveInterface(address, 250 if e_series else 125, outputs)
+        host.report(payload=self._state.getPayload() if tells_payload else None)
         about = {"PolyScope": ".".join(map(str, polyscope)), "ur-rtde": version("ur-rtde")}
         about |= self._check_robot(dashboard, polyscope)
         self._check_ready()
@@ -216,14 +219,13 @@ def _connect(host: Host) -> Worker:
 def work(host: Host) -> None:
     # ur-rtde announces reconnections that this process does not live to make.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    parent = os.getppid()
     worker = _connect(host)
     orderly = False
     try:
         while (wanted := host.wanted()) is not None:
             worker.step(wanted)
             time.sleep(PERIOD)
-        orderly = os.getppid() == parent
+        orderly = host.closed
     except DeviceFault as fault:
         host.fail(fault.cause, fault.fix)
     except Exception as error:

@@ -156,6 +156,7 @@ def test_a_door_that_opens_while_the_robot_unlocks_keeps_it_held(tmp_path):
         command.expect("HELD")
         command.type("continue")
         command.expect("Going on")
+        command.type("continue")  # In impatience. It is read only after the door has opened.
         for door_open in (True, False):
             robot.wait(0.2)
             robot.call("set_input", 0, door_open)
@@ -169,16 +170,20 @@ def test_a_door_that_opens_while_the_robot_unlocks_keeps_it_held(tmp_path):
     assert "emergency stop" in trial["reason"]
 
 
-def test_a_wrong_tool_offset_is_caught_before_anything_moves(tmp_path):
-    with (
-        ur("ur5e_table", tcp=[0, 0, 0.14, 0, 0, 0]) as robot,
-        run(tmp_path, "first_moves", "--yes", UR_HOST=robot.host) as command,
-    ):
+def test_a_wrong_tool_offset_or_payload_is_caught_before_anything_moves(tmp_path, monkeypatch):
+    def refusal():
+        report = api.run("first_moves", out=tmp_path, yes=True)
+        assert report.exit_status == 3
+        return report.trials[0].reason
+
+    with ur("ur5e_table", tcp=[0, 0, 0.14, 0, 0, 0]) as robot:
+        monkeypatch.setenv("UR_HOST", robot.host)
         before = robot.truth()
-        status, trial = command.trial()
+        assert "15 mm" in refusal()
+        robot.call("set_payload", 3.0)
+        assert "payload of 3.00 kg" in refusal()
+        assert robot.truth().details["payload"][0] == 3.0
         assert robot.truth().position == pytest.approx(before.position, abs=1e-3)
-    assert status == 3
-    assert "15 mm" in trial["reason"]
 
 
 def test_every_device_is_probed_before_the_warm_up(tmp_path, monkeypatch):

@@ -192,7 +192,8 @@ def test_io_conforms_on_all_three_banks_and_is_flushed_on_closing(robot, arm):
     assert details(robot)["outputs"] == 1 << 2 | 1 << 3 | 1 << 10 | 1 << 17
 
 
-def test_outputs_go_to_their_stop_states_when_the_host_goes_silent(robot):
+@pytest.mark.parametrize("host", ["goes silent", "sees a fault"])
+def test_outputs_go_to_their_stop_states_when_the_host(robot, host):
     arm = ur_arm(robot.host, watchdog=0.3, state_timeout=2.0)
     io = ur_io(arm, pump={"pin": 0, "on_stop": "off"}, lamp={"pin": 1, "on_stop": "on"}, clamp=2)
     arm.open()
@@ -200,7 +201,7 @@ def test_outputs_go_to_their_stop_states_when_the_host_goes_silent(robot):
     io.write(0, True)
     io.write(2, True)
     eventually(lambda: details(robot)["outputs"] == 0b101)
-    arm.heartbeat()
+    arm.heartbeat() if host == "goes silent" else arm._sidecar.fail("the state is late")
     eventually(lambda: details(robot)["outputs"] == 0b110)
     arm.close()
 
