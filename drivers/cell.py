@@ -142,7 +142,10 @@ class Cell(Spec):
 
 def load_cell(path: str | Path) -> Cell:
     """Read and check a cell file. Raises `InvalidInput`, and connects to nothing."""
-    document = load_document(Path(path))
+    return cell_in(load_document(Path(path)))
+
+
+def cell_in(document: Document) -> Cell:
     _refuse_newer(document)
     problems = list(unknown_models(document))
     try:

@@ -2,7 +2,9 @@
 
 import io
 import math
-import shutil
+import os
+import re
+import stat
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -12,11 +14,23 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
+from sapwood.core.documents import parse_document
 from sapwood.core.geometry import Pose
-from sapwood.drivers.cell import load_cell
+from sapwood.drivers.cell import cell_in
+from sapwood.drivers.robots.device_kinds import MODELS
 
 Written = Mapping[str, Sequence[str]]
 """A pose or a posture, as it is to stand in the file."""
+
+PATHS = (("devices", "model"), ("devices", "recording"), ("obstacles", "mesh"))
+"""The sections of a cell, and the keys of their entries, that may name a file."""
+
+_AROUND = re.compile(
+    r"(?P<head>(?:(?:%.*|[ \t]*(?:#.*)?)\n)*---[ \t]*(?:#.*)?\n)?"
+    r"(?P<body>(?s:.*?))(?P<tail>^\.\.\.(?s:.*))?",
+    re.MULTILINE,
+)
+"""Document markers, and the comments beyond them, which ruamel.yaml would drop."""
 
 
 def written_pose(pose: Pose) -> Written:
@@ -39,25 +53,46 @@ def edit_cell(source: Path, keys: Sequence[str], value: Written, target: Path) -
     lines = [line for line in original.splitlines() if line.lstrip()[:1] not in ("#", "")]
     indent = min({len(line) - len(line.lstrip()) for line in lines} - {0}, default=2)
     yaml.indent(mapping=indent, sequence=indent + 2, offset=indent)
-    root = entry = yaml.load(original.replace("\r\n", "\n"))
+    parts = _AROUND.fullmatch(re.sub(r"\r\n?", "\n", original))
+    assert parts is not None
+    root = entry = yaml.load(parts["body"])
+    _move_paths(root, source.parent.resolve(), target.parent.resolve())
     for key in keys:
         entry = _own_child(entry, key, flow=key == keys[-1])
     for key in entry.keys() - value.keys():
         del entry[key]
     for key, items in value.items():
         _set_list(entry, key, items)
-    text = io.StringIO(newline="\r\n" if "\r\n" in original else "\n")
-    yaml.dump(root, text)
+    yaml.dump(root, body := io.StringIO())
+    text = (parts["head"] or "") + body.getvalue() + (parts["tail"] or "")
+    cell_in(parse_document(text, target))
+    _replace(target.resolve(), text.replace("\n", "\r\n") if "\r\n" in original else text, source)
 
-    target = target.resolve()
+
+def _replace(target: Path, text: str, like: Path) -> None:
+    """A full disk or a power cut leaves the old file whole."""
     with NamedTemporaryFile(dir=target.parent, suffix=".yaml", delete=False) as draft:
-        draft.write(text.getvalue().encode())
-    try:
-        load_cell(draft.name)
-        shutil.copymode(source, draft.name)
-        Path(draft.name).replace(target)
-    finally:
-        Path(draft.name).unlink(missing_ok=True)
+        try:
+            draft.write(text.encode())
+            draft.flush()
+            os.fsync(draft.fileno())
+            os.fchmod(draft.fileno(), stat.S_IMODE(like.stat().st_mode) | stat.S_IWUSR)
+            Path(draft.name).replace(target)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+
+
+def _move_paths(root: Any, old: Path, new: Path) -> None:
+    """Make a copy in another folder name the same files."""
+    named = [
+        (entry, key, entry[key])
+        for section, key in PATHS
+        for entry in (root.get(section) or {}).values()
+        if old != new and entry.get(key) and (key != "model" or entry[key] not in MODELS)
+    ]
+    for entry, key, path in named:
+        if not Path(path).expanduser().is_absolute() and (old / path).exists():
+            entry[key] = os.path.relpath((old / path).parent.resolve() / Path(path).name, new)
 
 
 def _own_child(parent: Any, key: str, *, flow: bool) -> Any:
@@ -66,7 +101,10 @@ def _own_child(parent: Any, key: str, *, flow: bool) -> Any:
     inherited = key not in dict(parent.non_merged_items())
     if not isinstance(child, CommentedMap) or child.anchor.value or inherited:
         parent[key] = CommentedMap(deepcopy(dict(child or {})))
-        if flow:
+        if isinstance(child, CommentedMap):
+            deepcopy(child).copy_attributes(parent[key])
+            parent[key].yaml_set_anchor(None)
+        elif flow:
             parent[key].fa.set_flow_style()
     return parent[key]
 

@@ -134,7 +134,14 @@ def _target(cell: Cell, save: PathLike | None) -> Path:
         raise bad_option(typed, "a shipped cell cannot be changed", advice)
     if target.exists() and not target.samefile(cell.path):
         raise bad_option(typed, f"there is already '{target}'", "Name a new file.")
-    if not os.access(target.resolve().parent, os.W_OK):
+    protected = target.exists() and not (
+        target.stat().st_mode & 0o222 and os.access(target, os.W_OK)
+    )
+    if (
+        protected
+        or not (folder := target.resolve().parent).is_dir()
+        or not os.access(folder, os.W_OK)
+    ):
         raise bad_option(typed, f"cannot write '{target}'", "Choose another place with --save.")
     return target
 
