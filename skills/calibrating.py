@@ -9,12 +9,33 @@ import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import rotation_from_rotvec
-from sapwood.perception.calibration.sighting import SQUARE, Calibration, Sighting
-from sapwood.skills.api import Angle, ArmView, Camera, Length, Pose, offload, skill
+from sapwood.perception.calibration.sighting import COLUMNS, ROWS, SQUARE, Calibration, Sighting
+from sapwood.skills.api import (
+    Angle,
+    Arm,
+    ArmView,
+    Camera,
+    Failure,
+    GripperView,
+    Length,
+    Pose,
+    Speed,
+    World,
+    offload,
+    skill,
+)
 
 TILT = math.radians(22)
 SHIFT = 0.04
 """Metres by which the poses also move to and from the board, and across it."""
+REACH = 0.3
+"""Metres from where the operator left it, beyond which the tool is never sent."""
+LONGEST_HOLDER = 0.45
+"""Metres from the tool, beyond which a board cannot be on it."""
+BORDER = 0.03
+"""Metres of plate, and of doubt, that are assumed around the board's pattern."""
+NO_WAY = ("unreachable", "no_path", "collision", "joint_limit", "workspace")
+"""The codes of moves that were refused, as opposed to those that hit something."""
 
 
 @skill(loads=["sapwood.perception.calibration.board"])
@@ -43,27 +64,70 @@ async def see_board(
 def poses_around_board(
     arm: ArmView,
     camera: Camera,
+    gripper: GripperView | None,
+    world: World,
     sighting: Sighting,
+    square: Annotated[Length, Field(gt=0)] = SQUARE,
     count: Annotated[int, Field(ge=1, le=100)] = 16,
     tilt: Annotated[Angle, Field(gt=0, le=math.pi / 4)] = TILT,
 ) -> list[Pose]:
-    """Tool poses near the present one that show the board from all sides. Nothing moves.
+    """Tool poses within 30 cm that show the board from all sides. Nothing moves.
+
+    The board is added to the world, so that moves keep clear of it, or keep it clear of things.
+    Fails with `wrong_camera_pose` if the cell's rough pose puts a carried board far from the tool.
 
     Args:
         sighting: What `see_board` found from here.
+        square: The side of one square, as measured on the print.
         count: How many poses.
         tilt: The most that any is turned from the present one, about each axis.
     """
     board, poses = camera.pose @ sighting.camera_from_board, []
+    carried = camera.mounted_on != arm.name
+    if carried and (gap := math.dist(board.position, arm.pose.position)) > LONGEST_HOLDER:
+        raise Failure(
+            f"the cell's pose of {camera.name} puts the board {gap * 100:.0f} cm from the tool "
+            "that should carry it. Correct that pose roughly, or calibrate with --by-hand",
+            code="wrong_camera_pose",
+        )
+    half = np.array([COLUMNS, ROWS]) * square / 2 + BORDER
+    x, y = np.meshgrid(*(np.linspace(-side, side, 40) for side in half))
+    plate = board.apply(np.column_stack([x.ravel(), y.ravel(), np.zeros(x.size)]))
+    if gripper or not carried:
+        world.put("calibration board", plate)
+    if gripper and carried:
+        world.attach("calibration board", gripper.name, arm.pose)
     pivot = Pose(board.position, camera.pose.rotation)
     for index in range(count):
         around = 2 * math.pi * index / count
-        x, y, twist = math.cos(around), math.sin(around), math.sin(3 * around)
-        lean = rotation_from_rotvec(tilt * np.array([x, y, 0]))
-        turn = lean @ rotation_from_rotvec((0, 0, tilt * twist))
+        lean = rotation_from_rotvec(tilt * np.array([math.cos(around), math.sin(around), 0]))
+        turn = lean @ rotation_from_rotvec((0, 0, tilt * math.sin(3 * around)))
         shift = SHIFT * np.array([math.cos(2 * around), 0, math.cos(5 * around)])
-        poses.append(pivot @ Pose(shift, turn) @ pivot.inverse() @ arm.pose)
+        pose = pivot @ Pose(shift, turn) @ pivot.inverse() @ arm.pose
+        away = pose.position - arm.pose.position
+        poses.append(pose.shifted(away * (REACH / max(REACH, math.hypot(*away)) - 1)))
     return poses
+
+
+@skill
+async def move_linear_if_clear(
+    arm: Arm, target: Pose, speed: Annotated[Speed, Field(gt=0)] = 0.1
+) -> bool:
+    """Move the tool straight to a pose if the way is free, and give whether it arrived.
+
+    Unlike a move that is `optional`, it still fails on a bump or a protective stop.
+
+    Args:
+        target: The tool's pose.
+        speed: The tool's top speed.
+    """
+    try:
+        await arm.move_linear(target, speed=speed)
+    except Failure as failure:
+        if failure.code not in NO_WAY:
+            raise
+        return False
+    return True
 
 
 @skill(loads=["sapwood.perception.calibration.hand_eye"])

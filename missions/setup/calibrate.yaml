@@ -25,7 +25,8 @@ tree:
             as: view
           - set: {seen: "=seen + [view]"}
     else:
-      - poses_around_board: {camera: =camera, arm: =arm, sighting: =view, count: =views}
+      - poses_around_board:
+          {camera: =camera, arm: =arm, sighting: =view, square: =square, count: =views}
         as: poses
       - ask:
           question: The arm will circle the board, up to 30 cm from here. Is there room?
@@ -34,8 +35,9 @@ tree:
       - check: room == "yes"
       - for_each: {item: pose, in: =poses}
         do:
-          optional: true
-          sequence: [{move_to: {arm: =arm, target: =pose}}, *look]
+          - move_linear_if_clear: {arm: =arm, target: =pose}
+            as: arrived
+          - {if: arrived, sequence: [*look]}
   - solve_hand_eye: {sightings: =seen}
     as: found
   - metric: {calibration: =found}

@@ -52,7 +52,9 @@ def write_sheet(path: Path) -> None:
 def find_board(colour: NDArray[np.uint8], lens: Intrinsics, square: float = SQUARE) -> Sighting:
     """Fails with `no_board` unless enough of its corners are seen."""
     board, grey = _board(square), cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
-    found, ids, _, _ = cv2.aruco.CharucoDetector(board).detectBoard(grey)
+    settings = cv2.aruco.CharucoParameters()
+    settings.tryRefineMarkers = True  # Or most markers of a blurred board go unread.
+    found, ids, _, _ = cv2.aruco.CharucoDetector(board, settings).detectBoard(grey)
     count = 0 if ids is None else len(ids)
     if count < MIN_CORNERS or board.checkCharucoCornersCollinear(ids):
         reason = f"the camera sees {count} corners of the board, and needs {MIN_CORNERS}"

@@ -5,7 +5,8 @@ Y the board on its holder. Both are solved linearly, then refined on the error i
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import least_squares
@@ -17,11 +18,14 @@ from sapwood.perception.calibration.sighting import Calibration, Sighting
 MIN_VIEWS = 6
 MIN_SPREAD = math.radians(4)
 """RMS turn that every direction must undergo. A fixed axis hides the offset along it."""
-MAX_RESIDUAL = 2.0
-"""Pixels."""
-MAX_POSITION_ERROR, MAX_ANGLE_ERROR = 0.002, math.radians(0.3)
+MAX_RESIDUAL = 0.003
+"""Metres at the board, so that the limit is the same at every resolution."""
+MAX_POSITION_ERROR, MAX_ANGLE_ERROR = 0.005, math.radians(0.5)
+"""An arm's own errors alone can leave half of this, however good the poses."""
 MAX_SCALE_ERROR = 0.01
 """The share by which the board may appear larger or smaller than it was said to be."""
+CORNER_NOISE, FOCAL_NOISE, ARM_NOISE = 0.2, 0.005, (0.0003, 0.0004)
+"""The standard deviations that weight the fit: pixels, a share, and metres and radians."""
 
 
 def solve_hand_eye(views: Sequence[Sighting]) -> Calibration:
@@ -37,29 +41,28 @@ def solve_hand_eye(views: Sequence[Sighting]) -> Calibration:
             "Tilt the tool by 20 deg or so in several directions",
             code="undetermined",
         )
-    start = _linear(views)
-    if abs((scale := _refine(views, *start, scaled=True)[2]) - 1) > MAX_SCALE_ERROR:
+    if abs((scale := _Fit(views, scaled=True).scale) - 1) > MAX_SCALE_ERROR:
         raise Failure(
             f"the board seems to be {scale:.1%} of its stated size. Measure a square and give "
             "its size, and see that the board cannot move",
             code="inconsistent",
         )
-    camera, board, _ = _refine(views, *start)
-    residual = math.sqrt(2 * np.mean(_misses(views, camera, board, 1.0) ** 2))
-    if residual > MAX_RESIDUAL:
+    fit = _Fit(views, scaled=False)
+    pixel_sizes = (view.camera_from_board.position[2] / view.intrinsics.fx for view in views)
+    if (apart := _rms(map(np.multiply, fit.misses, pixel_sizes))) > MAX_RESIDUAL:
         raise Failure(
-            f"the views disagree by {residual:.1f} pixels. The board or the camera moved on its "
+            f"the views disagree by {apart * 1000:.1f} mm. The board or the camera moved on its "
             "mount, or the cell has the camera on the wrong device",
             code="inconsistent",
         )
-    shift, turn = _jackknife(views, camera, board)
+    shift, turn = fit.doubt()
     if shift > MAX_POSITION_ERROR or turn > MAX_ANGLE_ERROR:
         raise Failure(
             f"these poses leave {shift * 1000:.1f} mm and {math.degrees(turn):.2f} deg of doubt. "
             "Use more, with larger tilts and the board nearer to the camera",
             code="undetermined",
         )
-    return Calibration(camera, residual, shift, turn, len(views))
+    return Calibration(fit.camera, _rms(fit.misses), shift, turn, len(views))
 
 
 def _linear(views: Sequence[Sighting]) -> tuple[Pose, Pose]:
@@ -80,31 +83,65 @@ def _nearest_rotation(entries: Array) -> Array:
     return rotation
 
 
-def _misses(views: Sequence[Sighting], camera: Pose, board: Pose, scale: float) -> Array:
-    misses = []
-    for view in views:
-        seen = ((view.holder_from_mount @ camera).inverse() @ board).apply(scale * view.corners)
-        lens = view.intrinsics
-        misses.append(
-            seen[:, :2] / seen[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy) - view.pixels
-        )
-    return np.concatenate(misses).ravel()
+class _Fit:
+    """Least squares over small changes to X, Y, the focal length and the board's size.
+
+    All the corners of a view share the arm's error in it. So a view's misses count for little in
+    the directions that such an error could explain.
+    """
+
+    def __init__(self, views: Sequence[Sighting], *, scaled: bool) -> None:
+        self._views = views
+        self._camera, self._board = _linear(views)
+        self._discounts = [self._discount(view) for view in views]
+        fit = least_squares(self._weighted, np.zeros(13 + scaled), method="lm", x_scale="jac")
+        self._solution = fit
+        self.camera = self._camera @ _nudge(fit.x[:6])
+        self.scale = 1 + float(fit.x[13:].sum())
+        self.misses = self._all_misses(fit.x)
+
+    def doubt(self) -> tuple[float, float]:
+        """The camera's standard errors, from leaving out one view at a time (the jackknife)."""
+        slopes, misses = self._solution.jac, self._solution.fun
+        ends = np.cumsum([0, *map(len, self.misses)])
+        kept = (np.r_[:first, last : len(misses)] for first, last in pairwise(ends))
+        changes = np.array([np.linalg.lstsq(slopes[rows], misses[rows])[0][:6] for rows in kept])
+        variances = (len(changes) - 1) * changes.var(axis=0)
+        return math.sqrt(variances[:3].sum()), math.sqrt(variances[3:].sum())
+
+    def _all_misses(self, x: Array) -> list[Array]:
+        camera, board = self._camera @ _nudge(x[:6]), self._board @ _nudge(x[6:12])
+        factors = 1 + x[12], 1 + x[13:].sum()
+        return [
+            _misses(view, (view.holder_from_mount @ camera).inverse() @ board, *factors)
+            for view in self._views
+        ]
+
+    def _weighted(self, x: Array) -> Array:
+        pairs = zip(self._all_misses(x), self._discounts, strict=True)
+        weighted = [discount @ misses / CORNER_NOISE for misses, discount in pairs]
+        return np.concatenate([*weighted, [x[12] / FOCAL_NOISE]])
+
+    def _discount(self, view: Sighting) -> Array:
+        def misses(arm: Pose) -> Array:
+            return _misses(view, (arm @ self._camera).inverse() @ self._board, 1.0, 1.0)
+
+        arm, errors = view.holder_from_mount, [_nudge(x) for x in np.diag(np.repeat(ARM_NOISE, 3))]
+        wrong = [misses(pose) for error in errors for pose in (arm @ error, error @ arm)]
+        axes, sizes, _ = np.linalg.svd((wrong - misses(arm)).T / CORNER_NOISE, full_matrices=False)
+        discount: Array = np.eye(len(axes)) - axes * (1 - 1 / np.hypot(1, sizes)) @ axes.T
+        return discount
 
 
-def _refine(
-    views: Sequence[Sighting], camera: Pose, board: Pose, *, scaled: bool = False
-) -> tuple[Pose, Pose, float]:
-    def unpack(x: Array) -> tuple[Pose, Pose, float]:
-        first, second = (Pose(x[i : i + 3], rotation_from_rotvec(x[i + 3 : i + 6])) for i in (0, 6))
-        return camera @ first, board @ second, 1 + float(x[12:].sum())
-
-    fit = least_squares(lambda x: _misses(views, *unpack(x)), np.zeros(12 + scaled), method="lm")
-    return unpack(fit.x)
+def _nudge(x: Array) -> Pose:
+    return Pose(x[:3], rotation_from_rotvec(x[3:]))
 
 
-def _jackknife(views: Sequence[Sighting], camera: Pose, board: Pose) -> tuple[float, float]:
-    """Standard errors that count the arm's own inaccuracy, which is shared by a view's corners."""
-    others = ([*views[:i], *views[i + 1 :]] for i in range(len(views)))
-    changes = np.array([camera.distance_to(_refine(rest, camera, board)[0]) for rest in others])
-    shift, turn = np.sqrt((len(views) - 1) * np.mean(changes**2, axis=0))
-    return float(shift), float(turn)
+def _misses(view: Sighting, camera_from_board: Pose, zoom: float, scale: float) -> Array:
+    seen, lens = camera_from_board.apply(scale * view.corners), view.intrinsics
+    pixels = zoom * seen[:, :2] / seen[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy)
+    return np.ravel(pixels - view.pixels)
+
+
+def _rms(misses: Iterable[Array]) -> float:
+    return math.sqrt(2 * np.mean(np.concatenate([*misses]) ** 2))
