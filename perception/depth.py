@@ -157,3 +157,12 @@ def hidden(points: Array, scans: Sequence[Scan], slack: float) -> Mask:
         read = scan.depth[pixels]
         unseen[inside] &= (read > 0) & (depth[inside] > read + slack)
     return unseen
+
+
+def seen_through(points: Array, scans: Sequence[Scan], slack: float) -> Mask:
+    """Which points, in some image, are over `slack` metres in front of what it shows."""
+    empty = np.zeros(len(points), bool)
+    for scan in scans:
+        inside, depth, pixels = _project(points, scan)
+        empty[inside] |= scan.depth[pixels] > depth[inside] + slack
+    return empty

@@ -15,7 +15,6 @@ from sapwood.skills.api import (
     Arm,
     ArmView,
     Camera,
-    Cloud,
     Failure,
     Force,
     Gripper,
@@ -165,7 +164,7 @@ async def confirm_placed(world: World, placed: PlacedShape, seen: Seen) -> Found
     """Check by sight that an object stayed as it was placed, and give it as it now is.
 
     One that was set down must not have tipped or slid off. One that was threaded on may have
-    swung, but must still hang there. Fails with `not_placed`.
+    swung, but must still hang there. The parent must not have moved. Fails with `not_placed`.
 
     Args:
         placed: From `transfer_placement`.
@@ -173,7 +172,7 @@ async def confirm_placed(world: World, placed: PlacedShape, seen: Seen) -> Found
     """
     from sapwood.perception.warp.registration import settled
 
-    shape = await offload(settled, placed, Cloud.merge([view.cloud for view in seen.views]))
+    shape = await offload(settled, placed, seen.views)
     for one in (shape, placed.parent):
         put_in_world(world, one)
     return shape

@@ -20,20 +20,24 @@ ON_SURFACE = 0.008
 """Metres from a known shape within which a point is of that shape."""
 STRANGENESS_WEIGHT = 0.2
 """Score that a fit loses, against those of other things, for each unit of its strangeness."""
+AS_GOOD = 0.03
+"""Scores that differ by less than this are alike."""
 WHOLE = 0.97
 """The share of a thing that an image must have in its frame."""
 NEARLY = ("unknown_yaw", "ambiguous")
 """Failures that mean that the thing may well be of the category."""
 
+Found = tuple[ShapeFit, Cloud, float]
+
 
 def choose_shape(
     model: CategoryModel, seen: Seen, taken: Sequence[ShapeFit], upright: bool, need_yaw: bool
-) -> tuple[ShapeFit, Cloud, float]:
+) -> Found:
     """The best fit among the things that are not `taken`, its cloud, and the z beneath it.
 
     Raises Failure, with the reason for each thing, if none fits.
     """
-    found: list[tuple[ShapeFit, Cloud, float]] = []
+    found: list[Found] = []
     refusals: list[tuple[str, Failure]] = []
     for name, cloud in _candidates(seen, taken):
         support = float(seen.surface.under(cloud.points.mean(axis=0)))
@@ -50,7 +54,8 @@ def choose_shape(
         except Failure as failure:
             refusals.append((name, failure))
     if found:
-        return max(found, key=lambda one: one[0].score - STRANGENESS_WEIGHT * strangeness(one[0]))
+        wholes = [one for one in found if not any(_is_part(one, other) for other in found)]
+        return max(wholes, key=lambda one: one[0].score - STRANGENESS_WEIGHT * strangeness(one[0]))
     if not refusals:
         raise Failure(f"there is nothing in sight that could be a {model.name}", "not_seen")
     refusals.sort(key=lambda refusal: refusal[1].code not in NEARLY)
@@ -62,6 +67,13 @@ def is_of(points: Array, fit: ShapeFit) -> bool:
     """Whether most of the points lie on a shape."""
     local = fit.pose.inverse().apply(points[:: 1 + len(points) // 300])
     return bool(np.median(KDTree(fit.points).query(local)[0]) < ON_SURFACE)
+
+
+def _is_part(one: Found, other: Found) -> bool:
+    """The lower half of a box also looks like a box. The whole is meant, if it fits as well."""
+    (fit, cloud, _), (whole, more, _) = one, other
+    fits = whole.score > fit.score - AS_GOOD
+    return len(more) > len(cloud) and fits and is_of(cloud.points, whole)
 
 
 def _candidates(seen: Seen, taken: Sequence[ShapeFit]) -> Iterator[tuple[str, Cloud]]:

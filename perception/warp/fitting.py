@@ -11,7 +11,7 @@ from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.warp.category import CategoryModel, load_model
 from sapwood.perception.warp.neighbours import CROPPED, POSSIBLE, sight
-from sapwood.perception.warp.observation import observe
+from sapwood.perception.warp.observation import Observation, measured, observe, table_under
 from sapwood.perception.warp.search import DISTINCT, Guess, Search, apart
 from sapwood.perception.warp.shape_fit import ShapeFit
 
@@ -52,25 +52,58 @@ def fit_shape(
     need_yaw: bool = True,
     limits: Limits | None = None,
 ) -> ShapeFit:
-    """Complete the one object that `points` are of, in a world whose z is up.
+    """Complete the one object that `points` are of, in metres, in a world whose z is up.
 
     Args:
+        points: (n, 3), or an image of them. NaNs, repeats, strays and scraps of table do no harm.
         viewpoints: Where the camera was, for all the points or for each. They tell the two sides
             of a wall apart and rule out shapes that would have been seen, so give them if you can.
-        upright: Whether the object is known to stand the way that the model's meshes did.
+        upright: Whether the object is known to stand the way that the model's meshes did. In a
+            frame whose z is not up, such as a camera's, it must be false.
         support: The z of the surface that it rests on.
         need_yaw: If false, an unseen handle gives `yaw_known=False` instead of a Failure.
 
     Raises:
         Failure: With code too_few_points, poor_fit, ambiguous or unknown_yaw.
     """
-    limits, name = limits or Limits(), model.name
-    seen = observe(points, viewpoints, model.traits.size)
+    limits = limits or Limits()
+    points, eyes = measured(points, viewpoints)
+    try:
+        return _fit(
+            model, observe(points, eyes, model.traits.size), upright, support, need_yaw, limits
+        )
+    except Failure as failure:
+        if failure.code != "poor_fit" or (support is None and not upright):
+            raise
+        # The lowest points are kept at first, as they may be a box's floor or a rack's foot.
+        table, level = table_under(points, support)
+        if not limits.jutting < table.mean() < 1:
+            raise
+        try:
+            seen = observe(
+                points[~table], None if eyes is None else eyes[~table], model.traits.size
+            )
+            return _fit(model, seen, upright, level, need_yaw, limits)
+        except Failure as second:
+            raise (second if second.code == "unknown_yaw" else failure) from None
+
+
+def _fit(
+    model: CategoryModel,
+    seen: Observation,
+    upright: bool,
+    support: float | None,
+    need_yaw: bool,
+    limits: Limits,
+) -> ShapeFit:
+    name = model.name
     if seen.noise > limits.noise * seen.size or not 0.2 < seen.size / model.traits.size < 5:
         raise Failure(
             f"this is no {name}: the cloud spreads {100 * seen.size:.3g} cm from its centre with "
             f"{1000 * seen.noise:.3g} mm of noise, and a {name} about "
-            f"{100 * model.traits.size:.2g} cm",
+            f"{100 * model.traits.size:.2g} cm"
+            + "; are the points in metres?"
+            * (seen.size > 20 * model.traits.size),
             "poor_fit",
         )
     if _thickness(seen.points) < limits.thickness * _thickness(model.points[0].astype(float)):
@@ -141,11 +174,24 @@ def _judged(search: Search, best: Guess, limits: Limits) -> ShapeFit:
         reason = f"only {covered:.0%} of a {name} was seen; look from another side"
         raise Failure(reason, "ambiguous")
     else:
-        telling = distances[fit.model.telling] < tolerance + 0.05 * seen.size
-        known = not len(telling) or bool(telling.mean() >= limits.telling)
+        shown = _telling_share(fit, distances, tolerance + 0.05 * seen.size)
+        known = shown >= limits.telling
         score, residual = explained - contradicted, float(best.residuals.mean())
         return replace(fit, score=score, residual=residual, yaw_known=known)
     raise Failure(f"this does not look like a {name}: {reason}", "poor_fit")
+
+
+def _telling_share(fit: ShapeFit, distances: Array, near: float) -> float:
+    """How much of a handle or a peg has points near it, and 1 if the category has none.
+
+    Its roots do not count, since they are near the body's points whichever way it faces.
+    """
+    telling, points = fit.model.telling, fit.points
+    if not telling.any():
+        return 1.0
+    from_body = np.asarray(KDTree(points[~telling]).query(points[telling])[0])
+    clear = from_body >= min(near, np.median(from_body))
+    return float(np.mean(distances[telling][clear] < near))
 
 
 def _thickness(points: Array) -> float:

@@ -23,6 +23,8 @@ RANGE_NOISE = 0.002
 camera's errors are smooth, so the points alone understate them."""
 GRID = 96
 """Cells along each side of a view's depth map."""
+SKIN = 0.005
+"""Metres above a table within which its noisy points lie."""
 
 
 class Sightlines(NamedTuple):
@@ -56,13 +58,46 @@ class Observation:
         return 0.002 + 2 * self.noise
 
 
+def measured(points: Array, viewpoints: Array | None) -> tuple[Array, Array | None]:
+    """The finite points as rows, each of them once, and a viewpoint for each.
+
+    Cameras write every pixel without depth as one and the same point, which would outweigh the
+    object. Raises ValueError for arrays of the wrong shape, and Failure if too little is left.
+    """
+    points = np.asarray(points, float)
+    eyes = np.zeros(3) if viewpoints is None else np.asarray(viewpoints, float)
+    if points.size and (
+        points.shape[-1:] != (3,) or eyes.shape not in ((3,), (1, 3), points.shape)
+    ):
+        given = f"{points.shape}" + ("" if viewpoints is None else f" and {eyes.shape}")
+        raise ValueError(
+            f"expected points of shape (n, 3), and one viewpoint or one for each, not {given}"
+        )
+    points = points.reshape(-1, 3)
+    eyes = np.broadcast_to(eyes.reshape(-1, 3), points.shape)
+    rows = _first_finite(np.ascontiguousarray(points), np.ascontiguousarray(eyes))
+    _require(len(rows), "distinct finite points")
+    return points[rows], None if viewpoints is None else eyes[rows]
+
+
+def table_under(points: Array, support: float | None) -> tuple[NDArray[np.bool_], float]:
+    """Which points are scraps of a level surface round the object's foot, and its z.
+
+    If `support` is unknown, it is the lowest layer that has more than stray points in it.
+    """
+    heights = points[:, 2]
+    if support is None:
+        low = np.sort(heights)
+        counts = np.searchsorted(low, low + SKIN) - np.arange(len(low))
+        first = int(np.argmax(counts > counts.max() / 3))
+        support = float(np.median(low[first : first + 2 * counts[first]]))
+    return heights < support + SKIN, support
+
+
 def observe(points: Array, viewpoints: Array | None, typical_size: float) -> Observation:
-    """Raises Failure if too little is left."""
-    points = np.asarray(points, float).reshape(-1, 3)
-    eyes = np.broadcast_to(np.zeros(3) if viewpoints is None else viewpoints, points.shape)
-    usable = (np.abs(points) < 1e4).all(axis=1) & np.isfinite(eyes).all(axis=1)
-    points, eyes = points[usable], eyes[usable]
-    _require(len(points), "finite points")
+    """For what `measured` gave. Raises Failure if too little is left."""
+    _require(len(points), "points above the table")
+    eyes = np.zeros_like(points) if viewpoints is None else viewpoints
     middle = np.median(points[:: 1 + len(points) // 2000], axis=0)
     cameras, views = _cameras(np.ascontiguousarray(eyes, float) - middle)
     points = points - middle
@@ -99,6 +134,19 @@ def _require(count: int, what: str) -> None:
     if count < FEWEST_POINTS:
         reason = f"the cloud has {count} {what}, and a fit needs {FEWEST_POINTS}"
         raise Failure(reason, "too_few_points")
+
+
+@njit(cache=True, nogil=True)
+def _first_finite(points: Any, eyes: Any) -> Any:
+    """The rows that are finite, and whose point is in no earlier row."""
+    met, rows, count = {(np.inf, np.inf, np.inf)}, np.empty(len(points), np.int64), 0
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        if abs(x) + abs(y) + abs(z) < 1e4 and np.isfinite(eyes[i, 0] + eyes[i, 1] + eyes[i, 2]):
+            met.add((x, y, z))
+            if len(met) > count + 1:
+                rows[count], count = i, count + 1
+    return rows[:count]
 
 
 @njit(cache=True, nogil=True)

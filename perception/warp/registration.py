@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
-from sapwood.perception.cloud import Cloud, PointTest
-from sapwood.perception.depth import cloud_from_scan
+from sapwood.perception.cloud import Cloud, PointTest, View
+from sapwood.perception.depth import cloud_from_scan, seen_through
 from sapwood.perception.scan import Scan
 from sapwood.perception.warp.found import FoundShape, PlacedShape
 from sapwood.perception.warp.shape_fit import ShapeFit
@@ -35,6 +35,8 @@ MOST_TILT = np.radians(12)
 """By which an object that was set down may have tipped."""
 MOST_SLIDE = 0.03
 """Metres by which it may have slid."""
+MOST_VANISHED = 0.08
+"""The share of the parent that may be seen to be missing before it counts as moved."""
 SWING = np.radians(45)
 """To either side, by a hanging object that has just been let go."""
 OFF_PEG = 0.022
@@ -128,10 +130,13 @@ def displacement(fit: ShapeFit, one: Pose, other: Pose) -> float:
     return float(np.linalg.norm(one.apply(fit.points) - other.apply(fit.points), axis=1).mean())
 
 
-def settled(placed: PlacedShape, cloud: Cloud) -> FoundShape:
-    """The object where a later cloud shows it. Raises Failure unless that is as it was placed."""
+def settled(placed: PlacedShape, views: Sequence[View]) -> FoundShape:
+    """The object where later views show it. Raises Failure unless that is as it was placed."""
     child, parent, released = placed.shape, placed.parent, placed.shape.fit.pose
     surface, holder = Surface(child.fit), Surface(parent.fit)
+    if _vanished(parent, [view.scan for view in views]) > MOST_VANISHED:
+        raise Failure(f"{parent} is no longer where it was", "not_placed")
+    cloud = Cloud.merge([view.cloud for view in views])
     cloud = cloud[cloud.points[:, 2] > parent.support + 2 * APART]
     cloud = _around(cloud, surface, released, 4 * MOST_SLIDE if placed.hangs else MOST_SLIDE)
     cloud = cloud[holder.gaps(parent.fit.pose, cloud.points, APART + EXPLAINED) > APART + EXPLAINED]
@@ -163,6 +168,15 @@ def swept(placed: PlacedShape) -> Array:
     )
     swung = np.vstack([points @ turn.T for turn in turns]) + placed.pivot
     return np.vstack([swung, swung - 2 * MOST_SLIDE * placed.outwards])
+
+
+def _vanished(shape: FoundShape, scans: Sequence[Scan]) -> float:
+    """The share of a shape, above the table, round which the images show empty space."""
+    points = shape.fit.pose.apply(shape.fit.points)
+    points = points[points[:, 2] > shape.support + 2 * APART]
+    offsets = APART * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)])
+    empty = np.all([seen_through(points + offset, scans, APART) for offset in offsets], axis=0)
+    return float(empty.sum() / max(len(points), 1))
 
 
 def _around(cloud: Cloud, surface: Surface, pose: Pose, reach: float) -> Cloud:

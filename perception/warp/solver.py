@@ -75,6 +75,12 @@ def refine(
         world += state[:3]
         verdicts = sight(world, sightlines, 3 * stage.scale, limits.support)
         cost += 0.5 * EVIDENCE * (verdicts == IN_FRONT).sum() / probes
+        if not len(sightlines[0]) and np.isnan(limits.support):
+            # Nothing else would stop a plain wall from running on past the ends of the cloud.
+            low, high = local[:, 2].min() - 2 * stage.scale, local[:, 2].max() + 2 * stage.scale
+            for j in range(probes):
+                if not low < model[2, j] < high:
+                    verdicts[j] = EMPTY
         strays = np.flatnonzero(verdicts == EMPTY)
         flat = np.zeros((6, count), np.float32)
         flat[:3] = local.T

@@ -6,7 +6,7 @@ import pytest
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Pose, rotation_from_rotvec
 from sapwood.perception.camera_noise import DepthNoise, noisy_depth
-from sapwood.perception.cloud import Cloud
+from sapwood.perception.cloud import View
 from sapwood.perception.depth import cloud_from_scan
 from sapwood.perception.rasteriser import Stage, looking_at
 from sapwood.perception.scan import Intrinsics, Scan
@@ -51,19 +51,22 @@ def test_a_slip_is_measured_despite_a_miscalibrated_camera(angle):
         assert found is None
 
 
-def look_after(name, change):
+def look_after(name, change, pushed=(0, 0, 0)):
     shown = demonstration(name)
     child, parent = shown.child.fit, shown.parent.fit
     placement = transfer_placement(shown, child, parent, limit=1)[0]
     goal, true = placement.goal, change(placement)
-    view = scan([child.local_mesh.moved(true), parent.mesh], goal.pivot)
-    cloud: Cloud = cloud_from_scan(view)
+    view = scan(
+        [child.local_mesh.moved(true), parent.local_mesh.moved(parent.pose.shifted(pushed))],
+        goal.pivot,
+    )
+    cloud = cloud_from_scan(view)
     shapes = (
         FoundShape(f.model.name, f, cloud, 0.0)
         for f in (replace(child, pose=placement.pose), parent)
     )
     placed = PlacedShape(*shapes, goal.pivot, goal.outwards, goal.hangs)
-    return displacement(child, settled(placed, cloud).fit.pose, true)
+    return displacement(child, settled(placed, [View(view, cloud)]).fit.pose, true)
 
 
 def test_a_mug_that_has_swung_and_slid_still_hangs():
@@ -86,3 +89,9 @@ def test_an_object_that_fell_or_tipped_is_not_placed(name, change):
     with pytest.raises(Failure) as failure:
         look_after(name, change)
     assert failure.value.code == "not_placed"
+
+
+def test_a_bottle_is_not_in_a_box_that_was_pushed_away():
+    assert look_after("box_bottle", lambda p: p.pose) < 0.003
+    with pytest.raises(Failure, match="no longer where it was"):
+        look_after("box_bottle", lambda p: p.pose, pushed=(0, 0.13, 0))
