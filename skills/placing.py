@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import Array
@@ -23,6 +24,8 @@ from sapwood.skills.picking import FEELING_SPEED, forget_load, hand_of, require_
 
 HEADROOM = 0.04
 """Metres by which the object clears all that it is carried over, since it may sag or swing."""
+SAG = 0.55
+"""The share of its reach from the fingers by which a wide load may droop, if that is more."""
 CREEP = 0.015
 """Metres above the expected touch from which the arm creeps."""
 OVERSHOOT = 0.12
@@ -136,13 +139,15 @@ async def _choose_descent(
         solid = points_on([held, hand.points(opening, 0.01)])
         found = [await offload(placement_under, pose, solid, filled, world.obstacle_mask(0.0))]
     start = arm.pose.position
+    droop = SAG * float(np.hypot(*(held @ arm.pose.rotation.T)[:, :2].T).max())
     descents = []
     for placement in found:
         touch = placement.world_from_tool
         hanging = -(held @ touch.rotation[2]).min()
         over_all = highest_between(filled, start, touch.position) + hanging - touch.z
-        for rise in sorted({max(over_all, placement.rise), placement.rise}, reverse=True):
-            descents.append((touch.shifted((0, 0, rise + HEADROOM)), touch))
+        highest = max(over_all, placement.rise) + max(HEADROOM, droop)
+        for rise in sorted({highest, placement.rise + HEADROOM}, reverse=True):
+            descents.append((touch.shifted((0, 0, rise)), touch))
     routes = [[above, touch.shifted((0, 0, CREEP))] for above, touch in descents]
     reaches = await arm.reachable(routes, first=1)
     if reaches[-1].joints is None:

@@ -210,3 +210,14 @@ def test_a_camera_aimed_a_degree_off_sees_no_ghosts_of_the_table_or_the_arm(run)
     flaw = "cameras: {wrist: {mounting_error: {xyz: [3 mm, 0, 0], rpy: [0, 1 deg, 0]}, noise: 2}}"
     trial = run("", f"part: {CUBE}, bin: {BIN}", f"{flaw}\n{IN_BIN}")
     assert (trial.outcome, trial.goal_met) == ("success", True)
+
+
+def test_a_wide_load_that_droops_is_carried_clear_of_the_bin(run):
+    bowl = "{shape: bowl, radius: 8 cm, height: 5.5 cm, mass: 150 g, pose: {xyz: [0.45, -0.2, 0]}}"
+    trial = run(
+        f"{PICK}, {{place: {{at: '=seen.containers[0]'}}}}, {{metric: {{z: =arm.pose.z}}}}",
+        f"part: {bowl}, bin: {BIN}",
+        IN_BIN,
+    )
+    assert (trial.outcome, trial.goal_met) == ("success", True)
+    assert trial.metrics["z"] > 0.19
