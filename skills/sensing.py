@@ -150,8 +150,8 @@ def count_pieces(part: SensedObject, among: Seen, arrived: int = 1) -> int:
         arrived: How many new things were seen where the part was put.
     """
     shares = [solids.within(thing.cloud.points, part, TOUCHING).mean() for thing in among.objects]
-    inside, touching = sum(share > MOSTLY for share in shares), np.count_nonzero(shares)
-    return int(max(1, inside, min(touching, arrived)))
+    inside, touching = (sum(bool(share > least) for share in shares) for least in (MOSTLY, 0))
+    return max(1, inside, min(touching, arrived))
 
 
 def _interpret(
