@@ -11,6 +11,7 @@ It is spoken to through its standard input, and ends when that closes, so none i
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import pkgutil
@@ -108,6 +109,10 @@ class StandIn:
         """Call a method of the controller between two steps."""
         return self._ask("call", method, *arguments)
 
+    def renew(self, **settings: Any) -> None:
+        """Build the controller afresh at the same address, which is quicker than a new process."""
+        self._ask("renew", settings)
+
     def wait(self, seconds: float) -> Truth:
         """Let some time pass on the stand-in's own clock."""
         end = self.truth().time + seconds
@@ -167,7 +172,12 @@ def _serve(name: str, settings: dict[str, Any]) -> None:
         if not (line := sys.stdin.readline()):
             return
         verb, *arguments = json.loads(line)
-        if verb == "call":
+        if verb == "renew":
+            del controller
+            gc.collect()  # Which closes its sockets.
+            controller, answer = pkgutil.resolve_name(name)(host, **arguments[0]), None
+            clock, last_moved, stepped = 0.0, 0.0, time.monotonic()
+        elif verb == "call":
             answer = getattr(controller, arguments[0])(*arguments[1:])
         else:
             if verb == "inject":

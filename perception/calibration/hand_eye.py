@@ -95,14 +95,14 @@ class _Fit:
         self._camera, self._board = _linear(views)
         self._discounts = [self._discount(view) for view in views]
         fit = least_squares(self._weighted, np.zeros(13 + scaled), method="lm", x_scale="jac")
-        self._solution = fit
+        self._slopes, self._left = np.asarray(fit.jac), fit.fun
         self.camera = self._camera @ _nudge(fit.x[:6])
         self.scale = 1 + float(fit.x[13:].sum())
         self.misses = self._all_misses(fit.x)
 
     def doubt(self) -> tuple[float, float]:
         """The camera's standard errors, from leaving out one view at a time (the jackknife)."""
-        slopes, misses = self._solution.jac, self._solution.fun
+        slopes, misses = self._slopes, self._left
         ends = np.cumsum([0, *map(len, self.misses)])
         kept = (np.r_[:first, last : len(misses)] for first, last in pairwise(ends))
         changes = np.array([np.linalg.lstsq(slopes[rows], misses[rows])[0][:6] for rows in kept])

@@ -8,7 +8,6 @@ from sapwood.core.errors import DeviceFault
 from sapwood.drivers.conformance.bench import Nonconformance
 from sapwood.drivers.conformance.drills import Drill, run_drill
 from sapwood.drivers.ros.base import RosBase
-from sapwood.drivers.standins.harness import StandIn
 from sapwood.drivers.standins.ros import ROS_BASE
 from support.hardware import PATIENT, ros_base
 
@@ -57,11 +56,11 @@ class Reconnects(RosBase):
         (Reconnects, Drill.LINK_DROPS, "blocked"),
     ],
 )
-def test_a_broken_driver_fails(broken, drill, complaint):
+def test_a_broken_driver_fails(standins, broken, drill, complaint):
     def build(host):
         driver = ros_base(host, **({} if drill is Drill.LINK_DROPS else PATIENT))
         driver.__class__ = broken
         return driver
 
-    with StandIn(ROS_BASE) as robot, pytest.raises(Nonconformance, match=complaint):
-        run_drill(drill, robot, build)
+    with pytest.raises(Nonconformance, match=complaint):
+        run_drill(drill, standins(ROS_BASE), build)

@@ -15,16 +15,15 @@ from sapwood.drivers.conformance.drills import Drill, run_drill
 from sapwood.drivers.conformance.suite import check_driver
 from sapwood.drivers.franka.arm import FrankaArm
 from sapwood.drivers.interfaces import Stop
-from sapwood.drivers.standins.harness import Fault, StandIn
+from sapwood.drivers.standins.harness import Fault
 from support.hardware import PATIENT, eventually, franka_arm, refusal
 
 FRANKA = "sapwood.drivers.standins.franka:FrankaController"
 
 
 @pytest.fixture
-def robot():
-    with StandIn(FRANKA) as standin:
-        yield standin
+def robot(standins):
+    return standins(FRANKA)
 
 
 @pytest.fixture
@@ -153,9 +152,8 @@ def test_bad_numbers_never_reach_the_robot(robot, arm):
         ({"mode": "Other"}, "mode Other", "unlock the joints"),
     ],
 )
-def test_a_robot_that_is_not_ready_is_refused(settings, cause, fix):
-    with StandIn(FRANKA, **settings) as robot:
-        fault = refusal(franka_arm(robot.host))
+def test_a_robot_that_is_not_ready_is_refused(standins, settings, cause, fix):
+    fault = refusal(franka_arm(standins(FRANKA, **settings).host))
     assert cause in fault.cause
     assert fix in fault.fix
 

@@ -2,16 +2,15 @@ import pytest
 
 from sapwood.core.errors import DeviceFault
 from sapwood.drivers.conformance.suite import check_driver
-from sapwood.drivers.standins.harness import Fault, StandIn
+from sapwood.drivers.standins.harness import Fault
 from support.hardware import PATIENT, eventually, franka_hand, refusal
 
 FRANKA = "sapwood.drivers.standins.franka:FrankaController"
 
 
 @pytest.fixture
-def robot():
-    with StandIn(FRANKA, object_width=0.03) as standin:
-        yield standin
+def robot(standins):
+    return standins(FRANKA, object_width=0.03)
 
 
 @pytest.fixture
@@ -22,10 +21,10 @@ def hand(robot):
     driver.close()
 
 
-def test_conforms_and_never_homes():
-    with StandIn(FRANKA) as robot:
-        assert "fingers_halt" in check_driver(franka_hand(robot.host, **PATIENT))
-        assert robot.truth().details["homings"] == 0
+def test_conforms_and_never_homes(standins):
+    robot = standins(FRANKA)
+    assert "fingers_halt" in check_driver(franka_hand(robot.host, **PATIENT))
+    assert robot.truth().details["homings"] == 0
 
 
 def test_halting_and_closing_keep_the_grip(robot, hand):
@@ -87,7 +86,7 @@ def test_a_controller_that_dies_in_mid_motion_is_reported(robot, hand):
     hand.halt()
 
 
-def test_a_hand_that_is_not_homed_is_refused():
-    with StandIn(FRANKA, homed=False) as robot:
-        assert "not been homed" in refusal(franka_hand(robot.host)).cause
-        assert robot.truth().details["homings"] == 0
+def test_a_hand_that_is_not_homed_is_refused(standins):
+    robot = standins(FRANKA, homed=False)
+    assert "not been homed" in refusal(franka_hand(robot.host)).cause
+    assert robot.truth().details["homings"] == 0

@@ -11,22 +11,21 @@ from sapwood.drivers.conformance.bench import Bench
 from sapwood.drivers.conformance.drills import Drill, run_drill
 from sapwood.drivers.conformance.suite import check_driver
 from sapwood.drivers.ros.base import RosBase
-from sapwood.drivers.standins.harness import Fault, StandIn
+from sapwood.drivers.standins.harness import Fault
 from sapwood.drivers.standins.ros import ROS_BASE
 from support.hardware import PATIENT, eventually, refusal, ros_base
 
 
 @pytest.fixture
-def robot():
-    with StandIn(ROS_BASE) as standin:
-        yield standin
+def robot(standins):
+    return standins(ROS_BASE)
 
 
 @pytest.mark.parametrize(("command_type", "ros"), [("Twist", 1), ("TwistStamped", 2)])
-def test_conforms(command_type, ros):
-    with StandIn(ROS_BASE, command_type=command_type, ros=ros) as robot:
-        base = ros_base(f"ws://{robot.host}:9090/", command_type=command_type, **PATIENT)
-        assert "commands_expire" in check_driver(base)
+def test_conforms(standins, command_type, ros):
+    robot = standins(ROS_BASE, command_type=command_type, ros=ros)
+    base = ros_base(f"ws://{robot.host}:9090/", command_type=command_type, **PATIENT)
+    assert "commands_expire" in check_driver(base)
 
 
 @pytest.mark.parametrize(
@@ -72,18 +71,18 @@ def test_closing_in_mid_motion_sends_a_zero_and_an_idle_base_is_sent_nothing(rob
     assert robot.wait(0.3).last_moved - closed < 0.15
 
 
-def test_a_wrong_type_is_refused_where_rosapi_can_tell():
-    with StandIn(ROS_BASE, command_type="TwistStamped") as robot:
-        assert refusal(ros_base(robot.host)).cause == "/cmd_vel carries TwistStamped, not Twist"
+def test_a_wrong_type_is_refused_where_rosapi_can_tell(standins):
+    robot = standins(ROS_BASE, command_type="TwistStamped")
+    assert refusal(ros_base(robot.host)).cause == "/cmd_vel carries TwistStamped, not Twist"
 
 
 @pytest.mark.parametrize("options", [{"command_type": "TwistStamped"}, {"command_topic": "other"}])
-def test_commands_that_nothing_obeys_are_a_fault(options):
-    with StandIn(ROS_BASE, rosapi=False) as robot:
-        base = ros_base(robot.host, response_time="300 ms", **options | PATIENT)
-        base.open()
-        with pytest.raises(DeviceFault, match=r"does not move as it is told.*command_type"):
-            Bench(base).run(10, lambda: base.command_velocity((0.1, 0.0), 1.0))
+def test_commands_that_nothing_obeys_are_a_fault(standins, options):
+    robot = standins(ROS_BASE, rosapi=False)
+    base = ros_base(robot.host, response_time="300 ms", **options | PATIENT)
+    base.open()
+    with pytest.raises(DeviceFault, match=r"does not move as it is told.*command_type"):
+        Bench(base).run(10, lambda: base.command_velocity((0.1, 0.0), 1.0))
 
 
 def test_motion_that_was_not_asked_for_is_a_fault(robot):
