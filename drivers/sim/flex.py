@@ -152,14 +152,14 @@ class Flex:
         shares = np.linalg.lstsq(np.vstack([corners.T, np.ones(4)]), np.append(point, 1))[0].clip(0)
         if min(gaps.min(), np.linalg.norm(shares @ corners / shares.sum() - point)) > GRIP_RADIUS:
             return np.zeros(0, np.intp)
-        held: NDArray[np.intp] = np.union1d(np.flatnonzero(gaps < GRIP_RADIUS), nearest)
+        held = np.union1d(np.flatnonzero(gaps < GRIP_RADIUS), nearest)
         held = held[self.free[held]]
         held = held[self._data.eq_active[self._ties[held]] == 0]
         ties, rotation = self._ties[held], self._data.xmat[holder].reshape(3, 3)
         self._model.eq_obj2id[ties] = holder
         self._model.eq_data[ties, 3:6] = (nodes[held] - self._data.xpos[holder]) @ rotation
         self._data.eq_active[ties] = True
-        return held
+        return np.asarray(held, np.intp)
 
     def held_by(self, holder: int) -> NDArray[np.intp]:
         ties = self._ties[self.free]

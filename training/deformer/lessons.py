@@ -123,9 +123,9 @@ class Lessons:
         """The object at rest, a goal, and where the grasped points are in each of the two."""
         episode = self.grasps[int(rng.integers(len(self.grasps)))]
         goals = episode.held if rng.random() < 0.25 else episode.clear
-        end, scale = rng.integers(1, len(goals)), rng.uniform(0.8, 1.2, 3).astype(np.float32)
+        end, scale = int(rng.integers(1, len(goals))), rng.uniform(0.8, 1.2, 3).astype(np.float32)
         tools = episode.tools[[0, end], : episode.arms, :3]
-        grasps = (tools[..., 3] - DEPTH * tools[..., 2]) * scale
+        grasps = np.array((tools[..., 3] - DEPTH * tools[..., 2]) * scale, float)
         return _widened(episode.clear[0]) * scale, _widened(goals[end]) * scale, grasps
 
     def _ask(self, network: nn.Module, samples: Sequence[Encoded]) -> Tensor:
@@ -146,7 +146,9 @@ def _patch_loss(logits: Tensor, points: Tensor, grasps: Tensor, two: Tensor) -> 
     return torch.where(two, paired, costs[:, 0, 0]).mean()
 
 
-def _encode(current: Points, goal: Points, tools: Array, size: Size, rng: Generator) -> Encoded:
+def _encode(
+    current: Points, goal: Points, tools: np.ndarray, size: Size, rng: Generator
+) -> Encoded:
     mirrored, yaw = rng.random() < 0.5, rng.normal(0, 0.08)
     return encode(current, goal, tools, size, mirrored=mirrored, yaw=yaw)
 
