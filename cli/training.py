@@ -1,4 +1,4 @@
-"""`sapwood train MODEL` and `sapwood eval MODEL`. Each model adds its commands in its own module."""
+"""The groups `sapwood train` and `sapwood eval`. Each model has its own module of commands."""
 
 from typer import Typer
 
