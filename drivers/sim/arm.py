@@ -25,6 +25,8 @@ SENSOR_LAG = 0.012
 SENSOR_NOISE = np.array([0.15, 0.15, 0.15, 0.005, 0.005, 0.005])
 """Standard deviations, in N and Nm."""
 GRAVITY = 9.81
+PARKED = 0.002
+"""Radians a second, over a whole cycle, below which joints with no command read as still."""
 
 
 class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
@@ -44,6 +46,7 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
         self._lower, self._upper = np.array([spec.description.lower, spec.description.upper], float)
         self._most_torques = COLLISION_TORQUE * torques
         self._most_force = max(COLLISION_FORCE, 1.5 * spec.limits.force)
+        self._last_q, self._parked = self._servo.q.copy(), False
         self._freedrive = False
         self._hand: Pose | None = None
 
@@ -106,6 +109,9 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
             np.clip(reference, self._lower, self._upper, out=reference)
 
     def sense(self, seconds: float) -> None:
+        q, idle = self._servo.q.copy(), not self._velocity.any()
+        self._parked = idle and np.abs(q - self._last_q).max() < PARKED * seconds
+        self._last_q = q
         self._felt += (self._members @ self._external - self._felt) * (
             seconds / (seconds + SENSOR_LAG)
         )
@@ -142,13 +148,17 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
         )
         self._lift[:] = (0, 0, GRAVITY * extra[0], GRAVITY * y, -GRAVITY * x, 0)
 
+    def _rates(self) -> Array:
+        """A contact can chatter within a cycle, which encoders that are read once would not see."""
+        return np.zeros(len(self._still)) if self._parked else np.array(self._servo.dq)
+
     def _state(self) -> ArmState:
         tx, ty, tz, fx, fy, fz = self._felt[0].tolist()
         x, y, z = (self._origin - self._flange.xpos).tolist()
         about_flange = (tx + y * fz - z * fy, ty + z * fx - x * fz, tz + x * fy - y * fx)
         wrench = (np.array(((fx, fy, fz), about_flange)) @ self._base.xmat.reshape(3, 3)).ravel()
         wrench += SENSOR_NOISE * self._rng.standard_normal(6)
-        q, dq = self._servo.q.copy(), self._servo.dq.copy()
+        q, dq = self._servo.q.copy(), self._rates()
         return ArmState(self._physics.time, q, dq, wrench, self.speed_scale, self.stop)
 
 

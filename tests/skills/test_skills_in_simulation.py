@@ -221,3 +221,8 @@ def test_a_wide_load_that_droops_is_carried_clear_of_the_bin(run):
     )
     assert (trial.outcome, trial.goal_met) == ("success", True)
     assert trial.metrics["z"] > 0.19
+
+
+def test_a_chattering_touch_down_is_not_taken_for_a_runaway_arm(tmp_path):
+    trial = sim("pick_and_place", seed=33, out=tmp_path).trials[0]
+    assert (trial.outcome, trial.goal_met) == ("success", True)
