@@ -1,5 +1,7 @@
 """Reading and writing point clouds as PLY and PCD files."""
 
+import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,8 @@ from sapwood.core.geometry import Array
 FORMATS = (".ply", ".pcd")
 MAX_BYTES = 200_000_000
 _EXPORT = "Export it again as a PLY or PCD file."
+_BARE_ELEMENT = re.compile(rb"^element \w+ 0\s+(?=element|\Z)", re.MULTILINE)
+"""PCL writes `element face 0` with no properties, which trimesh cannot read."""
 
 
 def read_cloud(path: Path) -> Array:
@@ -23,7 +27,7 @@ def read_cloud(path: Path) -> Array:
     try:
         points = _read_ply(path) if kind == ".ply" else _read_pcd(path)
     except Exception as error:  # Each parser fails in its own way.
-        raise ValueError(f"{path.name} cannot be read as a cloud ({error!r})\n{_EXPORT}") from error
+        raise ValueError(f"{path.name} cannot be read as a cloud ({error})\n{_EXPORT}") from error
     points = points[np.isfinite(points).all(axis=1) & points.any(axis=1)]
     if not len(points):
         raise ValueError(f"{path.name} is empty: it has no points\n{_EXPORT}")
@@ -44,16 +48,41 @@ def write_cloud(path: Path, points: Array) -> None:
 def _read_ply(path: Path) -> Array:
     from trimesh.exchange.ply import load_ply
 
-    if not path.stat().st_size:
+    header, end, body = path.read_bytes().partition(b"end_header")
+    if not (count := _declared(header, b"element vertex")):
         return np.zeros((0, 3))
-    with path.open("rb") as file:
-        return np.array(load_ply(file, skip_materials=True).get("vertices", ()), float).reshape(
-            -1, 3
-        )
+    header = _BARE_ELEMENT.sub(b"", header)
+    points = load_ply(io.BytesIO(header + end + body), skip_materials=True)["vertices"]
+    _require_whole(len(points), count)
+    return np.array(points, float).reshape(-1, 3)
 
 
 def _read_pcd(path: Path) -> Array:
+    """Open3D raises nothing, and fills the missing rows of a text file from stale memory."""
     from sapwood.perception.open3d_library import open3d as o3d
 
+    header, _, body = path.read_bytes().partition(b"\nDATA ")
+    if not (count := _declared(header, b"POINTS")):
+        return np.zeros((0, 3))
+    if body.startswith(b"ascii"):
+        rows = [len(words) for line in body.splitlines()[1:] if (words := line.split())]
+        _require_whole(rows.count(max(rows, default=0)), count)
     with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
-        return np.array(o3d.io.read_point_cloud(str(path), format="pcd").points, float)
+        cloud = o3d.t.io.read_point_cloud(str(path), format="pcd")
+    if cloud.is_empty():
+        raise ValueError("it is damaged or cut short")
+    return np.array(cloud.point.positions.numpy(), float)
+
+
+def _declared(header: bytes, keyword: bytes) -> int:
+    """How many points a header promises. A blank file promises none."""
+    if found := re.search(rb"^%b +(\d+)" % keyword, header, re.MULTILINE):
+        return int(found[1])
+    if header.strip():
+        raise ValueError(f"its header has no `{keyword.decode()}`")
+    return 0
+
+
+def _require_whole(found: int, declared: int) -> None:
+    if found < declared:
+        raise ValueError(f"it is cut short, at {found} of {declared} points")

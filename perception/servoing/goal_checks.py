@@ -8,7 +8,7 @@ from sapwood.perception.servoing.body import SoftBody
 from sapwood.perception.servoing.matching import CloudGoal, neighbours, thinned
 
 FEWEST_POINTS = 100
-UNITS = {1000.0: "millimetres", 100.0: "centimetres"}
+UNITS = {1000.0: "millimetres", 100.0: "centimetres", 39.37: "inches"}
 SPAN_RATIOS = (0.5, 1.7)
 """The least and most that a deformation does to a body's longest extent."""
 AREA_RATIOS = (0.45, 2.0)
@@ -27,10 +27,10 @@ def cloud_goal(points: Array, body: SoftBody, name: str) -> CloudGoal:
         reason = f"the goal {name} is all but empty: it has {len(points)} of {FEWEST_POINTS} points"
         raise Failure(reason, code="empty_goal")
     span, own = _span(points), _span(body.points)
-    for factor, unit in UNITS.items():
-        if 0.35 < span / own / factor < 3:
-            reason = f"the goal {name} is {span:.0f} long, so it seems to be in {unit}"
-            raise Failure(f"{reason}. Save it in metres", code="goal_units")
+    factor = min(UNITS, key=lambda factor: abs(span / own / factor - 1))
+    if 0.35 < span / own / factor < 3:
+        reason = f"the goal {name} is {span:.0f} long, so it seems to be in {UNITS[factor]}"
+        raise Failure(f"{reason}. Save it in metres", code="goal_units")
     mismatch = f"the goal {name} is of another object than {body}"
     if not SPAN_RATIOS[0] < span / own < SPAN_RATIOS[1]:
         reason = f"{mismatch}: it is {100 * span:.0f} cm across, not {100 * own:.0f}"

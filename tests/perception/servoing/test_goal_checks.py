@@ -15,6 +15,7 @@ CLOUD = slab_cloud()
         (CLOUD[:20], "empty_goal", "20 of 100"),
         (CLOUD * 1000, "goal_units", "millimetres"),
         (CLOUD * 100, "goal_units", "centimetres"),
+        (CLOUD / 0.0254, "goal_units", "inches"),
         (CLOUD + np.array([0, 0.6, 0]), "goal_far", "cm away"),
         (slab_cloud(length=0.08, width=0.05), "goal_mismatch", "another object"),
         (slab_cloud(width=0.025, height=0.01), "goal_mismatch", "times the area"),
@@ -48,3 +49,34 @@ def test_empty_and_damaged_files_are_named(tmp_path):
     for name, words in (("none", "is empty"), ("blank", "is empty"), ("text", "cannot be read")):
         with pytest.raises(ValueError, match=words):
             read_cloud(tmp_path / f"{name}.ply")
+
+
+def cloud_file(folder, suffix, encoding, size, points):
+    """With the headers that PCL writes."""
+    count, kind = len(points), {4: "float", 8: "double"}[size]
+    if suffix == "ply":
+        header = (
+            f"ply\nformat {encoding.replace('binary', 'binary_little_endian')} 1.0\n"
+            f"element vertex {count}\nproperty {kind} x\nproperty {kind} y\nproperty {kind} z\n"
+            "element face 0\nend_header\n"
+        )
+    else:
+        header = (
+            f"VERSION 0.7\nFIELDS x y z\nSIZE {size} {size} {size}\nTYPE F F F\nCOUNT 1 1 1\n"
+            f"WIDTH {count}\nHEIGHT 1\nPOINTS {count}\nDATA {encoding}\n"
+        )
+    text = "".join(f"{x} {y} {z}\n" for x, y, z in points).encode()
+    body = text if encoding == "ascii" else points.astype(f"<f{size}").tobytes()
+    (path := folder / f"goal.{suffix}").write_bytes(header.encode() + body)
+    return path
+
+
+@pytest.mark.parametrize("size", [4, 8])
+@pytest.mark.parametrize("encoding", ["ascii", "binary"])
+@pytest.mark.parametrize("suffix", ["ply", "pcd"])
+def test_a_file_is_read_whole_or_not_at_all(tmp_path, suffix, encoding, size):
+    path = cloud_file(tmp_path, suffix, encoding, size, CLOUD[:200])
+    assert np.allclose(read_cloud(path), CLOUD[:200], atol=1e-7)
+    path.write_bytes(path.read_bytes()[:1500])
+    with pytest.raises(ValueError, match="cannot be read"):
+        read_cloud(path)
