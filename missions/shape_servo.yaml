@@ -6,6 +6,7 @@ include: [library/shape_servoing.yaml]
 params:
   goal: {type: file, default: null, description: A PLY or PCD file. A scene can draw one.}
   tolerance: {type: length, default: 4 mm}
+  max_strain: {type: number, default: 1.0, description: 1 is to twice its length.}
   method: {choices: [dense, classifier, random], default: dense}
   points: {type: list, of: point, default: null, description: Pinch here instead.}
   finish: {type: bool, default: true, description: Refine the networks' answers.}
@@ -24,4 +25,9 @@ tree:
   - grasp_soft_body: {body: =body, at: =pinch}
     as: body
   - servo_to_shape:
-      {body: =body, goal: =shape, tolerance: =tolerance, finish: =finish, model: =model}
+      body: =body
+      goal: =shape
+      tolerance: =tolerance
+      max_strain: =max_strain
+      finish: =finish
+      model: =model

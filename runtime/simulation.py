@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sapwood.core.clock import Clock
+from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import SimulatedOffloader
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
@@ -116,7 +117,10 @@ def simulate(
 
         if next(_trials_begun) % TRIALS_PER_COLLECTION == 0:
             gc.collect()
-        simulator = Simulator(mission.cell, mission.scene, seed)
+        try:
+            simulator = Simulator(mission.cell, mission.scene, seed)
+        except DeviceFault as fault:  # It went unstable as the scene settled.
+            return Trial(seed, "error", str(fault), None, 0.0, 0.0, {}, [], None, "device_fault")
         clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
         mission = _briefed(mission, simulator, out, seed)
     rig = Rig(mission.cell, simulator.drivers if simulator else {}, clock)

@@ -1,4 +1,4 @@
-"""Choosing where to pinch a soft body, and pinching it."""
+"""Choosing where to pinch a soft body, pinching it, and letting it go."""
 
 import math
 from collections.abc import Sequence
@@ -29,6 +29,7 @@ from sapwood.skills.api import (
     skill,
 )
 from sapwood.skills.gripping import GripForce
+from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.soft_sensing import MODELLING
 
 NETWORKS = [*MODELLING, "sapwood.perception.servoing.choosing", "sapwood.perception.deformer.model"]
@@ -40,6 +41,8 @@ OPENING = 0.035
 ANGLES_TRIED = 12
 LOOSE_MISFIT = 0.005
 """Metres that a fit may leave if no side of the body lies where it does in the goal."""
+OFF_BODY = 0.05
+"""Metres from a body beyond which a given point is not a place on it."""
 
 
 def _model(name: str, info: ValidationInfo) -> str:
@@ -81,6 +84,9 @@ async def select_manipulation_point(
 
     if len(arms) > 2 or (points is not None and len(points) != len(arms)):
         raise Failure("shaping takes one arm or two, and a point for each", code="bad_command")
+    for point in points or ():
+        if (gap := np.linalg.norm(body.skin.points - point, axis=1).min()) > OFF_BODY:
+            raise Failure(f"a point to pinch is {gap:.2f} m from {body}", code="bad_command")
 
     def guess() -> list[list[Grip]]:
         path = Path(model)
@@ -133,6 +139,33 @@ async def grasp_soft_body(
     world.remove(body.name)
     body = await offload(weighed, body, at.sag, latency=0.01)
     return replace(body, grips=at.grips)
+
+
+@skill
+async def release_soft_body(
+    arms: Sequence[Arm],
+    grippers: Sequence[Gripper],
+    world: World,
+    body: SoftBody,
+    speed: ToolSpeed = 0.1,
+) -> None:
+    """Take the tools straight back to where they pinched a body, let it go, and withdraw.
+
+    The body is slack by then, so it does not spring back. Fails with `not_gripped`, and with
+    `bad_command` for a sheet that has been laid over a cylinder, which this would tear.
+    """
+    hands = {hand.mounted_on: hand for hand in grippers if hand.holding}
+    grips = [grip for grip in body.grips if grip.arm in hands]
+    if not grips:
+        raise Failure(f"no arm grips {body}", code="not_gripped")
+    if body.lattice.support:
+        raise Failure(f"{body} lies over something, so it cannot be taken back", "bad_command")
+    group = Group(*arms_named(arms, [grip.arm for grip in grips]))
+    await group.move_linear([grip.start for grip in grips], speed=speed)
+    for grip in grips:
+        await hands[grip.arm].open(OPENING)
+    await group.move_linear([grip.start @ STANDOFF for grip in grips], speed=speed)
+    world.put(body.name, body.lattice.skin.points)
 
 
 async def reachable_pinches(
@@ -199,7 +232,8 @@ def _shared(grips: Sequence[Grip], bases: Sequence[Array]) -> Sequence[Grip]:
 def _require_hope(body: SoftBody, misfit: float, hopeless: float) -> None:
     gap = f"the nearest shape that it can be given is {1000 * misfit:.0f} mm from the goal"
     if misfit > LOOSE_MISFIT and not body.lattice.pinned.any():
-        raise Failure(f"the goal is of another object than {body}: {gap}", code="goal_mismatch")
+        reason = f"the goal is out of place, or of another object than {body}: {gap}"
+        raise Failure(reason, code="goal_mismatch")
     if misfit > hopeless:
         raise Failure(
             f"the goal is out of reach, or of another object than {body}: {gap}",

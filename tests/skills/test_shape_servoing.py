@@ -4,13 +4,16 @@ import numpy as np
 import pytest
 
 from sapwood.core.geometry import Pose
+from sapwood.core.problems import InvalidInput
 from sapwood.drivers.cell import load_cell
 from sapwood.perception.cloud_files import write_cloud
+from sapwood.perception.servoing import finishing
 from sapwood.runtime import api, goal_teaching
 from sapwood.runtime.checked import SHIPPED, check_mission, locate
 from sapwood.runtime.report import Report
 from sapwood.runtime.simulation import simulate
 from sapwood.training.deformer import mission_evaluation
+from sapwood.trees import registry
 from support.soft import slab_cloud
 
 SPONGE = """
@@ -25,12 +28,6 @@ def run(tmp_path, mission="shape_servo", scene=None, seed=0, **params):
         (tmp_path / "scene.yaml").write_text(scene)
     scene = tmp_path / "scene.yaml" if scene else None
     return api.sim(mission, scene=scene, params=params, seed=seed, out=tmp_path).trials[0]
-
-
-def variant(tmp_path, old, new):
-    path = tmp_path / "variant.yaml"
-    path.write_text((SHIPPED / "shape_servo.yaml").read_text().replace(old, new))
-    return path
 
 
 def test_two_arms_reach_a_goal(tmp_path):
@@ -53,10 +50,49 @@ def test_a_stall_is_a_failure(tmp_path):
 
 
 def test_too_much_strain_is_refused_before_the_move(tmp_path):
-    mission = variant(tmp_path, "tolerance: =tolerance,", "max_strain: 0.01,")
-    trial = run(tmp_path, mission, SPONGE)
+    trial = run(tmp_path, scene=SPONGE, max_strain=0.01)
     assert trial.code == "strain"
     assert trial.metrics["true_rms"] == pytest.approx(trial.metrics["start_rms"], rel=0.05)
+
+
+def test_a_move_that_stretches_more_than_was_expected_is_undone(tmp_path, monkeypatch):
+    monkeypatch.setattr(finishing, "expected_strain", lambda *_: 0.0)
+    trial = run(tmp_path, scene=SPONGE, finish=False, max_strain=0.02)
+    assert trial.code == "strain"
+    assert "undone" in trial.reason
+    assert trial.metrics["true_rms"] > 0.9 * trial.metrics["start_rms"]
+
+
+def test_a_body_is_slack_when_it_is_let_go(tmp_path):
+    ending = """\
+    finally:
+      - release_soft_body: {body: =body}
+      - metric: {holding: =gripper.holding, height: =arm.pose.z}
+"""
+    mission = tmp_path / "releasing.yaml"
+    mission.write_text((SHIPPED / "shape_servo.yaml").read_text() + ending)
+    trial = run(tmp_path, mission, SPONGE, finish=False, tolerance="0.2 mm")
+    assert (trial.code, trial.metrics["holding"]) == ("stalled", False)
+    assert trial.metrics["height"] > 0.09
+    assert trial.metrics["true_strain"] < 0.05
+
+
+def test_a_pinch_that_is_not_on_the_body_is_refused(tmp_path):
+    trial = run(tmp_path, scene=SPONGE, points=[[0.45, 0.3, 0.05]])
+    assert trial.code == "bad_command"
+    assert trial.mission_time < 1.5
+
+
+def test_a_scene_that_collapses_as_it_settles_is_an_error_of_its_trial(tmp_path):
+    trial = run(tmp_path, scene=SPONGE.replace("soft: {", "density: 20000, soft: {young: 500 Pa, "))
+    assert (trial.outcome, trial.metrics) == ("error", {})
+    assert "unstable" in trial.reason
+
+
+def test_check_names_the_extra_that_is_missing(monkeypatch):
+    monkeypatch.setattr(registry, "missing_from_extra", lambda _: ["torch"])
+    with pytest.raises(InvalidInput, match=r"needs the extra 'learned' \(torch\)"):
+        check_mission("shape_servo")
 
 
 def test_a_slipped_grip_is_a_failure(tmp_path):
