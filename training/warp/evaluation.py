@@ -119,11 +119,12 @@ def evaluate(
     if meshes and len(tasks) != 1:
         advice = f"Add one --task: {', '.join(MISSIONS)}."
         raise bad_option(f"--mesh {meshes[0]}", "it is not said what the mesh is of", advice)
+    moved: list[Path | None] = [Path(mesh) for mesh in meshes]
     cases = [
         Case(task, test, mesh, scale, up, cell)
         for test in tests or TESTS
         for task in tasks or MISSIONS
-        for mesh in [*map(Path, meshes)] or [None]
+        for mesh in moved or [None]
     ]
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
