@@ -132,16 +132,11 @@ def _target(cell: Cell, save: PathLike | None) -> Path:
     if SHIPPED.resolve() in target.resolve().parents:
         advice = "Pass --save FILE, or make a cell of your own with `sapwood new`."
         raise bad_option(typed, "a shipped cell cannot be changed", advice)
-    if target.exists() and not target.samefile(cell.path):
+    real = target.resolve()
+    if real.exists() and not real.samefile(cell.path):
         raise bad_option(typed, f"there is already '{target}'", "Name a new file.")
-    protected = target.exists() and not (
-        target.stat().st_mode & 0o222 and os.access(target, os.W_OK)
-    )
-    if (
-        protected
-        or not (folder := target.resolve().parent).is_dir()
-        or not os.access(folder, os.W_OK)
-    ):
+    read_only = real.exists() and not (real.stat().st_mode & 0o222 and os.access(real, os.W_OK))
+    if read_only or not target.parent.is_dir() or not os.access(real.parent, os.W_OK):
         raise bad_option(typed, f"cannot write '{target}'", "Choose another place with --save.")
     return target
 

@@ -71,6 +71,8 @@ def test_what_cannot_be_saved_is_refused_before_the_operator_starts(tmp_path):
     locked.chmod(0o444)
     with pytest.raises(InvalidInput, match="cannot write"):
         set_up.teach_pose(locked, "rest")
+    with pytest.raises(InvalidInput, match="there is already"):
+        set_up.teach_pose("ur5e_table", "rest", save=tmp_path / "none/../locked.yaml")
     with pytest.raises(InvalidInput, match="say which camera"):
         set_up.calibrate("ur5e_table")
 
