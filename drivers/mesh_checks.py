@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sapwood.core.cache import cache_folder
 from sapwood.core.problems import Position, Problem
 from sapwood.drivers.cell import Cell
 
@@ -31,6 +34,13 @@ def bad_objects(scene: Scene) -> Iterator[Problem]:
 
 
 def _problems(path: Path, scale: float, position: Position, *, fixed: bool) -> list[Problem]:
+    """A mesh that passed is remembered until it changes, since reading it outlasts the check."""
+    status = path.stat()
+    identity = repr((path.resolve(), status.st_size, status.st_ctime_ns, scale, fixed))
+    passed = cache_folder() / "checked-meshes" / hashlib.sha256(identity.encode()).hexdigest()
+    with suppress(OSError):
+        if passed.exists():
+            return []
     from sapwood.perception.mesh_files import LARGEST, LARGEST_FIXED, read_mesh
 
     try:
@@ -38,4 +48,7 @@ def _problems(path: Path, scale: float, position: Position, *, fixed: bool) -> l
     except ValueError as error:
         cause, _, suggestion = str(error).partition("\n")
         return [Problem(position, cause, suggestion)]
+    with suppress(OSError):
+        passed.parent.mkdir(parents=True, exist_ok=True)
+        passed.touch()
     return []

@@ -9,11 +9,14 @@ import numpy as np
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.motion import ik
-from sapwood.drivers.motion.collision import EVERYTHING, CollisionModel
+from sapwood.drivers.motion.collision import EVERYTHING, GIVE, CollisionModel
 from sapwood.drivers.motion.skeleton import Limb
 
 TIGHT = 0.002
 """The metres that any path keeps from all that it did not begin nearer to."""
+
+END_SLACK = 0.0001
+"""Metres by which a line may end nearer than it began, since an arm stops that far off."""
 
 Waypoints = Sequence[Sequence[Pose]]
 """For each waypoint, a pose for each arm."""
@@ -57,12 +60,24 @@ def follow_lines(
     if len(path) > 1:
         margins = model.margins(TIGHT, ignore)
         place, pair = model.sweep(path, margins, model.floors(q, margins))
+        if pair < 0:
+            place, pair = len(path) - 2, _ends_nearer(model, path, margins)
         if pair >= 0:
             mover, other = model.sides(pair)
             reason, code = model.explain(pair)
             by_hand = bool(mover.hand_of) and other.frame == 0 and code == "collision"
             path, stop = path[: int(place) + 1], Stop(reason, code, by_hand)
     return Lines(path, stop)
+
+
+def _ends_nearer(model: CollisionModel, path: Array, margins: Array) -> int:
+    """A pair that uses its give to get nearer, which move after move would end in contact, or -1.
+
+    Clouds and meshes are left out, since their distances are too rough to compare.
+    """
+    before, after = model.gaps(path[0], margins), model.gaps(path[-1], margins)
+    nearer = np.flatnonzero((after < before - END_SLACK) & (model.pairs["give"] == GIVE))
+    return int(nearer[0]) if len(nearer) else -1
 
 
 def checked_lines(

@@ -1,15 +1,13 @@
 """Convex parts for any mesh, so that a mug's handle and cavity stay open in a simulation."""
 
 import hashlib
-import os
-from pathlib import Path
 
 import numpy as np
-import platformdirs
 import trimesh
 from filelock import FileLock
 from scipy.spatial import ConvexHull, KDTree
 
+from sapwood.core.cache import cache_folder
 from sapwood.core.geometry import Array
 from sapwood.perception.mesh import Mesh
 
@@ -24,10 +22,6 @@ CORNERS = 48
 """The most vertices of one part, or four times as many for a mesh that is one part."""
 THINNEST = 0.001
 """Metres. A flatter part is thickened to this."""
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("SAPWOOD_CACHE") or platformdirs.user_cache_path("sapwood"))
 
 
 def convex_parts(mesh: Mesh) -> tuple[Array, ...]:

@@ -197,3 +197,12 @@ def test_any_skill_is_described_or_explained(tmp_path, capsys):
     assert execute(["skills", "aim", "--mission", "mission.yaml"]) == 0
     assert execute(["skills", "lost", "--mission", "mission.yaml"]) == 2
     assert "plugin.py:9:1: the signature of 'lost'" in capsys.readouterr().err
+
+
+def test_a_mesh_that_passed_is_checked_again_when_it_changes(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("SAPWOOD_CACHE", str(tmp_path / "cache"))
+    write(tmp_path, scene="objects: {part: {mesh: part.obj, pose: {xyz: [0.5, 0, 0]}}}")
+    for side, status in ((0.05, 0), (0.05, 0), (50, 2), (50, 2)):
+        (tmp_path / "part.obj").write_text(f"v 0 0 0\nv {side} 0 0\nv 0 {side} 0\nf 1 2 3\n")
+        assert execute(["check", "pick_and_place", "--scene", "scene.yaml"]) == status
+    assert "scale: 0.001" in capsys.readouterr().err

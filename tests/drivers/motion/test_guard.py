@@ -78,6 +78,16 @@ def test_servo_stops_short_of_the_table_does_not_creep_in_and_backs_out(tmp_path
     assert bench.arm.pose.z > 0.06
 
 
+def test_small_linear_moves_do_not_creep_through_the_margin(tmp_path):
+    bench = Workbench(tmp_path)
+    bench.run(bench.arm.move_to(down(0.5, 0, 0.03)))
+    bench.run(bench.arm.move_linear(down(0.5, 0, 0.019 + 0.0022)))
+    nudge = bench.arm.move_linear(bench.arm.pose.shifted((0, 0, -0.0006)))
+    refused(bench, nudge, "collision", "finger would hit table")
+    bench.run(bench.arm.move_linear(bench.arm.pose.shifted((0.05, 0, 0))))
+    assert bench.arm.pose.z - 0.019 > 0.002
+
+
 def test_servo_stops_at_a_joint_limit_and_at_the_workspace(tmp_path):
     bench = Workbench(tmp_path, cell_text(limits="{workspace: {box: [1.2, 2, 2]}}"))
     refused(bench, repeat(lambda: bench.arm.servo([0, 0, 0, 0, 0, 1])), "joint_limit", "wrist_3")
