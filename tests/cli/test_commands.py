@@ -206,3 +206,10 @@ def test_a_mesh_that_passed_is_checked_again_when_it_changes(tmp_path, monkeypat
         (tmp_path / "part.obj").write_text(f"v 0 0 0\nv {side} 0 0\nv 0 {side} 0\nf 1 2 3\n")
         assert execute(["check", "pick_and_place", "--scene", "scene.yaml"]) == status
     assert "scale: 0.001" in capsys.readouterr().err
+
+
+def test_a_result_may_be_named_after_a_text_input(tmp_path):
+    ask = "{ask: {question: side}, as: side}"
+    write(tmp_path, mission=f"tree: [{ask}]", forgotten=f"tree: [{ask}, {ask}]")
+    assert execute(["check", "mission.yaml"]) == 0
+    assert execute(["check", "forgotten.yaml"]) == 2

@@ -202,7 +202,9 @@ class ValueCompiler:
         takes_text = any(
             form.kind in ("text", "any") and not form.group for form in written_forms(wanted)
         )
-        if not lookup.used or (takes_text and not fits(term.type, wanted)):
+        # In `{model: mug}` with `as: mug`, the variable comes later and cannot be what is meant.
+        is_later = text in names.assigned and text not in names.types and text not in names.fixed
+        if not lookup.used or (takes_text and (is_later or not fits(term.type, wanted))):
             return False
         form = quoted(f"={text}") if re.search(r"[\[\]{},#:]", text) else f"={text}"
         advice = f"Write {form}" + (
