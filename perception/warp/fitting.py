@@ -30,8 +30,16 @@ class Limits:
     """The least share of the surface that was seen."""
     strangeness: float = 1.35
     """How far the shape may be from the mean. A typical member of the category is at 0.6."""
+    flawless: float = 0.99
+    """A fit with this score, from known viewpoints and with any handle seen, may be stranger."""
+    strangeness_if_flawless: float = 1.7
+    overhang: float = 0.025
+    """Metres by which a shape with no known support may run on past the end of the cloud."""
     telling: float = 0.25
     """The least share of a handle or peg that must be seen for the yaw to be known."""
+    prominence: float = 0.4
+    """The least that it must stand out from the body, as a share of how far the mean shape's does.
+    A handle that is flattened against a wall is near that wall's points wherever it is."""
     beyond_doubt: float = 0.985
     """An upright fit with a lower score is compared with one that is upside down."""
     lead: float = 12.0
@@ -77,7 +85,7 @@ def fit_shape(
             raise
         # The lowest points are kept at first, as they may be a box's floor or a rack's foot.
         table, level = table_under(points, support)
-        if not limits.jutting < table.mean() < 1:
+        if not table.any():
             raise
         try:
             seen = observe(
@@ -109,9 +117,16 @@ def _fit(
     if _thickness(seen.points) < limits.thickness * _thickness(model.points[0].astype(float)):
         raise Failure(f"this is no {name}: the points lie in a plane or on a line", "poor_fit")
     level = np.nan if support is None else float(support - seen.centre[2])
-    search = Search(model, seen, bool(upright), level)
+    open_below = bool(support is None and (upright or not seen.towards.any()))
+    # A handle tells the height of a mug whose base is missing, so that is given its chance.
+    search = Search(model, seen, bool(upright), level, open_below and not model.telling.any())
     best, *rivals = search.finalists()
+    if open_below and _overhang(search, best) > limits.overhang:
+        search = replace(search, endless=True)
+        best, *rivals = search.finalists()
     fit = _judged(search, best, limits)
+    if open_below and _overhang(search, best) > limits.overhang:
+        raise Failure(f"one end of the {name} was not seen; say what it stands on", "ambiguous")
     if (
         upright
         and fit.score < limits.beyond_doubt
@@ -159,39 +174,46 @@ def _judged(search: Search, best: Guess, limits: Limits) -> ShapeFit:
     fit = ShapeFit(search.model, pose, best.state[6:], np.exp(best.state[3:6]))
     surface = fit.pose.apply(fit.points) - seen.centre
     explained = float(np.mean(best.residuals < tolerance))
-    contradicted = float(np.mean(sight(surface, seen.sightlines, 2 * tolerance, level) != POSSIBLE))
+    verdicts = sight(surface, seen.sightlines, 2 * tolerance, search.cut - CROPPED)
+    contradicted = float(np.mean(verdicts != POSSIBLE))
     distances = np.asarray(KDTree(seen.points).query(surface)[0])
     covered = float(np.mean(distances < tolerance + 0.1 * seen.size))
+    telling = distances[fit.model.telling] < tolerance + 0.05 * seen.size
+    known = not len(telling) or bool(
+        telling.mean() >= limits.telling and _prominence(fit) >= limits.prominence
+    )
+    flawless = known and seen.towards.any() and explained - contradicted >= limits.flawless
     if not explained >= limits.explained:
         reason = f"the best {name} leaves {1 - explained:.0%} of the points unexplained"
     elif _jutting(seen.points, surface, level, tolerance + 0.1 * seen.size) > limits.jutting:
         reason = f"it has a part that sticks out where a {name} has none"
     elif contradicted > limits.contradicted:
         reason = f"{contradicted:.0%} of the best {name} would be where the cameras saw nothing"
-    elif strangeness(fit) > limits.strangeness:
+    elif strangeness(fit) > (limits.strangeness_if_flawless if flawless else limits.strangeness):
         reason = f"its shape is unlike any {name} that the model knows"
     elif covered < limits.covered:
         reason = f"only {covered:.0%} of a {name} was seen; look from another side"
         raise Failure(reason, "ambiguous")
     else:
-        shown = _telling_share(fit, distances, tolerance + 0.05 * seen.size)
-        known = shown >= limits.telling
         score, residual = explained - contradicted, float(best.residuals.mean())
         return replace(fit, score=score, residual=residual, yaw_known=known)
     raise Failure(f"this does not look like a {name}: {reason}", "poor_fit")
 
 
-def _telling_share(fit: ShapeFit, distances: Array, near: float) -> float:
-    """How much of a handle or a peg has points near it, and 1 if the category has none.
+def _overhang(search: Search, guess: Guess) -> float:
+    """Metres by which a shape runs on, along its own z, past either end of the cloud."""
+    shape = ShapeFit(search.model, Pose(), guess.state[6:], np.exp(guess.state[3:6])).points[:, 2]
+    seen = (search.seen.points - guess.state[:3]) @ guess.rotation[:, 2]
+    return float(max(seen.min() - shape.min(), shape.max() - seen.max()))
 
-    Its roots do not count, since they are near the body's points whichever way it faces.
-    """
-    telling, points = fit.model.telling, fit.points
-    if not telling.any():
-        return 1.0
-    from_body = np.asarray(KDTree(points[~telling]).query(points[telling])[0])
-    clear = from_body >= min(near, np.median(from_body))
-    return float(np.mean(distances[telling][clear] < near))
+
+def _prominence(fit: ShapeFit) -> float:
+    telling = fit.model.telling
+    fitted, usual = (
+        np.max(KDTree(points[~telling]).query(points[telling])[0])
+        for points in (fit.points / fit.scales, fit.model.points[0])
+    )
+    return float(fitted / usual)
 
 
 def _thickness(points: Array) -> float:

@@ -75,7 +75,7 @@ def measured(points: Array, viewpoints: Array | None) -> tuple[Array, Array | No
         )
     points = points.reshape(-1, 3)
     eyes = np.broadcast_to(eyes.reshape(-1, 3), points.shape)
-    rows = _first_finite(np.ascontiguousarray(points), np.ascontiguousarray(eyes))
+    rows = _first_finite(points.copy(), eyes.copy())  # A read-only array would compile it again.
     _require(len(rows), "distinct finite points")
     return points[rows], None if viewpoints is None else eyes[rows]
 
@@ -83,7 +83,8 @@ def measured(points: Array, viewpoints: Array | None) -> tuple[Array, Array | No
 def table_under(points: Array, support: float | None) -> tuple[NDArray[np.bool_], float]:
     """Which points are scraps of a level surface round the object's foot, and its z.
 
-    If `support` is unknown, it is the lowest layer that has more than stray points in it.
+    If `support` is unknown, it is the lowest layer that has more than stray points in it. A layer
+    that is no fuller than the next one and all below it is only a part of a wall.
     """
     heights = points[:, 2]
     if support is None:
@@ -91,7 +92,9 @@ def table_under(points: Array, support: float | None) -> tuple[NDArray[np.bool_]
         counts = np.searchsorted(low, low + SKIN) - np.arange(len(low))
         first = int(np.argmax(counts > counts.max() / 3))
         support = float(np.median(low[first : first + 2 * counts[first]]))
-    return heights < support + SKIN, support
+    layers = (heights - support) / SKIN
+    table, beside = np.sum(np.abs(layers) < 1), np.sum((np.abs(layers) >= 1) & (layers < 3))
+    return (layers < 1) & (table > 1.5 * beside), support
 
 
 def observe(points: Array, viewpoints: Array | None, typical_size: float) -> Observation:

@@ -8,6 +8,7 @@ from scipy.linalg import eigh
 
 from sapwood.core.geometry import Array, rotation_from_rpy
 from sapwood.perception.warp.category import CategoryModel, Floats
+from sapwood.perception.warp.neighbours import CROPPED
 from sapwood.perception.warp.observation import Observation
 from sapwood.perception.warp.solver import Constraints, Stage, refine
 
@@ -54,6 +55,15 @@ class Search:
     upright: bool
     support: float
     """The z of the surface beneath, relative to the observation's centre, or NaN."""
+    endless: bool
+    """Whether to draw back what runs on past the cloud's ends, since nothing else would."""
+
+    @property
+    def cut(self) -> float:
+        """The z below which points may have been removed along with the support, or NaN."""
+        if self.upright and np.isnan(self.support):
+            return float(self.seen.points[:, 2].min())
+        return self.support + CROPPED
 
     def finalists(self) -> list[Guess]:
         """Best first. They differ in orientation, so the rest are the best's rivals."""
@@ -108,7 +118,8 @@ class Search:
             float(0.8 * _spacing(model) * np.sqrt(count / modelled)),
             effort.emphasis,
         )
-        limits = Constraints(self.upright, self.support, max(2 * model.traits.size_spread, 0.25))
+        spread = max(2 * model.traits.size_spread, 0.25)
+        limits = Constraints(self.upright, self.support, spread, self.cut, self.endless)
         category, data = (
             (_layout(model), model.telling),
             (seen.points, seen.towards, seen.sightlines),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from sapwood.perception.warp.neighbours import EMPTY, IN_FRONT, nearest, sight
+from sapwood.perception.warp.neighbours import CROPPED, EMPTY, IN_FRONT, nearest, sight
 
 EVIDENCE = 250.0
 """The observed points count as this many independent measurements, against the priors."""
@@ -18,6 +18,9 @@ ABSENCE = 0.5
 """What the model's points in empty space count for, against the observed points."""
 FOOTING = 0.1
 """And what standing on the support counts for."""
+OVERRUN = 11
+"""In an endless fit, one in this many of the points beyond the cloud's ends is drawn back.
+That is gentle enough to leave a missing base that the rest of the shape calls for."""
 STRETCH = 0.07
 """The prior's standard deviation for the logarithm of one axis's scale against the others'."""
 
@@ -41,6 +44,10 @@ class Constraints(NamedTuple):
     support: float
     """The z of the surface beneath, relative to the observation's centre, or NaN."""
     size_spread: float
+    cut: float
+    """The z below which points may have been removed along with the support, or NaN."""
+    endless: bool
+    """Whether nothing else would stop a plain wall from running on past the cloud's ends."""
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
@@ -73,12 +80,11 @@ def refine(
         # A model point where the cameras saw nothing is drawn to the nearest observed point.
         world = np.ascontiguousarray(model[:3, :probes].T).astype(np.float64) @ rotation.T
         world += state[:3]
-        verdicts = sight(world, sightlines, 3 * stage.scale, limits.support)
+        verdicts = sight(world, sightlines, 3 * stage.scale, limits.cut - CROPPED)
         cost += 0.5 * EVIDENCE * (verdicts == IN_FRONT).sum() / probes
-        if not len(sightlines[0]) and np.isnan(limits.support):
-            # Nothing else would stop a plain wall from running on past the ends of the cloud.
+        if limits.endless:
             low, high = local[:, 2].min() - 2 * stage.scale, local[:, 2].max() + 2 * stage.scale
-            for j in range(probes):
+            for j in range(0, probes, OVERRUN):
                 if not low < model[2, j] < high:
                     verdicts[j] = EMPTY
         strays = np.flatnonzero(verdicts == EMPTY)

@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
+import trimesh
 
 from sapwood.core.errors import Failure
+from sapwood.perception.mesh import Mesh
 from sapwood.perception.warp.category import load_model
 from sapwood.perception.warp.fitting import fit_shape
+from sapwood.training.warp.cameras import capture
 from support.warping import seen, worst_gap
 
 
@@ -76,3 +79,58 @@ def test_too_few_points_are_refused(points):
 def test_a_fog_a_plane_or_a_line_is_refused(category, sides):
     points = np.random.default_rng(0).uniform(0, 0.1, (2000, 3)) * sides
     assert refusal(category, points, np.array([0.4, 0.3, 0.5])).reason
+
+
+def on_table(cloud):
+    table = np.random.default_rng(0).uniform(-1, 1, (8000, 3)) * (0.08, 0.08, 0.002)
+    return np.vstack([cloud.points, table[np.hypot(*table.T[:2]) > 0.04]])
+
+
+@pytest.mark.parametrize("support", [None, 0])
+def test_scraps_of_table_are_passed_over(support):
+    mesh, _, cloud = seen("mug", 13, (0, 0, 2.4), 1)
+    fit = fit_shape(load_model("mug"), on_table(cloud), support=support)
+    assert worst_gap(fit.mesh, mesh) < 0.008
+
+
+def test_a_handle_flattened_against_the_far_wall_gives_no_yaw():
+    _, _, cloud = seen("mug", 13, views=1)
+    assert refusal("mug", on_table(cloud)).code == "unknown_yaw"
+
+
+def test_an_image_whose_empty_pixels_are_all_one_point_fits_as_the_rest_do():
+    _, _, cloud = seen("mug", 13, (0, 0, 2.4), 1)
+    model, eye = load_model("mug"), cloud.viewpoints[0]
+    image = np.tile(eye, (240, 320, 1))
+    image.reshape(-1, 3)[: len(cloud)] = cloud.points
+    padded, plain = (fit_shape(model, points, eye) for points in (image, cloud.points))
+    assert padded.pose.distance_to(plain.pose)[0] < 0.001
+
+
+@pytest.mark.parametrize("seed", [11, 12, 13])
+def test_a_bottle_does_not_run_on_past_a_bare_cloud(seed):
+    mesh, _, cloud = seen("bottle", seed, views=1)
+    fit = fit_shape(load_model("bottle"), cloud.points)
+    assert fit.height == pytest.approx(np.ptp(mesh.vertices[:, 2]), abs=0.012)
+
+
+def test_a_square_bottle_is_a_bottle_and_a_can_is_not():
+    outline = np.array([(0, 0), (30, 0), (30, 150), (14, 172), (14, 205), (0, 205)]) / 1000
+    turned = trimesh.creation.revolve(outline, sections=48)
+    bearings, vertices = np.arctan2(*turned.vertices.T[:2]), np.array(turned.vertices)
+    squared = np.linalg.norm([np.cos(bearings), np.sin(bearings)], ord=8, axis=0)
+    vertices[:, :2] /= np.where(vertices[:, 2] < 0.16, squared, 1)[:, None]
+    tin = trimesh.creation.revolve([(0, 0), (0.033, 0), (0.033, 0.115), (0, 0.115)])
+    bottle, can = Mesh(vertices, turned.faces), Mesh(tin.vertices, tin.faces)
+    cloud = capture([bottle], np.random.default_rng(0))[0]
+    fit = fit_shape(load_model("bottle"), cloud.points, cloud.viewpoints, support=0)
+    assert worst_gap(fit.mesh, bottle) < 0.006
+    cloud = capture([can], np.random.default_rng(0))[0]
+    assert refusal("bottle", cloud.points, cloud.viewpoints, support=0).code == "poor_fit"
+
+
+def test_millimetres_and_other_columns_are_named():
+    _, _, cloud = seen("mug", 13, views=1)
+    assert "in metres?" in refusal("mug", 1000 * cloud.points).reason
+    with pytest.raises(ValueError, match=r"not \(\d+, 6\)"):
+        fit_shape(load_model("mug"), np.hstack([cloud.points, cloud.colours]))
