@@ -32,7 +32,9 @@ def read_specimens(folder: Path, progress: Progress) -> list[Specimen]:
     paths = [
         path
         for path in sorted(folder.rglob("*"))
-        if path.suffix.lower() in FORMATS + _OTHER_FORMATS and not path.name.startswith(".")
+        if path.suffix.lower() in FORMATS + _OTHER_FORMATS
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
     ]
     if len(paths) > MOST:
         cause = f"there are {len(paths)} meshes here, and the limit is {MOST}"
@@ -49,7 +51,7 @@ def read_specimens(folder: Path, progress: Progress) -> list[Specimen]:
         except ValueError as error:
             problems.append(_problem(path, *str(error).split("\n", 1)))
     if len(specimens) >= 3:
-        found = [*_mixed_units(specimens), *_unaligned(specimens)]
+        found = [*_copies(specimens), *_mixed_units(specimens), *_unaligned(specimens)]
         problems += [_problem(folder / name, cause, fix) for name, cause, fix in found]
     if problems:
         raise InvalidInput(problems)
@@ -71,6 +73,19 @@ def _read(folder: Path, path: Path) -> Specimen:
     if face_normals(mesh.vertices, mesh.faces)[1].sum() < 1e-9:
         raise ValueError(f"{path.name} has no area\nExport it as a surface.")
     return prepare(str(path.relative_to(folder)), mesh)
+
+
+def _copies(specimens: Sequence[Specimen]) -> Iterator[tuple[str, str, str]]:
+    """Copies do no harm, unless they leave too few different shapes."""
+    first: dict[bytes, str] = {}
+    for specimen in specimens:
+        first.setdefault(
+            np.rint(specimen.mesh.vertices * 1000).astype(int).tobytes(), specimen.name
+        )
+    if len(first) < FEWEST <= len(specimens):
+        copies = ", ".join(s.name for s in specimens if s.name not in first.values())
+        cause = f"too few meshes differ: {len(first)}, as {copies} repeat others"
+        yield "", cause, f"A model needs at least {FEWEST} shapes, and about ten work well."
 
 
 def _mixed_units(specimens: Sequence[Specimen]) -> Iterator[tuple[str, str, str]]:

@@ -77,3 +77,12 @@ def test_the_shipped_models_match_their_manifests_and_have_the_right_symmetry():
         assert (
             json.loads((SHIPPED / f"{name}.json").read_text())["sha256"] == load_model(name).sha256
         )
+
+
+def test_hidden_folders_are_passed_over_and_copies_do_not_count(tmp_path):
+    for i in range(5):
+        export(tmp_path / f"{i}.obj", "bottle", 300 + min(i, 2))
+    (tmp_path / "folder.obj").mkdir()
+    (tmp_path / ".trash").mkdir()
+    (tmp_path / ".trash/old.obj").write_text("not a mesh")
+    assert problems(tmp_path) == {"": "too few meshes differ: 3, as 3.obj, 4.obj repeat others"}
