@@ -11,7 +11,7 @@ import os
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +50,8 @@ class CategoryModel:
 
     As a skill's input, it is written as a shipped name or a path.
     """
+
+    written_as: ClassVar[type] = str
 
     traits: Traits
     points: Floats = field(repr=False)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationInfo
@@ -81,6 +81,8 @@ class Sighting:
 @dataclass(frozen=True, slots=True, eq=False)
 class Demonstration:
     """The poses are `world_from_tool`. As a skill's input, it is written as a path."""
+
+    written_as: ClassVar[type] = str
 
     child: Sighting
     parent: Sighting
