@@ -52,7 +52,7 @@ class Connected(SoftGoal):
     """The arch's length over that of the tubes."""
     within: Tolerance = 0.015
     """Between the middles of the free ends."""
-    curve_within: Tolerance = 0.086
+    curve_within: Tolerance = 0.043
     """The sum of the Fréchet distances from each tube's middle line to its part of the curve."""
 
     @property
@@ -65,7 +65,7 @@ class Wrapped(SoftGoal):
 
     object: str
     around: str
-    at_least: Share = 0.9
+    at_least: Share = 0.95
 
     @property
     def objects(self) -> tuple[str, ...]:

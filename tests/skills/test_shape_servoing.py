@@ -157,3 +157,12 @@ tree:
     assert trial.code == "collision"
     assert trial.metrics["force"] < 2
     assert 0.05 < trial.metrics["gap"] < 0.4
+
+
+def test_rows_are_not_reused_once_a_scene_has_changed(tmp_path, monkeypatch):
+    monkeypatch.setattr(mission_evaluation, "ROOT", tmp_path)
+    (tmp_path / "missions/scenes").mkdir(parents=True)
+    for text in (SPONGE, SPONGE.replace("0.24", "0.3")):
+        (tmp_path / "missions/scenes/soft_object.yaml").write_text(text)
+        mission_evaluation.evaluate([], tmp_path / "rows")
+    assert len(list((tmp_path / "rows").glob("*.jsonl"))) == 2

@@ -37,10 +37,11 @@ TIME_LIMIT = 180.0
 """Simulated seconds."""
 ROOT = Path(__file__).parents[2]
 SOURCES = (
-    "perception/servoing/*.py",
-    "skills/soft_*.py",
-    "drivers/sim/soft_*.py",
-    "missions/**/*shape_servo*",
+    "perception/**/*.py",
+    "skills/*.py",
+    "drivers/**/*.py",
+    "missions/**/*.yaml",
+    "training/deformer/mission_evaluation.py",
 )
 
 
@@ -73,7 +74,7 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """Lengths are medians over all the runs. `steps` is a mean over those that gripped."""
+    """Lengths are medians over all the runs. `steps` is a mean over those that made any."""
 
     label: str
     trials: int
