@@ -109,7 +109,10 @@ async def look_from(
 
 
 def put_in_world(world: World, shape: FoundShape) -> None:
-    """Give the planner the completed mesh, instead of the points that were sensed of it."""
+    """Give the planner the completed mesh, instead of the points that were sensed of it.
+
+    Points above it stay, so that the arm keeps clear of whatever a short fit has left out.
+    """
     from scipy.spatial import KDTree
 
     mesh = shape.fit.mesh
@@ -117,6 +120,7 @@ def put_in_world(world: World, shape: FoundShape) -> None:
     for name, points in world.shapes.items():
         if SEEN_AT in name and not isinstance(points, Mesh):
             others = np.isinf(footprint.query(points[:, :2], distance_upper_bound=OWN_MARGIN)[0])
+            others |= points[:, 2] > mesh.vertices[:, 2].max() + OWN_MARGIN
             if not others.any():
                 world.remove(name)
             elif not others.all():

@@ -173,7 +173,7 @@ def _prepared(case: Case, folder: Path) -> tuple[Mission, Shape | None]:
     if case.mesh is None:
         return mission, None
     try:
-        shape = mesh_shape(case.mesh, case.scale, LARGEST)
+        shape = mesh_shape(case.mesh, case.scale, LARGEST, case.up)
     except (OSError, ValueError) as error:
         cause, _, advice = str(error).partition("\n")
         raise bad_option(f"--mesh {case.mesh}", cause, advice or "Name a mesh's file.") from None
