@@ -36,11 +36,9 @@ trees:
                 as: progress
               - set: {refusal: =moved.refusal}
               - log: "step {progress.steps}: {progress.error / 1 mm:.1f} mm from the goal"
-              - if: body.strain > max_strain
-                sequence:
-                  - servo_step: {body: =body, action: =action.undone, max_strain: =body.strain}
-                  - fail: "the body was stretched by {body.strain:.0%}, so the move was undone"
-                    code: strain
+              - fail: "the body is stretched by {body.strain:.0%}"
+                code: strain
+                if: body.strain > max_strain
           - metric: {steps: =progress.steps, error: =progress.error}
       - if: progress.error > tolerance
         sequence:

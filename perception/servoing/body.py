@@ -215,11 +215,6 @@ class ShapeAction:
         """The largest of their turns."""
         return max(a.distance_to(b)[1] for a, b in zip(self.starts, self.targets, strict=True))
 
-    @property
-    def undone(self) -> ShapeAction:
-        """The action that takes the tools back to where this one began."""
-        return ShapeAction(self.arms, self.targets, self.starts)
-
 
 @dataclass(frozen=True, slots=True, eq=False)
 class ManipulationPoints:

@@ -55,12 +55,11 @@ def test_too_much_strain_is_refused_before_the_move(tmp_path):
     assert trial.metrics["true_rms"] == pytest.approx(trial.metrics["start_rms"], rel=0.05)
 
 
-def test_a_move_that_stretches_more_than_was_expected_is_undone(tmp_path, monkeypatch):
+def test_a_move_that_stretches_more_than_was_expected_is_a_failure(tmp_path, monkeypatch):
     monkeypatch.setattr(finishing, "expected_strain", lambda *_: 0.0)
     trial = run(tmp_path, scene=SPONGE, finish=False, max_strain=0.02)
     assert trial.code == "strain"
-    assert "undone" in trial.reason
-    assert trial.metrics["true_rms"] > 0.9 * trial.metrics["start_rms"]
+    assert "is stretched by" in trial.reason
 
 
 def test_a_body_is_slack_when_it_is_let_go(tmp_path):
