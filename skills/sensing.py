@@ -34,6 +34,8 @@ FAR_PADDING = 0.025
 """Metres round the robot within which a point far from the camera is taken to be of it."""
 CLOSEST_LOOK = 0.3
 """Metres from an object's top, at which noise is low and the fingers are still well clear."""
+LOOK_CLEARANCE = 0.025
+"""Metres that the arm keeps from things while it looks, as it has seen only part of them."""
 FRAMING = 0.03
 """Metres to spare around an object that is framed."""
 LOOK_TILTS = (0.0, math.radians(15), math.radians(30))
@@ -110,7 +112,7 @@ async def look_at(
     outward = np.array([x, y, 0]) / max(math.hypot(x, y), 1e-9)
     directions = [math.sin(tilt) * outward - (0, 0, math.cos(tilt)) for tilt in LOOK_TILTS]
     poses = [camera.tool_pose_facing(point, distance, direction) for direction in directions]
-    reaches = await arm.reachable(poses, first=1)
+    reaches = await arm.reachable(poses, first=1, clearance=LOOK_CLEARANCE)
     if reaches[-1].joints is None:
         raise Failure(f"{camera.name} cannot get over {target}: {reaches[0].reason}", "unreachable")
     await arm.move_to(reaches[-1].joints)

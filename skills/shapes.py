@@ -24,6 +24,7 @@ from sapwood.skills.api import (
     publish,
     skill,
 )
+from sapwood.skills.sensing import LOOK_CLEARANCE
 
 FITTING = ["sapwood.perception.warp.fitting", "sapwood.perception.warp.choosing"]
 FIT_LATENCY = 0.2
@@ -100,7 +101,7 @@ async def look_from(
         camera.tool_pose_facing(centre, distance, _sight(math.atan2(y, x) + bearing, slant))
         for slant in tilt * np.array([1, 0.8, 0.6, 0.4])
     ]
-    reaches = await arm.reachable(poses, first=1)
+    reaches = await arm.reachable(poses, first=1, clearance=LOOK_CLEARANCE)
     if reaches[-1].joints is None:
         raise Failure(
             f"{camera.name} cannot get round {target}: {reaches[0].reason}", "unreachable"

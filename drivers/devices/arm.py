@@ -113,6 +113,7 @@ class ArmView(Resource):
         holding: tuple[str, Pose] | None = None,
         without: str | None = None,
         first: int | None = None,
+        clearance: float = 0.0,
     ) -> list[Reach]:
         """For each route, find a free posture from which it can be followed, or why there is none.
 
@@ -122,11 +123,13 @@ class ArmView(Resource):
         `opening` is the gripper's width, for all routes or for each. `holding` names a shape of
         the world and a `world_from_tool`, to ask as if it had been grasped there. `without` names
         a shape, held or not, to leave out. With `first`, the list ends as soon as that many routes
-        can be taken.
+        can be taken. A route's first posture keeps `clearance` metres from the surroundings.
         """
         candidates = [poses_in(route) for route in routes]
         ignored = names_in(ignore)
-        return await self._moves.reachable(candidates, opening, ignored, holding, without, first)
+        return await self._moves.reachable(
+            candidates, opening, ignored, holding, without, first, clearance
+        )
 
 
 class Arm(ArmView):

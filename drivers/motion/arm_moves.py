@@ -148,6 +148,7 @@ class ArmMoves:
         holding: tuple[str, Pose] | None,
         without: str | None,
         first: int | None,
+        clearance: float,
     ) -> list[Reach]:
         limb, items, q = self.control.limb, self._world.items, self.control.posture.q.copy()
         if holding is not None and holding[0] not in items:
@@ -163,7 +164,7 @@ class ArmMoves:
                 model = self._scenery.model(items)
             else:
                 model = self._scenery.supposing(items, holding[0], limb.name, holding[1])
-            planner = Planner(model, limb, q, ignore)
+            planner = Planner(model, limb, q, ignore, clearance)
             reaches: list[Reach] = []
             for route, width in zip(routes, widths, strict=True):
                 if first is not None and sum(map(bool, reaches)) >= first:

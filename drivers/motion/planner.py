@@ -27,11 +27,23 @@ POSTURES_TRIED = 8
 
 
 class Planner:
-    def __init__(self, model: CollisionModel, limb: Limb, q: Array, ignore: frozenset[str]) -> None:
+    def __init__(
+        self,
+        model: CollisionModel,
+        limb: Limb,
+        q: Array,
+        ignore: frozenset[str],
+        clearance: float = 0.0,
+    ) -> None:
+        """`clearance` is the metres that a goal must keep from the surroundings."""
         self.model, self.limb, self.q = model, limb, q
         self._ignore = {limb.name: ignore}
         self._tight = model.margins(TIGHT, self._ignore)
         self._tight[~model.levers[limb.chain].any(axis=0)] = -np.inf
+        if clearance > TIGHT:
+            still = np.array([part.frame == 0 and part.owner == part.label for part in model.parts])
+            surroundings = still[model.pairs["a"]] | still[model.pairs["b"]]
+            self._tight[surroundings & np.isfinite(self._tight)] = clearance
         self._floors = model.floors(q, self._tight)
         self._obstruction = ""
 

@@ -88,6 +88,16 @@ def test_small_linear_moves_do_not_creep_through_the_margin(tmp_path):
     assert bench.arm.pose.z - 0.019 > 0.002
 
 
+def test_a_posture_can_be_asked_to_keep_clear_of_what_was_sensed(tmp_path):
+    bench = Workbench(tmp_path)
+    bench.world.put("peg", np.linspace((0.5, -0.06, 0.2), (0.5, 0.06, 0.2), 60))
+    poses = [down(0.5, 0, 0.2 + 0.019 + gap) for gap in (0.012, 0.04)]
+    assert all(bench.run(bench.arm.reachable(poses)))
+    near, far = bench.run(bench.arm.reachable(poses, clearance=0.025))
+    assert far
+    assert "would hit peg" in near.reason
+
+
 def test_servo_stops_at_a_joint_limit_and_at_the_workspace(tmp_path):
     bench = Workbench(tmp_path, cell_text(limits="{workspace: {box: [1.2, 2, 2]}}"))
     refused(bench, repeat(lambda: bench.arm.servo([0, 0, 0, 0, 0, 1])), "joint_limit", "wrist_3")
