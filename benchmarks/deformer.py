@@ -19,8 +19,8 @@ from threadpoolctl import threadpool_limits
 from sapwood.perception.deformer.encoding import CONTEXT, FEATURES, SIZES
 from sapwood.perception.deformer.model import Deformer, load_model
 from sapwood.perception.deformer.networks import Batch, Networks
+from sapwood.perception.sampling import sample_surface
 from sapwood.perception.shapes.soft import box
-from sapwood.perception.warp.sampling import sample_surface
 
 PAPER = Networks(SIZES["paper"]).eval()
 

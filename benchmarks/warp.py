@@ -19,11 +19,11 @@ from scipy.spatial.transform import Rotation
 from threadpoolctl import threadpool_limits
 
 from sapwood.perception.mesh import Mesh
+from sapwood.perception.sampling import sample_surface
 from sapwood.perception.shapes.household import mug
 from sapwood.perception.warp.category import load_model
 from sapwood.perception.warp.cpd import register
 from sapwood.perception.warp.fitting import fit_shape, warm_up
-from sapwood.perception.warp.sampling import sample_surface
 from sapwood.training.warp.placement_test import lay_out
 
 OBSERVED, MODELLED, COMPONENTS = 1000, 1000, 8

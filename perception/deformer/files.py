@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from sapwood.perception.warp.storage import FileFormat
+from sapwood.perception.storage import FileFormat
 
 SHIPPED = Path(__file__).parent / "models"
 SUFFIX = ".safetensors"

@@ -10,7 +10,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from sapwood.perception.warp.sampling import farthest_points
+from sapwood.perception.sampling import farthest_points
 
 Points = NDArray[np.float32]
 

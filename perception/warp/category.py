@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
 from sapwood.core.validation import find_file
-from sapwood.perception.warp.storage import FileFormat
+from sapwood.perception.storage import FileFormat
 
 SHIPPED = Path(__file__).parent / "models"
 SUFFIX = ".safetensors"

@@ -17,9 +17,9 @@ from pydantic_core import CoreSchema, core_schema
 from sapwood.core.geometry import Array, Pose, rotation_from_quaternion
 from sapwood.core.units import Length
 from sapwood.core.validation import find_file
+from sapwood.perception.storage import Arrays, FileFormat
 from sapwood.perception.warp.category import CategoryModel, load_model, shipped_models
 from sapwood.perception.warp.shape_fit import ShapeFit
-from sapwood.perception.warp.storage import Arrays, FileFormat
 
 MOST_POINTS = 8000
 """A larger cloud is thinned to this many points when it is saved."""

@@ -7,9 +7,9 @@ import numpy as np
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.perception.sampling import face_normals, sample_surface
 from sapwood.perception.warp.anchors import Anchors, align, reflection_of, require_match, turns_of
 from sapwood.perception.warp.demonstration import Demonstration
-from sapwood.perception.warp.sampling import face_normals, sample_surface
 from sapwood.perception.warp.shape_fit import ShapeFit
 
 CONTACTS = 24

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array
-from sapwood.perception.warp.sampling import farthest_points
+from sapwood.perception.sampling import farthest_points
 
 FEWEST_POINTS = 60
 KEPT_POINTS = 700

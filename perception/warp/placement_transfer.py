@@ -11,11 +11,11 @@ from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.perception.sampling import farthest_points, sample_surface
 from sapwood.perception.warp.anchors import Anchors, align, reflection_of, require_match, turns_of
 from sapwood.perception.warp.category import ROUND
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.insertion import HORIZON, Obstacle, Slider, simplified
-from sapwood.perception.warp.sampling import farthest_points, sample_surface
 from sapwood.perception.warp.shape_fit import ShapeFit
 
 NEARBY = 0.012

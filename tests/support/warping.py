@@ -6,9 +6,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Pose
+from sapwood.perception.sampling import sample_surface
 from sapwood.perception.warp.category import load_model
 from sapwood.perception.warp.fitting import fit_shape
-from sapwood.perception.warp.sampling import sample_surface
 from sapwood.training.warp.cameras import FOUR_CAMERAS, capture
 from sapwood.training.warp.placement_test import lay_out
 from sapwood.training.warp.tasks import TASKS

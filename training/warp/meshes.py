@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from sapwood.core.geometry import Array
 from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.perception.mesh_files import FORMATS, read_mesh
-from sapwood.perception.warp.sampling import face_normals
+from sapwood.perception.sampling import face_normals
 from sapwood.training.warp.shape_space import Progress, choose_canonical
 from sapwood.training.warp.specimen import Specimen, prepare, upright_axis
 

@@ -9,9 +9,9 @@ from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array
 from sapwood.perception.mesh import Mesh
+from sapwood.perception.sampling import face_normals
 from sapwood.perception.warp.category import ROUND, CategoryModel, Traits
 from sapwood.perception.warp.cpd import drift, kernel_basis
-from sapwood.perception.warp.sampling import face_normals
 from sapwood.training.warp.specimen import POINTS, Specimen, gaps, turned
 
 Progress = Callable[[str, int, int], None]

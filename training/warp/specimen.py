@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, rotation_from_rpy
 from sapwood.perception.mesh import Mesh
-from sapwood.perception.warp.sampling import face_normals, farthest_points, sample_surface
+from sapwood.perception.sampling import face_normals, farthest_points, sample_surface
 
 POINTS = 2400
 CANDIDATES = 12_000

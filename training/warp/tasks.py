@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
+from sapwood.perception.sampling import sample_surface
 from sapwood.perception.shapes.shape import Shape
 from sapwood.perception.warp.insertion import Obstacle, Slider
-from sapwood.perception.warp.sampling import sample_surface
 
 GAP = 0.005
 """Metres above its resting place at which the child is let go."""
