@@ -54,7 +54,9 @@ def teach_goal(
 
 
 def evaluate_deformer(
-    trials: Annotated[int, Option(metavar="N", min=1, help="For each shape and stiffness.")] = 30,
+    trials: Annotated[
+        int | None, Option(metavar="N", min=1, help="For each shape and stiffness; 30 by default.")
+    ] = None,
     arms: Annotated[list[int] | None, Option(min=1, max=2, help="1 or 2. Both by default.")] = None,
     variant: Annotated[
         list[str] | None,
@@ -74,7 +76,11 @@ def evaluate_deformer(
     out: Annotated[Path, Option(metavar="DIR", help="Rows are kept here.")] = Path("runs/deformer"),
     as_json: Json = False,
 ) -> int:
-    """Run whole shape-servoing missions on unseen objects and goals. Run it again to resume."""
+    """Run whole shape-servoing missions on unseen objects and goals. Run it again to resume.
+
+    Unless an option narrows it or names another model, the surgical tasks follow.
+    """
+    from sapwood.cli.surgery import measure_tasks
     from sapwood.core.validation import suggest
     from sapwood.perception.deformer.files import find_model
     from sapwood.training.deformer import mission_evaluation as evaluation
@@ -92,14 +98,19 @@ def evaluate_deformer(
         case
         for name in dict.fromkeys(variant or ("full", "network"))
         for count in dict.fromkeys(arms or (1, 2))
-        for case in evaluation.cases(name, count, shapes, trials, seed)
+        for case in evaluation.cases(name, count, shapes, trials or 30, seed)
     ]
     rows = evaluation.evaluate(cases, out, model, scale, jobs, _print_row)
     summaries = list(_summaries(rows))
-    if as_json:
-        print(json.dumps(plain({"summary": summaries, "trials": [asdict(row) for row in rows]})))
-    else:
+    report: dict[str, object] = {"summary": summaries, "trials": [asdict(row) for row in rows]}
+    if not as_json:
         _print_table(summaries)
+    if not (arms or variant or mesh) and model == "compact":
+        report["surgery"], table = measure_tasks(None, trials, seed, jobs)
+        if not as_json:
+            print(table)
+    if as_json:
+        print(json.dumps(plain(report)))
     return 0
 
 

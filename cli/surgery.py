@@ -30,26 +30,33 @@ def evaluate_surgery(
 ) -> int:
     """Run the three surgical missions, and measure them as the DeformerNet paper does."""
     from sapwood.core.validation import suggest
-    from sapwood.training.deformer.surgical_evaluation import TRIALS, evaluate, summarise
+    from sapwood.training.deformer.surgical_evaluation import TRIALS
 
     for name in task or ():
         if name not in TRIALS:
             raise bad_option(f"--task {name}", f"there is no task '{name}'", suggest(name, TRIALS))
+    report, table = measure_tasks(task, trials, seed, jobs)
+    print(json.dumps(plain(report)) if as_json else table)
+    return 0
+
+
+def measure_tasks(
+    tasks: list[str] | None, trials: int | None, seed: int, jobs: int | None
+) -> tuple[dict[str, object], str]:
+    """Every trial and their summary, and the summary as a table."""
+    from sapwood.training.deformer.surgical_evaluation import TRIALS, evaluate, summarise
+
     rows = []
-    for row in evaluate(list(dict.fromkeys(task or TRIALS)), trials, seed, jobs):
+    for row in evaluate(list(dict.fromkeys(tasks or TRIALS)), trials, seed, jobs):
         print(f"{row.mission}, seed {row.seed}: {row.code or row.outcome}", file=sys.stderr)
         rows.append(row)
     summaries = list(summarise(rows))
-    if as_json:
-        report = {"summary": [*map(asdict, summaries)], "trials": [*map(asdict, rows)]}
-        print(json.dumps(plain(report)))
-        return 0
-    print(" " * 36 + "".join(f"{heading:>10}" for heading in HEADINGS.split()))
+    lines = [" " * 36 + "".join(f"{heading:>10}" for heading in HEADINGS.split())]
     for s in summaries:
-        counts = (f"{n:10d}" for n in (s.trials, s.succeeded, s.false_successes, s.errors))
-        values = (f"{value:10.1f}" for value in (s.start, s.mean, s.worst, s.paper))
-        print(f"{s.mission:16}{s.measure:20}", *counts, *values, f"{s.speed:9.1f}x", sep="")
-    print(
+        counts = "".join(f"{n:10d}" for n in (s.trials, s.succeeded, s.false_successes, s.errors))
+        values = "".join(f"{value:10.1f}" for value in (s.start, s.mean, s.worst, s.paper))
+        lines.append(f"{s.mission:16}{s.measure:20}{counts}{values}{s.speed:9.1f}x")
+    lines.append(
         "Measures are from ground truth, over every run. Speed is against real time, on one core."
     )
-    return 0
+    return {"summary": [*map(asdict, summaries)], "trials": [*map(asdict, rows)]}, "\n".join(lines)
