@@ -16,6 +16,7 @@ REAL_TIME = [
         "drivers/realsense",
         "drivers/robotiq",
         "drivers/ros",
+        "drivers/standins",
         "drivers/ur",
         "runtime/test_hardware.py",
     )
