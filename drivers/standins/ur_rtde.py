@@ -110,6 +110,8 @@ class RtdeClient(Client):
         return _TYPES.get(name, "NOT_FOUND")
 
     def _take(self, body: bytes) -> None:
+        if not 0 < body[0] <= len(self._recipes):
+            return  # ur-rtde reconnects by itself, and sends data before it has set up a recipe.
         names = self._recipes[body[0] - 1]
         values = struct.unpack_from(_format(names), body)[1:]
         self._registers.inputs.update(zip(names, values, strict=False))
