@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from sapwood.core.errors import DeviceFault
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.units import Duration, Force, Torque
 from sapwood.core.validation import Spec
 from sapwood.drivers.cell import ArmSpec
+from sapwood.drivers.command_checks import CheckedArm
 from sapwood.drivers.franka.link import Link
-from sapwood.drivers.interfaces import ArmDriver, ArmState, Freedrive, Impedance, Stop
+from sapwood.drivers.interfaces import ArmState, Freedrive, Impedance, Stop
 from sapwood.drivers.registry import DeviceSetup
 
 REFLEX_MARGIN = 1.25
@@ -24,7 +24,7 @@ RESET_TIMEOUT = 5.0
 """Seconds for the robot's error recovery."""
 
 
-class FrankaArm(ArmDriver, Impedance, Freedrive):
+class FrankaArm(CheckedArm, Impedance, Freedrive):
     class Options(Spec):
         enforce_realtime: bool = True
         """Refuse to connect without a real-time kernel. Turn it off for a stand-in only."""
@@ -108,10 +108,3 @@ class FrankaArm(ArmDriver, Impedance, Freedrive):
         self._link.report()
         until = time.monotonic() + self._numbers(valid_for, (), "duration")
         self._link.sidecar.want(command=command | {"until": until})
-
-    def _numbers(self, value: Any, shape: tuple[int, ...], what: str) -> Any:
-        array = np.asarray(value, float)
-        if array.shape != shape or not np.isfinite(array).all():
-            self.halt()
-            raise DeviceFault(self._name, f"{array.tolist()} is not a valid {what}")
-        return array.tolist()

@@ -14,7 +14,8 @@ from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.core.units import Duration, Number
 from sapwood.core.validation import Spec
 from sapwood.drivers.cell import ArmSpec
-from sapwood.drivers.interfaces import ArmDriver, ArmState, Freedrive, Stop
+from sapwood.drivers.command_checks import CheckedArm
+from sapwood.drivers.interfaces import ArmState, Freedrive, Stop
 from sapwood.drivers.registry import DeviceSetup
 from sapwood.drivers.robots.catalogue import ARMS
 from sapwood.drivers.sidecar import Message, Sidecar
@@ -31,7 +32,7 @@ def _pose(vector: list[float]) -> Pose:
     return Pose(np.array(vector[:3]), rotation_from_rotvec(vector[3:]))
 
 
-class UrArm(ArmDriver, Freedrive):
+class UrArm(CheckedArm, Freedrive):
     class Options(Spec):
         watchdog: Annotated[Duration, Field(ge=0.05, le=2)] = 0.2
         """The arm stops, for good, when the tick loop has been silent for this long."""
@@ -172,11 +173,3 @@ class UrArm(ArmDriver, Freedrive):
         assert self._sidecar is not None
         self._sidecar.want(**changes)
         return self._sidecar
-
-    def _numbers(self, value: Any, shape: tuple[int, ...], what: str) -> Any:
-        """The controller would accept a NaN."""
-        array = np.asarray(value, float)
-        if array.shape != shape or not np.isfinite(array).all():
-            self.halt()
-            raise DeviceFault(self._name, f"{array.tolist()} is not a valid {what}")
-        return array.tolist()
