@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SOURCES := cli core drivers missions perception runtime skills training trees
+SOURCES := cli core drivers missions monitor perception runtime skills training trees
 
 .PHONY: demo test lint docs bench
 
