@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sapwood.perception.shapes import board, household, solids
+from sapwood.perception.shapes import board, household, printed, solids
 from sapwood.perception.shapes.shape import Shape
 
 DENSITY = 600.0
@@ -38,4 +38,5 @@ SHAPES = {
     "bottle": ShapeKind(household.bottle),
     "open_box": ShapeKind(household.open_box, colour=(176, 132, 84)),
     "board": ShapeKind(board.board),
+    "carton": ShapeKind(printed.carton, 300.0),
 }
