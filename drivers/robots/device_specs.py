@@ -25,6 +25,7 @@ from sapwood.drivers.robots import catalogue
 from sapwood.drivers.robots.arm_file import read_arm_file
 from sapwood.drivers.robots.catalogue import ArmModel, BaseModel, CameraModel, GripperModel
 from sapwood.drivers.robots.space_specs import Region
+from sapwood.perception.pose.marker_specs import MountedMarker
 
 Pin = Annotated[StrictInt, Field(ge=0, le=1023)]
 Pixels = Annotated[StrictInt, Field(ge=16, le=4096)]
@@ -173,6 +174,8 @@ class BaseLimits(Spec):
 class BaseSpec(Device):
     model: str
     limits: BaseLimits = Field(default_factory=BaseLimits)
+    marker: MountedMarker | None = None
+    """A printed marker on it, by which a camera in the room can locate it."""
 
     @property
     def description(self) -> BaseModel:

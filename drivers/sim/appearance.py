@@ -1,6 +1,6 @@
 """What the simulated cell looks like: a mesh for each body, ready for the rasteriser."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import mujoco
@@ -23,24 +23,33 @@ SoftState = tuple[tuple[SoftShape, Array], ...]
 
 
 class Appearance:
-    """Draws bodies from their geoms, except those that have a `surface` of their own."""
+    """Draws bodies from their geoms, except those that have a `surface` of their own.
 
-    def __init__(self, model: mujoco.MjModel, surfaces: Mapping[int, Mesh]) -> None:
+    Each of the `stickers` is drawn on its body as well.
+    """
+
+    def __init__(
+        self,
+        model: mujoco.MjModel,
+        surfaces: Mapping[int, Mesh],
+        stickers: Sequence[tuple[int, Mesh]] = (),
+    ) -> None:
         plain = [body for body in range(model.nbody) if body not in surfaces]
-        self.meshes = body_meshes(model, plain) | dict(surfaces)
-        self.stage = Stage(list(self.meshes.values()))
+        drawn = [*(body_meshes(model, plain) | dict(surfaces)).items(), *stickers]
+        self._bodies, self._meshes = [body for body, _ in drawn], [mesh for _, mesh in drawn]
+        self.stage = Stage(self._meshes)
 
     def poses(self, data: mujoco.MjData, hidden: frozenset[int]) -> list[Pose | None]:
         """For the stage, in its order."""
         positions, rotations = data.xpos.copy(), data.xmat.reshape(-1, 3, 3).copy()
-        return [None if b in hidden else Pose(positions[b], rotations[b]) for b in self.meshes]
+        return [None if b in hidden else Pose(positions[b], rotations[b]) for b in self._bodies]
 
     def staged(
         self, data: mujoco.MjData, hidden: frozenset[int], soft: SoftState
     ) -> tuple[Stage, list[Pose | None]]:
         """A stage that has the soft objects on it too, and its poses."""
         surfaces = [shape.surface(nodes) for shape, nodes in soft]
-        stage = Stage([*self.meshes.values(), *surfaces]) if soft else self.stage
+        stage = Stage([*self._meshes, *surfaces]) if soft else self.stage
         return stage, self.poses(data, hidden) + [Pose()] * len(soft)
 
 

@@ -15,6 +15,7 @@ from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import VIVID, ObjectSpec, PoseChance
 from sapwood.drivers.sim.scene import Scene
 from sapwood.perception.mesh_files import LARGEST_FIXED
+from sapwood.perception.pose.marker_specs import MountedMarker
 from sapwood.perception.shapes.catalogue import DENSITY, SHAPES
 from sapwood.perception.shapes.shape import Shape
 from sapwood.perception.shapes.surfaces import box_mesh, cylinder_mesh, sphere_mesh
@@ -42,6 +43,7 @@ class Item:
     friction: float | None = None
     model: tuple[mujoco.MjSpec, Pose] | None = None
     """A model file's bodies, with `object_from_file`."""
+    marker: MountedMarker | None = None
 
     @property
     def body_name(self) -> str:
@@ -108,6 +110,7 @@ def _copies(group: str, spec: ObjectSpec, seed: int) -> Iterator[Item]:
             mass=spec.mass.draw(rng) if spec.mass else None,
             friction=spec.friction.draw(rng) if spec.friction else None,
             model=None if model is None else (model, standing),
+            marker=spec.marker,
         )
 
 

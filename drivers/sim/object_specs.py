@@ -13,6 +13,7 @@ from sapwood.core.units import LENGTH, MASS, Angle, Length, Mass, Number, Quanti
 from sapwood.core.validation import FilePath, Spec, describe, suggest
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.soft_specs import SOFT_SIZES, SoftSpec
+from sapwood.perception.pose.marker_specs import MountedMarker
 from sapwood.perception.shapes.catalogue import SHAPES
 
 Rgb = tuple[int, int, int]
@@ -124,6 +125,8 @@ class ObjectSpec(Sizes):
     density: Chance[Density] | None = None
     friction: Chance[Annotated[Number, Field(ge=0.01, le=3)]] | None = None
     colour: Chance[Annotated[Rgb, PlainValidator(_colour)]] | None = None
+    marker: MountedMarker | None = None
+    """A printed marker that is stuck on it."""
 
     @property
     def sizes(self) -> dict[str, Chance[float]]:

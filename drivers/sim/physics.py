@@ -1,7 +1,7 @@
 """A trial's model and state, and the questions that drivers, events and goals ask of them."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.sim.appearance import Appearance, SoftState
 from sapwood.drivers.sim.building import subtree
 from sapwood.drivers.sim.items import Item
+from sapwood.perception.pose.marker_specs import MountedMarker
 
 FASTEST = (30.0, 3000.0)
 """In m/s and rad/s. Nothing in a cell moves faster unless the solver has thrown it."""
@@ -36,7 +37,11 @@ class Touch:
 
 
 class Physics:
-    def __init__(self, model: mujoco.MjModel, items: Sequence[Item]) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, items: Sequence[Item], markers: Mapping[str, MountedMarker]
+    ) -> None:
+        """`markers` are those on the robots, by the name of the body that carries each."""
+        self._markers = {**markers, **{i.body_name: i.marker for i in items if i.marker}}
         self.model, self.data = model, mujoco.MjData(model)
         self.items = {item.name: item for item in items}
         self.bodies = {item.name: subtree(model, model.body(item.body_name).id) for item in items}
@@ -133,7 +138,13 @@ class Physics:
     @cached_property
     def appearance(self) -> Appearance:
         rigid = [item for item in self.items.values() if item.model is None]
-        return Appearance(self.model, {self.bodies[i.name].start: i.shape.mesh for i in rigid})
+        surfaces = {self.bodies[i.name].start: i.shape.mesh for i in rigid}
+        stickers = []
+        for body, marker in self._markers.items():
+            from sapwood.perception.pose.markers import marker_mesh  # OpenCV is slow to import.
+
+            stickers.append((self.model.body(body).id, marker_mesh(marker)))
+        return Appearance(self.model, surfaces, stickers)
 
     @cached_property
     def scratch(self) -> mujoco.MjData:

@@ -165,6 +165,7 @@ def _softness_mistakes(loc: Loc, item: ObjectSpec, is_obstacle: bool) -> Iterato
             "fixed",
             "hidden",
             "count",
+            "marker",
             *(("scale", "up") if item.shape else ()),
         }
         for key in sorted(refused & item.model_fields_set):

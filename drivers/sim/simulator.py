@@ -165,7 +165,8 @@ class Simulator:
         items = draw_items(self._cell, self._scene, seed)
         movable = {event.subject or "" for event in self._scene.spec.events}
         try:
-            return Physics(build_model(self._cell, items, movable), items)
+            markers = {f"{n}/chassis": b.marker for n, b in self._cell.bases.items() if b.marker}
+            return Physics(build_model(self._cell, items, movable), items, markers)
         except ValueError as error:
             cause = f"MuJoCo cannot build this scene: {' '.join(str(error).split())}"
             advice = "Check the sizes and the files of the object that it names."

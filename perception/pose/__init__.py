@@ -1,0 +1,1 @@
+"""An object's pose from one colour image: learned models and printed markers."""

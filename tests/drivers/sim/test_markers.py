@@ -1,0 +1,40 @@
+import numpy as np
+
+from sapwood.core.geometry import Pose
+from sapwood.perception.pose.marker_specs import Marker
+from sapwood.perception.pose.sources import open_source
+from support.sim import simulate
+
+CELL = """
+devices:
+  base:
+    model: husky
+    marker: {id: 0, size: 20 cm, pose: {xyz: [-0.2, 0, 0.42]}}
+  room: {model: realsense_d435, pose: {xyz: [0.3, -1, 1.6], rpy: [-145 deg, 0, 0]}}
+"""
+SCENE = """
+objects:
+  crate:
+    shape: box
+    size: [0.2, 0.2, 0.3]
+    pose: {xyz: [0.8, 0, 0], rpy: [0, 0, 20 deg]}
+    marker: {family: aruco_5x5, id: 7, size: 12 cm, pose: {xyz: [0, 0, 0.3]}}
+events: [{at: 1, hide: crate}]
+"""
+
+
+def test_a_camera_locates_a_base_and_an_object_by_their_markers(tmp_path):
+    sim = simulate(tmp_path, SCENE, CELL)
+    camera = sim.drivers["room"]
+    on_crate = Marker(family="aruco_5x5", id=7, size=0.12)
+    for name, marker, place in [
+        ("base", Marker(id=0, size=0.2), (-0.2, 0, 0.42)),
+        ("crate", on_crate, (0, 0, 0.3)),
+    ]:
+        (found,) = open_source(marker).detect(camera.latest().colour, camera.intrinsics)
+        seen = found.placed(sim.truth("room"), 0.0).pose
+        gap, angle = seen.distance_to(sim.truth(name) @ Pose(np.array(place)))
+        assert gap < 0.008
+        assert angle < np.radians(1)
+    sim.step(1.2)
+    assert not open_source(on_crate).detect(camera.latest().colour, camera.intrinsics)
