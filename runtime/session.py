@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import Context
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from sapwood.core.clock import Clock
 from sapwood.core.events import EventBuffer
@@ -19,6 +20,7 @@ from sapwood.runtime.checked import Mission
 from sapwood.runtime.recording import Recording
 from sapwood.runtime.report import Trial
 from sapwood.trees.engine import Engine
+from sapwood.trees.plan import Node
 from sapwood.trees.result import Result, explain
 
 RESET_WITHIN = 2.0
@@ -26,6 +28,13 @@ RESET_WITHIN = 2.0
 
 Watcher = Callable[["Session"], None]
 """Called after every tick. It may pause, acknowledge or stop the session, and answer its prompt."""
+
+
+@runtime_checkable
+class EarlyWatcher(Protocol):
+    """A watcher that also acts before the first tick, as it must to set a breakpoint in time."""
+
+    def before_start(self, session: Session) -> None: ...
 
 
 class Pace(Protocol):
@@ -68,6 +77,8 @@ class Session:
         """Why the run is held, while it waits for the operator to acknowledge."""
         self.requests = 0
         """Counts the times that an acknowledgement has been asked for, or asked for again."""
+        self.attended = False
+        """Whether someone at the monitor can acknowledge a hold and answer a prompt."""
         self.rig = rig
         self._recording = Recording(recorder, self.context, rig)
         self._scope = _DeviceScope(rig.resources, clock)
@@ -104,10 +115,22 @@ class Session:
         self._acknowledged = self._acknowledged or not self.resuming
         return None
 
+    def step(self, request: int | None = None) -> str | None:
+        """Acknowledge, and hold again before the next leaf starts. Returns why not, if not."""
+        refusal = self.acknowledge(request)
+        if refusal is None:
+            self.engine.breakpoints.step()
+        return refusal
+
     @property
     def resuming(self) -> bool:
         """Whether the hold has been acknowledged, and is about to end."""
         return self._acknowledged or self._ticks_to_resume > 0
+
+    @property
+    def stopping(self) -> bool:
+        """Whether a stop has been asked for, or an error is ending the run."""
+        return self._stop_asked or self.engine.aborted
 
     def stop(self, reason: str = "stopped by the operator") -> None:
         """Brake, and end the run. Safe to call from a signal handler or another thread."""
@@ -116,11 +139,16 @@ class Session:
 
     def run(self, pace: Pace, watchers: list[Watcher]) -> None:
         """Tick until the tree has ended and every device is at rest."""
+        # The tick's own activity is left behind, or a slow reset would count as a blocked skill.
+        self.engine.breakpoints.wait = lambda node: Context().run(self._wait, node, pace, watchers)
         try:
+            for watcher in watchers:
+                if isinstance(watcher, EarlyWatcher):
+                    self._guarded(watcher.before_start, self)
             while True:
-                self._tick(pace)
-                for watcher in watchers:
-                    self._guarded(watcher, self)
+                self._guarded(self._read, pace)
+                self.engine.tick()
+                self._end_tick(pace, watchers)
                 if self.engine.result is not None:
                     break
                 self._guarded(self._advance, pace)
@@ -158,14 +186,25 @@ class Session:
         trial = replace(trial, **judged)
         return replace(trial, warnings=trial.warnings + self._recording.finish(trial))
 
-    def _tick(self, pace: Pace) -> None:
-        self._guarded(self._read, pace)
-        self.engine.tick()
+    def _wait(self, node: Node, pace: Pace, watchers: list[Watcher]) -> None:
+        """A breakpoint: the tree waits in mid-tick, while all else goes on as in any hold."""
+        self._begin_hold(f"before {node.label} ({node.position})")
+        while self.hold is not None:
+            self._end_tick(pace, watchers)
+            self._guarded(self._advance, pace)
+            self._guarded(self._read, pace)
+            if self.stopping:
+                self.hold = None
+                self.engine.heed_stop()
+
+    def _end_tick(self, pace: Pace, watchers: list[Watcher]) -> None:
         self._guarded(pace.require_on_time)
         if self.engine.aborted:
             self._make_safe()
         self._guarded(self.rig.send)
         self._recording.tick()
+        for watcher in watchers:
+            self._guarded(watcher, self)
 
     def _advance(self, pace: Pace) -> None:
         self.clock.advance(pace.next_stamp(), held=self.engine.held)
@@ -185,7 +224,7 @@ class Session:
         stopped = self.rig.read()
         acknowledged, self._acknowledged = self._acknowledged, False
         asked, self._pause_asked = self._pause_asked, False
-        if self._stop_asked or self.engine.aborted:
+        if self.stopping:
             self.hold = None
             return
         pause = self._pause_cause() or ("paused by the operator" if asked else None)
@@ -193,10 +232,7 @@ class Session:
         self._protective = stopped
         if newly or (pause and self.hold is None):
             names = ", ".join(device.name for device in newly)
-            self.hold = f"protective stop of {names}" if newly else str(pause)
-            self.requests += 1
-            self.engine.hold(self.hold, protective=newly)
-            self._warn(self.rig.halt())
+            self._begin_hold(f"protective stop of {names}" if newly else str(pause), newly)
         elif pause and (acknowledged or self.resuming):
             self.requests += 1
         if newly or pause:
@@ -212,6 +248,12 @@ class Session:
                 self.engine.resume()
             elif not self._ticks_to_resume:
                 self.requests += 1
+
+    def _begin_hold(self, reason: str, protective: Sequence[Resource] = ()) -> None:
+        self.hold = reason
+        self.requests += 1
+        self.engine.hold(reason, protective)
+        self._warn(self.rig.halt())
 
     def _void_if_paused(self) -> None:
         """A door that opens while the robot unlocks, however briefly, keeps the run held."""

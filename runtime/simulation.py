@@ -78,12 +78,12 @@ class ScriptedOperator:
             if self._answers:
                 if not prompt.offer(answer := self._answers.popleft()):
                     prompt.refusal = f"the scene's '{answer}' is not one of the choices"
-            elif self._alone and not self._expects("answer"):
+            elif self._alone and not session.attended and not self._expects("answer"):
                 prompt.refusal = "add an event to the scene, such as `{at: 0 s, answer: yes}`"
         if session.engine.aborted or session.engine.result:
             return
         can_end = session.resuming or self._expects("acknowledge") or self._expects("stop")
-        if session.hold and not can_end:
+        if session.hold and not (can_end or session.attended):
             advice = "the scene has no `operator: acknowledge` event left"
             self._give_up(session, f"{session.hold}, and {advice}", "held")
         if session.clock.stamp > self._time_limit:

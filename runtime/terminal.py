@@ -58,11 +58,12 @@ class Terminal:
             self._hold, self._request = session.hold, session.requests
             if session.hold:
                 self._say(f"HELD: {session.hold}. When it is safe, type `continue`.")
-        if session.hold and self._closed and not session.resuming:
+        alone = self._closed and not session.attended
+        if session.hold and alone and not session.resuming:
             raise Unattended(f"{session.hold}, and standard input is closed: nobody can continue")
-        self._put_question(None if session.hold else session.prompt)
+        self._put_question(None if session.hold else session.prompt, alone)
 
-    def _put_question(self, prompt: Prompt | None) -> None:
+    def _put_question(self, prompt: Prompt | None, alone: bool) -> None:
         if prompt and prompt is not self._prompt:
             self._say(str(prompt))
             if self._interactive:
@@ -73,7 +74,7 @@ class Terminal:
                 self._say(f"That is not one of the choices. {prompt}")
         if self._interactive:
             self._answers.clear()
-        if prompt and prompt.answer is None and self._closed:
+        if prompt and prompt.answer is None and alone:
             prompt.refusal = "standard input is closed"
 
     def _obey(self, line: str, session: Session) -> None:

@@ -13,6 +13,7 @@ from sapwood.core.errors import DeviceFault
 from sapwood.core.events import NODE_SHIFT, Kind
 from sapwood.core.resources import Resource
 from sapwood.core.tasks import Activity, RunContext, current_activity
+from sapwood.trees.breakpoints import Breakpoints
 from sapwood.trees.building import Builder
 from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, TreeNode
 from sapwood.trees.nodes.skills import SKIPPED
@@ -50,6 +51,7 @@ class Engine:
         scope = RunScope(self.variables, self.variables, resources, context.clock)
         self._top = builder.build(plan.root, scope)
         self._nodes, self._stock = builder.nodes, builder.stock
+        self.breakpoints = Breakpoints(self._run, self._nodes.values())
         self.root: Behaviour = _Mission(self, self._top)
         """For py_trees' visitors and display. Ticking it ticks this engine."""
         self._for_stock(StockLeaf.prepare)
@@ -75,9 +77,10 @@ class Engine:
         token = current_activity.set(self._activity)
         try:
             if self._stop_request is not None:
-                run.stop(self._stop_request, self._busy_node())
+                self.heed_stop()
             if run.ending is None and self._hold is None:
                 status = self._top.step()
+                self.breakpoints.end_pass()
                 if status is not RUNNING:
                     self._finish()
             if run.ending and not self.result:
@@ -92,6 +95,11 @@ class Engine:
     def stop(self, reason: str = "stopped by the operator") -> None:
         """The operator's stop. It begins at the next tick, and may take several."""
         self._stop_request = self._stop_request or reason
+
+    def heed_stop(self) -> None:
+        """Begin now, and not at the next tick, a stop that has been asked for."""
+        if self._stop_request is not None:
+            self._run.stop(self._stop_request, self._busy_node())
 
     def abort(self, error: BaseException) -> None:
         """An error from outside the tree. Devices brake now; go on ticking until the result."""
@@ -133,7 +141,7 @@ class Engine:
         for leaf in self._run.active:
             if any(held.name == device for held in leaf.held):
                 return leaf.spec
-        return (self._top.tip() or self._top).spec
+        return self.breakpoints.at or (self._top.tip() or self._top).spec
 
     def _wind_down(self) -> None:
         if self._top.status is not RUNNING or self._top.halt() is not RUNNING:
