@@ -27,6 +27,7 @@ class FileFormat(Generic[Header]):
     header: type[Header]
     remedy: str
     """What to do about a file that cannot be read."""
+    most_bytes: int = MAX_BYTES
 
     def write(self, path: Path, header: Header, arrays: Arrays) -> None:
         """Replace the file in one step, so that a failure leaves the old one whole."""
@@ -46,8 +47,8 @@ class FileFormat(Generic[Header]):
         from safetensors import SafetensorError, safe_open
 
         try:
-            if path.stat().st_size > MAX_BYTES:
-                raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
+            if path.stat().st_size > self.most_bytes:
+                raise ValueError(f"it is larger than {self.most_bytes // 10**6} MB")
             with safe_open(path, "numpy") as file:
                 label = json.loads((file.metadata() or {})["sapwood"])
                 names = file.keys()

@@ -15,6 +15,8 @@ from numpy.random import Generator
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from sapwood.perception.networks.precision import quick_dtype
+
 VERSION = 1
 SAVE_EVERY = 20.0
 """Seconds: the most work that a killed run loses."""
@@ -41,11 +43,7 @@ class Schedule:
 
 def quick_precision(device: torch.device) -> torch.autocast:
     """bfloat16 inside this context, on hardware that multiplies it faster than float32."""
-    if device.type == "cpu":
-        native = any(torch.cpu.get_capabilities().get(f"{unit}_bf16") for unit in ("avx512", "amx"))
-    else:
-        native = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=native)
+    return torch.autocast(device.type, torch.bfloat16, quick_dtype(device) == torch.bfloat16)
 
 
 def fit(
