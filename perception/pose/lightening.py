@@ -1,0 +1,62 @@
+"""Makes a dense scan light enough to draw quickly, and keeps its texture.
+
+Vertices in one cell of a grid merge. Those that are joined inside the cell share their place on
+the texture too; the others lie across a seam, and keep their own.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from sapwood.core.geometry import Array
+from sapwood.perception.mesh import Mesh
+from sapwood.perception.sampling import face_normals
+
+MOST_FACES = 30_000
+MOST_TEXELS = 1024 * 1024
+
+
+def lighten(mesh: Mesh) -> Mesh:
+    """A mesh that is light already comes back as it is."""
+    if mesh.texture is not None and (share := MOST_TEXELS / mesh.texture[..., 0].size) < 1:
+        size = [max(int(side * share**0.5), 1) for side in mesh.texture.shape[1::-1]]
+        mesh = replace(mesh, texture=cv2.resize(mesh.texture, size, interpolation=cv2.INTER_AREA))
+    if len(mesh.faces) <= MOST_FACES:
+        return mesh
+    side = 0.5 * np.sqrt(face_normals(mesh.vertices, mesh.faces)[1].sum() / MOST_FACES) + 1e-6
+    while True:
+        steps = ((mesh.vertices - mesh.vertices.min(axis=0)) / side).astype(np.int64)
+        cells = np.unique(steps @ (1 << 42, 1 << 21, 1), return_inverse=True)[1]
+        a, b, c = cells[mesh.faces.T]
+        kept = (a != b) & (b != c) & (c != a)
+        if kept.sum() <= MOST_FACES:
+            return _merged(mesh, cells, kept)
+        side *= 1.2
+
+
+def _merged(mesh: Mesh, cells: NDArray[np.intp], kept: NDArray[np.bool_]) -> Mesh:
+    places = mesh.vertices if mesh.uv is None else np.hstack([mesh.vertices, mesh.uv])
+    _, firsts, copies = np.unique(places, axis=0, return_index=True, return_inverse=True)
+    starts = np.append(mesh.faces.ravel(), np.arange(len(cells)))
+    ends = np.append(np.roll(mesh.faces, 1, axis=1).ravel(), firsts[copies])
+    inside = cells[starts] == cells[ends]
+    joins = coo_array((np.ones(inside.sum()), (starts[inside], ends[inside])), (len(cells),) * 2)
+    groups = connected_components(joins, directed=False)[1]
+    used, faces = np.unique(groups[mesh.faces[kept]], return_inverse=True)
+    return Mesh(
+        _means(_means(mesh.vertices, cells)[cells], groups)[used].astype(np.float32).astype(float),
+        faces.reshape(-1, 3).astype(np.int32),
+        None if mesh.colours is None else _means(mesh.colours, groups)[used].astype(np.uint8),
+        None if mesh.uv is None else _means(mesh.uv, groups)[used],
+        mesh.texture,
+    )
+
+
+def _means(rows: NDArray[Any], groups: NDArray[Any]) -> Array:
+    sums = np.column_stack([np.bincount(groups, column) for column in rows.T])
+    return np.asarray(sums / np.bincount(groups)[:, None], float)

@@ -1,0 +1,182 @@
+"""A trained pose model: finds its object in a colour image, then takes a closer look.
+
+Images are RGB bytes, free of lens distortion. Poses are camera-from-object.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.networks.precision import quick_dtype
+from sapwood.perception.networks.weights import restore
+from sapwood.perception.pose import beliefs
+from sapwood.perception.pose.correspondences import Hypothesis, consensus, pose_from_points
+from sapwood.perception.pose.crops import STRIDE, Box, Crop, Image, matrix_of, projected
+from sapwood.perception.pose.files import FORMAT, find_model, read_model
+from sapwood.perception.pose.layers import normalised
+from sapwood.perception.pose.networks import SIZES, Networks
+from sapwood.perception.pose.subject import Subject
+from sapwood.perception.scan import Intrinsics
+
+FAINTEST = 0.08
+"""The least belief in a centre that makes a candidate."""
+MOST_CANDIDATES = 8
+WORKING_AREA = 320 * 240
+"""Pixels in the largest image that the detector is shown, or a quarter of them with `far`."""
+NEARBY = 0.22
+"""Of the object's radius: anchors this near to the likeliest are averaged with it."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Candidate:
+    box: Box
+    """A square about the object's bounding sphere."""
+    score: float
+    """The belief in its centre, from 0 to 1."""
+    pose: Pose | None
+    """From the belief maps alone, if they found four of the nine keypoints. It is rough."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Look:
+    hypotheses: list[Hypothesis]
+    """Best first. There may be none."""
+    presence: float
+    """From 0 to 1: the network's belief that the crop holds the object."""
+    pixels: Array
+    """The middles, in the image, of the crop's cells that show the object."""
+    coordinates: Array
+    """The point of the object that each of them shows."""
+    mask: NDArray[np.float32]
+    """For each of the crop's cells, the probability that it shows the object."""
+    mask_from_image: Array
+    """The homography from the image's pixels to the mask's."""
+
+    def visible(self, pixels: Array) -> Array:
+        """The probability that each of these pixels of the image shows the object."""
+        from scipy.ndimage import map_coordinates
+
+        cells = projected(self.mask_from_image, pixels)
+        return np.asarray(map_coordinates(self.mask, cells.T[::-1], order=1), float)
+
+
+class PoseModel:
+    def __init__(self, subject: Subject, networks: Networks) -> None:
+        self.subject = subject
+        self._anchors = networks.reader.anchors.double().numpy() * subject.radius + subject.centre
+        gaps = np.linalg.norm(self._anchors[:, None] - self._anchors, axis=2)
+        self._nearby = np.exp(-((gaps / (NEARBY * subject.radius)) ** 4))
+        self._dtype = quick_dtype(torch.device("cpu"))
+        self.networks = networks.to(self._dtype)
+
+    @torch.inference_mode()
+    def detect(self, rgb: Image, intrinsics: Intrinsics, far: bool = False) -> list[Candidate]:
+        """Where the object may be, best first. Some are false: `look` tells.
+
+        It finds an object that spans a tenth of a 4:3 image's width or more. With `far`, which
+        takes four times as long, a thirtieth.
+        """
+        _check(rgb, intrinsics)
+        height, width = rgb.shape[:2]
+        scale, found = np.sqrt(WORKING_AREA / (height * width)) * (2 if far else 1), []
+        image = rgb
+        for _ in range(4 if far else 3):
+            size = np.maximum(np.round(np.array([width, height]) * scale / 16), 2).astype(int) * 16
+            image = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+            maps = self.networks(normalised(torch.tensor(image)[None], self._dtype))[0]
+            zoom = np.array([width, height]) / size
+            found += [
+                beliefs.Instance((i.keypoints + 0.5) * zoom - 0.5, i.span * zoom.mean(), i.score)
+                for i in beliefs.decode(maps.float().numpy(), FAINTEST, MOST_CANDIDATES)
+            ]
+            scale /= 2
+        return [self._candidate(i, intrinsics) for i in _distinct(found)[:MOST_CANDIDATES]]
+
+    def look(self, rgb: Image, intrinsics: Intrinsics, where: Box | Pose) -> Look:
+        """Read a crop about a candidate's box, or, five times as quickly, about a rough pose."""
+        _check(rgb, intrinsics)
+        if isinstance(where, Pose):
+            return self._read(rgb, intrinsics, [Crop.of_pose(where, self.subject)])[0]
+        crop = Crop.of_box(where, intrinsics)
+        first = self._read(rgb, intrinsics, [crop.rolled(n * np.pi / 2) for n in range(4)])
+        poses = [hypothesis.pose for look in first for hypothesis in look.hypotheses]
+        if not poses:
+            return first[0]
+        second = self._read(rgb, intrinsics, [Crop.of_pose(pose, self.subject) for pose in poses])
+        hypotheses = [hypothesis for look in second for hypothesis in look.hypotheses]
+        best = max(second, key=lambda look: max((h.score for h in look.hypotheses), default=0))
+        return replace(best, hypotheses=sorted(hypotheses, key=lambda h: -h.score))
+
+    @torch.inference_mode()
+    def _read(self, rgb: Image, camera: Intrinsics, crops: list[Crop]) -> list[Look]:
+        images = torch.tensor(np.array([crop.cut(rgb, camera) for crop in crops]))
+        levels = self.networks.trunk(normalised(images, self._dtype))
+        upright, visible, features = self.networks.reader(levels)
+        presence, masks = upright.float().sigmoid().numpy(), visible.float().sigmoid().numpy()
+        looks = []
+        for n in np.argsort(-presence)[:2]:
+            crop, cells = crops[n], np.argwhere(masks[n] > 0.5)
+            index = torch.tensor(np.column_stack([np.full(len(cells), n), cells]))
+            chances = self.networks.reader.locate(features, index).float().softmax(1).numpy()
+            shares = chances * self._nearby[(chances @ self._nearby).argmax(axis=1)]
+            points = shares @ self._anchors / shares.sum(axis=1, keepdims=True)
+            pixels = (cells[:, ::-1] + 0.5) * STRIDE - 0.5
+            hypotheses = []
+            if found := consensus(points, pixels, crop.matrix):
+                pose = Pose(rotation=crop.camera_from_crop) @ found[0]
+                hypotheses.append(Hypothesis(pose, found[1], found[1] * float(presence[n])))
+            homography = crop.image_from_crop(camera)
+            crop_from_mask = np.array([[STRIDE, 0, 1.5], [0, STRIDE, 1.5], [0, 0, 1]])
+            inverse = np.linalg.inv(homography @ crop_from_mask)
+            seen = projected(homography, pixels)
+            looks.append(Look(hypotheses, float(presence[n]), seen, points, masks[n], inverse))
+        return looks
+
+    def _candidate(self, instance: beliefs.Instance, camera: Intrinsics) -> Candidate:
+        (x, y), half = instance.keypoints[8].tolist(), instance.span / 2
+        pose = pose_from_points(self.subject.keypoints, instance.keypoints, matrix_of(camera))
+        return Candidate((x - half, y - half, x + half, y + half), instance.score, pose)
+
+
+def load_model(name: str | Path = "carton") -> PoseModel:
+    """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
+    path = find_model(name)
+    return _load(path.resolve(), path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=8)
+def _load(path: Path, _written: int) -> PoseModel:
+    stored = read_model(path)
+    networks = Networks(SIZES[stored.size])
+    try:
+        restore(networks, stored.weights)
+    except ValueError as error:
+        raise ValueError(f"{path.name} cannot be used: {error}\n{FORMAT.remedy}") from error
+    return PoseModel(stored.subject, networks)
+
+
+def _distinct(instances: list[beliefs.Instance]) -> list[beliefs.Instance]:
+    """Best first, without those that are a better one seen again at another scale."""
+    kept: list[beliefs.Instance] = []
+    for one in sorted(instances, key=lambda instance: -instance.score):
+        if not any(
+            np.linalg.norm(one.keypoints[8] - other.keypoints[8]) < 0.25 * other.span
+            and 0.6 < one.span / other.span < 1 / 0.6
+            for other in kept
+        ):
+            kept.append(one)
+    return kept
+
+
+def _check(rgb: Image, camera: Intrinsics) -> None:
+    if rgb.dtype != np.uint8 or rgb.shape != (camera.height, camera.width, 3):
+        raise ValueError(
+            f"the image is {rgb.dtype} of shape {rgb.shape}, and its intrinsics call for "
+            f"uint8 of shape {(camera.height, camera.width, 3)}"
+        )
