@@ -1,0 +1,1 @@
+"""Collects interactions, trains the affordance networks on them, and scores the result."""
