@@ -1,0 +1,1 @@
+"""Generated things with doors, drawers and lids. Only `physics` needs MuJoCo."""
