@@ -11,6 +11,7 @@ from pathlib import Path
 
 import typer
 
+from sapwood.cli.options import with_ray
 from sapwood.core.collector import collector_paused
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput, Position, Problem
@@ -62,7 +63,7 @@ def _application(first_word: str) -> typer.Typer:
             groups[group].add_typer(command, name=name)
             groups[words] = command
         else:
-            groups[group].command(name)(command)
+            groups[group].command(name)(with_ray(command))
     return app
 
 

@@ -1,5 +1,7 @@
 """The arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Argument, Option
@@ -25,17 +27,60 @@ Yes = Annotated[bool, Option("--yes", help="Skip the confirmation, but never a m
 Jobs = Annotated[
     int | None, Option("--jobs", metavar="N", help="Processes to use. The default is all cores.")
 ]
+Ray = Annotated[
+    str | None, Option("--ray", metavar="ADDRESS", help="Do the work on this Ray cluster.")
+]
+
+
+def with_ray(command: Callable[..., int]) -> Callable[..., int]:
+    """Whichever command takes `--jobs` takes `--ray` too."""
+    if "jobs" not in inspect.signature(command).parameters:
+        return command
+    signature = inspect.signature(command, eval_str=True)
+
+    def on_ray(ray: str | None, **options: object) -> int:
+        from sapwood.runtime.batch import on_cluster
+
+        with on_cluster(ray):
+            return command(**options)
+
+    ray = inspect.Parameter("ray", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Ray)
+    vars(on_ray)["__signature__"] = inspect.Signature([*signature.parameters.values(), ray])
+    on_ray.__doc__, on_ray.__annotations__ = command.__doc__, {}
+    return on_ray
 
 
 def parameters(settings: list[str] | None) -> dict[str, object]:
     """The values of `--set`, still as YAML text."""
-    values: dict[str, object] = {}
+    return {**_assigned("--set", settings, "lift=5cm")}
+
+
+def sweeps(settings: list[str] | None) -> dict[str, list[str]]:
+    """The values of each `--sweep`, which is a YAML list with or without its brackets."""
+    from ruamel.yaml import YAML, SequenceNode, YAMLError
+
+    found = {}
+    for name, values in _assigned("--sweep", settings, "lift=5cm,8cm").items():
+        text = f"[{values}]"
+        try:
+            items = YAML().compose(text).value
+        except YAMLError:
+            advice = "Put commas between the values, and quotes round one that has a comma."
+            raise bad_option(f"--sweep {name}={values}", "this is not a list", advice) from None
+        if len(items) == 1 and isinstance(items[0], SequenceNode):
+            items = items[0].value
+        found[name] = [text[item.start_mark.index : item.end_mark.index] for item in items]
+    return found
+
+
+def _assigned(option: str, settings: list[str] | None, example: str) -> dict[str, str]:
+    values = {}
     for setting in settings or ():
         name, equals, value = (part.strip() for part in setting.partition("="))
         if not name or not equals:
-            advice = "Write it like --set lift=5cm."
-            raise bad_option(f"--set {setting}", "--set needs NAME=VALUE", advice)
+            advice = f"Write it like {option} {example}."
+            raise bad_option(f"{option} {setting}", f"{option} needs NAME=VALUE", advice)
         if name in values:
-            raise bad_option(f"--set {setting}", f"'{name}' is set twice", "Remove one.")
+            raise bad_option(f"{option} {setting}", f"'{name}' is set twice", "Remove one.")
         values[name] = value
     return values

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from sapwood.cli.options import (
     Settings,
     Yes,
     parameters,
+    sweeps,
 )
 from sapwood.runtime import api
 from sapwood.runtime.report import Report
@@ -33,6 +35,10 @@ def sim(
     settings: Settings = None,
     seed: Annotated[int, Option(metavar="N", help="The first trial's seed.")] = 0,
     trials: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 1,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=A,B", help="Run the seeds with each of these values. Repeatable."),
+    ] = None,
     jobs: Jobs = None,
     out: Out = "runs",
     video: Annotated[
@@ -44,12 +50,22 @@ def sim(
     time_limit: Annotated[
         float, Option(metavar="SECONDS", help="Fail a trial after this much simulated time.")
     ] = api.TIME_LIMIT,
+    page: Annotated[
+        str | None,
+        Option("--report", metavar="FILE", help="The HTML report. A batch puts one in --out."),
+    ] = None,
+    resume: Annotated[
+        str | None, Option(metavar="FILE", help="Keep the trials in this .jsonl of a batch.")
+    ] = None,
     as_json: Json = False,
 ) -> int:
     """Simulate a mission. This never touches hardware."""
     from sapwood.cli.live import LiveTree, TrialsBar
+    from sapwood.runtime.batch import in_cluster
 
-    with _output_kept_clear(as_json), LiveTree() as tree, TrialsBar(trials) as bar:
+    swept = sweeps(sweep)
+    total = trials * math.prod(map(len, swept.values()))
+    with _output_kept_clear(as_json), LiveTree() as tree, TrialsBar(total) as bar:
         report = api.sim(
             mission,
             cell=cell,
@@ -61,8 +77,11 @@ def sim(
             out=out,
             video=False if video is None else video or True,
             time_limit=time_limit,
-            watchers=[tree, tree.ask] if trials == 1 else [],
+            watchers=[tree, tree.ask] if total == 1 and not in_cluster() else [],
             on_trial=bar.add,
+            sweep=swept,
+            report=page,
+            resume=resume,
         )
     return print_report(report, as_json)
 

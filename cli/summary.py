@@ -1,11 +1,13 @@
 """A report in a few lines of text."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import fmean
 
 from sapwood.runtime.report import Report, Trial, plain
+from sapwood.runtime.reporting.findings import by_setting, label, pass_rate
 
 LISTED_TRIALS = 20
 """Of the trials that did not pass, this many are described."""
@@ -14,13 +16,18 @@ LISTED_TRIALS = 20
 def summarise(report: Report) -> Iterator[str]:
     if len(report.trials) == 1 and not report.interrupted:
         yield from _one(report.trials[0])
+        yield from [f"report: {_short(report.page)}"] if report.page else []
         return
     missed = [trial for trial in report.trials if not trial.passed]
     for trial in missed[:LISTED_TRIALS]:
-        yield f"seed {trial.seed}: {_verdict(trial)}: {trial.reason or '; '.join(trial.unmet)}"
+        which = f"seed {trial.seed} {label(trial.swept)}".strip()
+        yield f"{which}: {_verdict(trial)}: {trial.reason or '; '.join(trial.unmet)}"
+        yield f"  again: {trial.command}"
     if len(missed) > LISTED_TRIALS:
         yield f"... and {len(missed) - LISTED_TRIALS} more. --json lists them all."
     yield from dict.fromkeys(f"warning: {w}" for trial in report.trials for w in trial.warnings)
+    for name, trials in by_setting(report.trials).items():
+        yield f"{name}: passed {pass_rate(trials)}" if name else f"passed {pass_rate(trials)}"
     summary = report.summary
     line = f"{summary.succeeded} of {summary.trials} succeeded"
     if summary.goal_met is not None:
@@ -28,7 +35,11 @@ def summarise(report: Report) -> Iterator[str]:
     yield line + " (interrupted)" * report.interrupted
     if times := {trial.record: trial.mission_time for trial in report.trials if trial.record}:
         yield f"mean mission time {fmean(times.values()):.1f} s"
-        yield f"records in {_short(next(iter(times)).parent)}"
+        yield f"records in {_short(Path(os.path.commonpath([path.parent for path in times])))}"
+    if report.page:
+        yield f"report: {_short(report.page)}"
+    if report.interrupted and report.journal:
+        yield f"to go on, add: --resume {shlex.quote(_short(report.journal))}"
 
 
 def _one(trial: Trial) -> Iterator[str]:
@@ -41,6 +52,8 @@ def _one(trial: Trial) -> Iterator[str]:
     for kind, path in (("record", trial.record), ("video", trial.video)):
         if path:
             yield f"{kind}: {_short(path)}"
+    if not trial.passed and trial.command:
+        yield f"again: {trial.command}"
 
 
 def _verdict(trial: Trial) -> str:

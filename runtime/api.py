@@ -82,17 +82,27 @@ def sim(
     time_limit: float = TIME_LIMIT,
     watchers: Sequence[Watcher] = (),
     on_trial: Callable[[Trial], None] | None = None,
+    sweep: Mapping[str, Sequence[object]] | None = None,
+    report: PathLike | None = None,
+    resume: PathLike | None = None,
+    ray: str | None = None,
 ) -> Report:
     """Simulate a mission, with the seeds from `seed` on. It never touches hardware.
 
     `jobs` defaults to all cores and never changes a result. `video` is a .mp4, .gif or .png, or
     True for an .mp4 beside each record. `watchers` are called after each tick, so with them all
     trials run in this process. `on_trial` is called as each trial ends.
+
+    `sweep` runs the seeds for each combination of those parameters' values. A batch leaves an HTML
+    page, at `report` or in `out`, and a journal that `resume` takes. `ray` is a cluster's address.
     """
+    from sapwood.runtime.batch import on_cluster
+    from sapwood.runtime.sweeps import Batch
     from sapwood.runtime.trials import Trials
 
-    batch = Trials(mission, cell, scene, params or {}, Path(out), video, time_limit, watchers)
-    return batch.run(seed, trials, jobs, on_trial)
+    asked = Trials(mission, cell, scene, params or {}, Path(out), video, time_limit, watchers)
+    with on_cluster(ray):
+        return Batch(asked, seed, trials, sweep or {}).run(jobs, report, resume, on_trial)
 
 
 def run(

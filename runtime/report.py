@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sapwood.core.geometry import Pose
 from sapwood.trees.result import Outcome
@@ -30,6 +30,16 @@ class Trial:
     warnings: list[str] = field(default_factory=list)
     """Clean-up steps that were skipped, and faults in stopping or recording."""
     video: Path | None = None
+    node: str | None = None
+    """The label of the node at which the run went wrong."""
+    position: str | None = None
+    """That node's `file:line:column`."""
+    command: str | None = None
+    """The command that simulates this trial again."""
+    swept: dict[str, str] = field(default_factory=dict)
+    """The parameters that a sweep chose for it."""
+    skill_times: dict[str, float] = field(default_factory=dict)
+    """In a batch, the mission's seconds for which each skill ran."""
 
     @property
     def false_success(self) -> bool:
@@ -41,6 +51,11 @@ class Trial:
 
     def to_json(self) -> dict[str, Any]:
         return {entry.name: plain(getattr(self, entry.name)) for entry in fields(self)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        paths = {name: Path(data[name]) for name in ("record", "video") if data.get(name)}
+        return cls(**data | paths)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +70,15 @@ class Summary:
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """All the trials of one command, in the order of their seeds."""
+    """All the trials of one command, by the sweep's combination and then by seed."""
 
     trials: tuple[Trial, ...]
     interrupted: bool = False
     """Whether the operator ended the batch early."""
+    page: Path | None = None
+    """The batch's HTML report."""
+    journal: Path | None = None
+    """The list of finished trials from which the batch can be resumed."""
 
     @property
     def summary(self) -> Summary:

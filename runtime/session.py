@@ -172,6 +172,8 @@ class Session:
             outcome=result.outcome,
             reason=None if result.outcome == "success" else result.explanation,
             code=result.code,
+            node=result.node,
+            position=str(result.position) if result.position else None,
             goal_met=None,
             mission_time=round(self.clock.now, 6),
             wall_time=round(time.perf_counter() - self._began, 3),

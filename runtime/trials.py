@@ -1,32 +1,32 @@
-"""Simulates a mission over many seeds."""
+"""Simulates a mission as it was asked for, with one seed after another."""
 
 import importlib
+import json
 import math
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from sapwood.core.problems import InvalidInput
-from sapwood.runtime.batch import map_unordered
-from sapwood.runtime.checked import Mission, PathLike, bad_option, check_mission
+from sapwood.runtime.api import TIME_LIMIT
+from sapwood.runtime.checked import Mission, PathLike, bad_option, check_mission, locate
 from sapwood.runtime.isolation import blackboard_kept, global_generators_seeded
 from sapwood.runtime.recording import make_folder
-from sapwood.runtime.report import Report, Trial
+from sapwood.runtime.report import Trial, plain
 from sapwood.runtime.session import Session, Watcher
-from sapwood.runtime.signals import stopping_on_signals
 from sapwood.runtime.simulation import simulate
 
 MAX_TRIALS = 100_000
 MAX_JOBS = 256
-_DIED = "its process died: a library crashed, or memory ran out (fewer --jobs need less)"
 
 
 @dataclass
-class _Underway:
+class Underway:
     """The session that is ticking in this process, if one is."""
 
     session: Session | None = None
@@ -55,7 +55,11 @@ class Trials:
     time_limit: float
     watchers: Sequence[Watcher] = ()
     several: bool = False
-    _underway: _Underway = field(default_factory=_Underway)
+    swept: dict[str, str] = field(default_factory=dict)
+    """Those of the parameters that a sweep has chosen, as they would be typed."""
+    tag: str = ""
+    """In a sweep, what sets the names of this combination's records and videos apart."""
+    underway: Underway = field(default_factory=Underway)
 
     @cached_property
     def mission(self) -> Mission:
@@ -66,11 +70,21 @@ class Trials:
             prepare_scene(mission.scene)
         return mission
 
+    def forget(self) -> None:
+        """Free the memory of the checked mission."""
+        vars(self).pop("mission", None)
+
+    def __getstate__(self) -> dict[str, object]:
+        """With the files themselves in place of their names, so that a cluster is sent them."""
+        state = {name: value for name, value in vars(self).items() if name != "mission"}
+        named = (("path", "mission"), ("cell", "cell"), ("scene", "scene"))
+        return state | {key: locate(state[key], kind) for key, kind in named if state[key]}
+
     def __call__(self, seed: int) -> Trial:
         video = self.video if isinstance(self.video, bool) else Path(self.video)
         if isinstance(video, Path) and self.several:
-            video = video.with_stem(f"{video.stem}-seed{seed}")
-        watchers: list[Watcher] = [self._underway, *self.watchers]
+            video = video.with_stem("-".join(filter(None, (video.stem, self.tag, f"seed{seed}"))))
+        watchers: list[Watcher] = [self.underway, *self.watchers]
         mission = self.mission
         for name in mission.modules:  # A library that is loaded later would escape the limit.
             importlib.import_module(name)
@@ -82,39 +96,29 @@ class Trials:
                 try:
                     mission = mission.afresh(self.params)
                 except InvalidInput as invalid:
-                    return _not_run(seed, f"a plugin no longer loads: {invalid}")
+                    return not_run(seed, f"a plugin no longer loads: {invalid}")
             if mission.modules:
                 stack.enter_context(threadpool_limits(1))
-            return simulate(mission, seed, self.out, self.time_limit, video, watchers)
+            return simulate(mission, seed, self.out / self.tag, self.time_limit, video, watchers)
 
-    def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "mission"}
+    def settings(self) -> list[str]:
+        return [f"{name}={as_typed(value)}" for name, value in self.params.items()]
 
-    def run(
-        self, seed: int, count: int, jobs: int | None, on_trial: Callable[[Trial], None] | None
-    ) -> Report:
-        """Ctrl-C ends the batch, and the report has the trials that were finished."""
-        check_batch(seed, count, jobs)
+    def words(self) -> list[str]:
+        """The command that asks for this, without its seed."""
+        name = os.fspath(self.path)
+        words = ["sapwood", "sim", "./" * name.startswith("-") + name]
+        words += ["--cell", os.fspath(self.cell)] if self.cell else []
+        words += ["--scene", os.fspath(self.scene)] if self.scene else []
+        words += [word for setting in self.settings() for word in ("--set", setting)]
+        return words + ["--time-limit", str(self.time_limit)] * (self.time_limit != TIME_LIMIT)
+
+    def check(self) -> None:
+        """Raises InvalidInput for a mistake in the files or options, and makes the folders."""
         if not 0 < self.time_limit <= math.inf:
             typed = f"--time-limit {self.time_limit}"
             raise bad_option(typed, "the time limit must be positive", "Give it in seconds.")
-        work = replace(self, several=count > 1)
-        work._check_outputs(work.mission)
-        done: list[Trial] = []
-        seeds, lost = range(seed, seed + count), partial(_not_run, reason=_DIED)
-        results = map_unordered(work, seeds, 1 if self.watchers else jobs, lost)
-        signals = stopping_on_signals(work._underway.interrupt)
-        with suppress(KeyboardInterrupt), closing(results), signals:
-            for trial in results:
-                done.append(trial)
-                if on_trial:
-                    on_trial(trial)
-                if work._underway.interrupted:
-                    break
-        return Report(tuple(sorted(done, key=lambda t: t.seed)), interrupted=len(done) < count)
-
-    def _check_outputs(self, mission: Mission) -> None:
-        if self.video and mission.cell is None:
+        if self.mission.cell is None and self.video:
             raise bad_option("--video", "there is no cell to film", "Leave out --video.")
         if not isinstance(self.video, bool):
             from sapwood.runtime.video import ENCODINGS
@@ -127,6 +131,11 @@ class Trials:
         make_folder(self.out, "--out")
 
 
+def as_typed(value: object) -> str:
+    """A parameter's value as it would stand after `--set NAME=`."""
+    return value if isinstance(value, str) else json.dumps(plain(value), ensure_ascii=False)
+
+
 def check_batch(seed: int, count: int, jobs: int | None) -> None:
     """Raises InvalidInput if `--seed`, `--trials` or `--jobs` is out of range."""
     _require_within("--seed", seed, 0, 2**63)
@@ -134,7 +143,7 @@ def check_batch(seed: int, count: int, jobs: int | None) -> None:
     _require_within("--jobs", 1 if jobs is None else jobs, 1, MAX_JOBS)
 
 
-def _not_run(seed: int, reason: str) -> Trial:
+def not_run(seed: int, reason: str) -> Trial:
     return Trial(seed, "error", reason, None, 0.0, 0.0, {}, [], None, "exception")
 
 

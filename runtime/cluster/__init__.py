@@ -1,0 +1,1 @@
+"""Runs batches on a Ray cluster whose machines do not have the user's files."""

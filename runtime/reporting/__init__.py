@@ -1,0 +1,1 @@
+"""What a batch of trials shows, as figures and as one web page."""

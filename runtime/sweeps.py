@@ -1,0 +1,162 @@
+"""Runs a batch: every seed, for every combination of the parameters that are swept."""
+
+import itertools
+import json
+import math
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from sapwood.runtime.batch import in_cluster, map_unordered
+from sapwood.runtime.checked import PathLike, bad_option
+from sapwood.runtime.journal import Journal, fingerprint
+from sapwood.runtime.recording import make_folder
+from sapwood.runtime.report import Report, Trial
+from sapwood.runtime.signals import stopping_on_signals
+from sapwood.runtime.trials import MAX_TRIALS, Trials, as_typed, check_batch, not_run
+
+MAX_COMBINATIONS = 1_000
+_DIED = "its process died: a library crashed, or memory ran out (fewer --jobs need less)"
+
+Item = tuple[int, int]
+"""The number of a combination, and a seed."""
+
+
+@dataclass(frozen=True)
+class _Work:
+    """Keeps one combination's checked mission at a time."""
+
+    combinations: list[Trials]
+
+    def __call__(self, item: Item) -> tuple[Item, Trial]:
+        number, seed = item
+        for earlier in self.combinations[:number]:
+            earlier.forget()
+        return item, self.combinations[number](seed)
+
+    def lost(self, item: Item) -> tuple[Item, Trial]:
+        return item, not_run(item[1], _DIED)
+
+
+@dataclass(frozen=True)
+class Batch:
+    base: Trials
+    seed: int
+    count: int
+    """Trials for each combination. All have the same seeds, so that they differ by nothing else."""
+    sweep: Mapping[str, Sequence[object]]
+
+    def run(
+        self,
+        jobs: int | None,
+        page: PathLike | None,
+        resume: PathLike | None,
+        on_trial: Callable[[Trial], None] | None,
+    ) -> Report:
+        """Ctrl-C ends the batch, and the report has the trials that were finished."""
+        check_batch(self.seed, self.count, jobs)
+        work = _Work(self._combinations())
+        seeds = range(self.seed, self.seed + self.count)
+        items = list(itertools.product(range(len(work.combinations)), seeds))
+        if page is not None:
+            _check_page(Path(page))
+        journal = self._journal(work.combinations, resume) if resume or len(items) > 1 else None
+        done = _finished(journal, work.combinations, seeds) if journal else {}
+        on_trial = on_trial or (lambda _: None)
+        for trial in done.values():
+            on_trial(trial)
+        missing = [item for item in items if item not in done]
+        results = map_unordered(work, missing, 1 if self.base.watchers else jobs, work.lost)
+        signals = stopping_on_signals(self.base.underway.interrupt)
+        with suppress(KeyboardInterrupt), closing(results), signals:
+            for item, bare in results:
+                done[item] = trial = _labelled(bare, work.combinations[item[0]])
+                if journal and not (self.base.underway.interrupted and trial.outcome == "stopped"):
+                    journal.add(trial)
+                on_trial(trial)
+                if self.base.underway.interrupted:
+                    break
+        report = Report(tuple(done[item] for item in sorted(done)), len(done) < len(items))
+        if journal:
+            report = replace(report, journal=journal.path)
+            page = page or journal.path.with_suffix(".html")
+        if page is None or not done:
+            return report
+        from sapwood.runtime.reporting.page import write_page
+
+        write_page(Path(page), report, Path(self.base.path).stem, self._command(), len(items))
+        return replace(report, page=Path(page).absolute())
+
+    def _combinations(self) -> list[Trials]:
+        """All are checked before any is run."""
+        if self.base.watchers and in_cluster():
+            raise bad_option("--ray", "a run on a cluster cannot be watched", "Leave out --ray.")
+        for name, values in self.sweep.items():
+            typed = [] if isinstance(values, str) else [as_typed(value) for value in values]
+            if name in self.base.params:
+                raise bad_option(f"--sweep {name}", f"'{name}' is both set and swept", "Keep one.")
+            if not typed or len(set(typed)) < len(typed):
+                cause = f"the sweep of '{name}' needs a list of different values"
+                raise bad_option(f"--sweep {name}", cause, "Write it like --sweep lift=5cm,8cm.")
+        total = math.prod(map(len, self.sweep.values()))
+        if total > MAX_COMBINATIONS or total * self.count > MAX_TRIALS:
+            cause = f"the sweep has {total:,} combinations, and {total * self.count:,} trials"
+            advice = f"Keep to {MAX_COMBINATIONS:,} combinations and {MAX_TRIALS:,} trials."
+            raise bad_option("--sweep", cause, advice)
+        combinations = []
+        for number, values in enumerate(itertools.product(*self.sweep.values()), 1):
+            chosen = dict(zip(self.sweep, values, strict=True))
+            swept = {name: as_typed(value) for name, value in chosen.items()}
+            words = re.sub(r"[^\w.]+", "-", " ".join(itertools.chain(*swept.items())))
+            trials = replace(
+                self.base,
+                params={**self.base.params, **chosen},
+                swept=swept,
+                tag=f"{number}-{words[:40].strip('-.')}" if swept else "",
+                several=total * self.count > 1,
+            )
+            trials.check()
+            combinations.append(trials)
+            if number > 1:
+                trials.forget()
+        return combinations
+
+    def _journal(self, combinations: list[Trials], resume: PathLike | None) -> Journal:
+        mission = combinations[0].mission
+        cell = [mission.cell.path] if mission.cell else []
+        scene = [mission.scene.document.path] if mission.scene and mission.scene.document else []
+        settings = [text for trials in combinations for text in trials.settings()]
+        inputs = fingerprint(
+            [*mission.file.files, *cell, *scene], [*settings, str(self.base.time_limit)]
+        )
+        if resume:
+            return Journal.resume(Path(resume), inputs)
+        return Journal.begin(self.base.out, mission.name, inputs)
+
+    def _command(self) -> str:
+        words = [*self.base.words(), "--seed", str(self.seed), "--trials", str(self.count)]
+        for name, values in self.sweep.items():
+            words += ["--sweep", f"{name}=[{', '.join(map(as_typed, values))}]"]
+        return shlex.join(words)
+
+
+def _labelled(trial: Trial, asked: Trials) -> Trial:
+    command = shlex.join([*asked.words(), "--seed", str(trial.seed)])
+    return replace(trial, swept=asked.swept, command=command)
+
+
+def _finished(journal: Journal, combinations: list[Trials], seeds: range) -> dict[Item, Trial]:
+    """A trial whose process died is run again, since the cause may have been the machine's."""
+    numbers = {json.dumps(trials.swept): number for number, trials in enumerate(combinations)}
+    kept = [trial for trial in journal.trials if trial.seed in seeds and trial.reason != _DIED]
+    return {(numbers[json.dumps(trial.swept)], trial.seed): trial for trial in kept}
+
+
+def _check_page(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        cause = f"cannot make a report called '{path.name}'"
+        raise bad_option(f"--report {path}", cause, "Name a file that ends in .html.")
+    make_folder(path.parent, "--report")
