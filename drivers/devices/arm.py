@@ -13,6 +13,7 @@ from sapwood.core.resources import Resource
 from sapwood.core.tasks import require
 from sapwood.core.units import Force, Speed, Torque
 from sapwood.drivers.devices.targets import (
+    Course,
     Ignore,
     Joints,
     Reach,
@@ -130,6 +131,16 @@ class ArmView(Resource):
         return await self._moves.reachable(
             candidates, opening, ignored, holding, without, first, clearance
         )
+
+    async def how_far(
+        self, courses: Sequence[Course], *, ignore: Ignore = (), moving: str | None = None
+    ) -> list[Reach]:
+        """For each course, find the posture from which the most of its sequels can be followed.
+
+        The list ends at the first course that can be followed whole. `ignore` holds only after a
+        route's first pose. `moving` names a shape that is out of the way during the sequels.
+        """
+        return await self._moves.how_far(courses, names_in(ignore), moving)
 
 
 class Arm(ArmView):

@@ -28,6 +28,15 @@ Ignore = str | Iterable[str]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
+class Course:
+    """A route, and the ways in which the tool may have to go on from its end."""
+
+    route: Sequence[Pose]
+    sequels: Sequence[Sequence[Pose]]
+    """Each is evenly spaced poses, joined by straight lines."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Reach:
     """Whether an arm can take a route. True if it can."""
 
@@ -37,6 +46,8 @@ class Reach:
     """How far that posture is from the present one, in radians."""
     reason: str = ""
     """Why the route cannot be taken."""
+    progress: float = 1.0
+    """For a course, the share of its sequels that can be followed, on average."""
 
     def __bool__(self) -> bool:
         return self.joints is not None

@@ -12,7 +12,7 @@ from sapwood.core.resources import Resource
 from sapwood.core.tasks import offload, rng
 from sapwood.core.validation import suggest
 from sapwood.drivers.cell import NamedPose
-from sapwood.drivers.devices.targets import Joints, Reach, Target
+from sapwood.drivers.devices.targets import Course, Joints, Reach, Target
 from sapwood.drivers.devices.world import World
 from sapwood.drivers.motion.arm_control import ArmControl
 from sapwood.drivers.motion.collision import EVERYTHING, Scenery
@@ -172,6 +172,23 @@ class ArmMoves:
                 if width is not None and len(limb.fingers):
                     q[limb.fingers] = np.clip(width / 2, 0, limb.joints["upper"][limb.fingers])
                 reaches.append(planner.reach(route))
+            return reaches
+
+        return await offload(screen, latency=LATENCY)
+
+    async def how_far(
+        self, courses: Sequence[Course], ignore: frozenset[str], moving: str | None
+    ) -> list[Reach]:
+        limb, items, q = self.control.limb, self._world.items, self.control.posture.q.copy()
+
+        def screen() -> list[Reach]:
+            planner = Planner(self._scenery.model(items), limb, q, frozenset())
+            later = planner.model if moving is None else self._scenery.without(items, moving)
+            reaches: list[Reach] = []
+            for course in courses:
+                reaches.append(planner.furthest(course, later, ignore))
+                if reaches[-1] and reaches[-1].progress == 1:
+                    break
             return reaches
 
         return await offload(screen, latency=LATENCY)

@@ -1,14 +1,14 @@
 """Free paths for one arm, with the rest of the cell standing still. Runs off the tick."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 
 import numpy as np
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose
-from sapwood.drivers.devices.targets import Reach
+from sapwood.drivers.devices.targets import Course, Reach
 from sapwood.drivers.motion import ik, rrt
 from sapwood.drivers.motion.collision import GIVE, CollisionModel
 from sapwood.drivers.motion.lines import TIGHT, follow_lines
@@ -24,6 +24,8 @@ GOOD_ENOUGH = 1.5
 """A posture that costs less than this needs no wider search."""
 POSTURES_TRIED = 8
 """From how many free postures a route is tried."""
+FAR_POSTURE = 0.03
+"""The share of a course that a posture must gain for each unit that it costs more."""
 
 
 class Planner:
@@ -91,6 +93,27 @@ class Planner:
                 break
         return Reach(None, reason=reason or self._why_none(route[0]))
 
+    def furthest(self, course: Course, later: CollisionModel, ignore: frozenset[str]) -> Reach:
+        """The posture from which a course goes furthest. Its sequels are checked in `later`."""
+        limb, first, ignored = self.limb, course.route[0], {self.limb.name: ignore}
+        for pose in (*course.route, *(pose for poses in course.sequels for pose in poses)):
+            ik.check_pose(limb, self.q, pose)
+        best, reason, merit = None, "", -math.inf
+        for joints, cost in islice(self._free_postures(first, ik.WIDE, ik.WIDE), POSTURES_TRIED):
+            if 1 - FAR_POSTURE * cost <= merit:
+                break
+            start, lines = limb.with_joints(self.q, joints), [[p] for p in course.route[1:]]
+            way = follow_lines(self.model, [limb], start, lines, ignored)
+            if way.stop:
+                reason = reason or way.stop.reason
+                continue
+            shares = [_share(later, limb, way.path[-1], s, ignored) for s in course.sequels]
+            progress = float(np.mean(shares)) if shares else 1.0
+            if progress - FAR_POSTURE * cost > merit:
+                travel = float(np.linalg.norm(joints - self.q[limb.chain]))
+                best, merit = Reach(joints, travel, "", progress), progress - FAR_POSTURE * cost
+        return best or Reach(None, reason=reason or self._why_none(first), progress=0.0)
+
     def _free_postures(self, target: Pose, most: int, least: int) -> Iterator[tuple[Array, float]]:
         """Best first, searching from more seeds only when the postures so far have been used up."""
         self._obstruction, tried = "", np.zeros((0, len(self.limb.chain)))
@@ -154,6 +177,21 @@ class Planner:
         arriving = np.maximum(arriving, self._floors - GIVE)
         margins = np.minimum(np.maximum(leaving, self._tight), arriving)
         return margins, np.minimum(margins, leaving)
+
+
+def _share(
+    model: CollisionModel,
+    limb: Limb,
+    q: Array,
+    poses: Sequence[Pose],
+    ignore: Mapping[str, frozenset[str]],
+) -> float:
+    """How much of the way through some poses can be followed from `q`."""
+    lines = follow_lines(model, [limb], q, [[pose] for pose in poses], ignore)
+    if lines.stop is None:
+        return 1.0
+    steps = sum(ik.steps_between(*stage) for stage in pairwise([limb.pose_at(q), *poses]))
+    return (len(lines.path) - 1) / (steps + 1)
 
 
 class _Corridor:
