@@ -99,6 +99,8 @@ class ArmSpec(Device):
     """`flange_from_tool`, for an arm with no gripper."""
     payload: Payload | None = None
     """What the flange carries besides the cell's gripper and cameras."""
+    marker: MountedMarker | None = None
+    """A printed marker on its flange, by which a camera in the room can locate the tool."""
     limits: ArmLimits = Field(default_factory=ArmLimits)
     poses: dict[str, NamedPose] = Field(default_factory=dict)
     flange: str | None = None

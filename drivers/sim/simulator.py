@@ -166,6 +166,7 @@ class Simulator:
         movable = {event.subject or "" for event in self._scene.spec.events}
         try:
             markers = {f"{n}/chassis": b.marker for n, b in self._cell.bases.items() if b.marker}
+            markers |= {f"{n}/mount": a.marker for n, a in self._cell.arms.items() if a.marker}
             return Physics(build_model(self._cell, items, movable), items, markers)
         except ValueError as error:
             cause = f"MuJoCo cannot build this scene: {' '.join(str(error).split())}"

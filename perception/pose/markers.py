@@ -37,6 +37,8 @@ _SQUARE = np.array([(-0.5, 0.5, 0), (0.5, 0.5, 0), (0.5, -0.5, 0), (-0.5, -0.5, 
 
 
 class MarkerSource:
+    mesh = None
+
     def __init__(self, marker: Marker) -> None:
         self._marker, self._cells = marker, pattern(marker)
         self._box = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 0))]) * marker.size

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.core.geometry import Pose
+from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.estimate import PoseEstimate
 from sapwood.perception.pose.marker_specs import Marker
 from sapwood.perception.scan import Intrinsics
@@ -16,6 +17,10 @@ Image = NDArray[np.uint8]
 
 class PoseSource(Protocol):
     """Poses are `camera_from_object`. A source keeps nothing from one image to the next."""
+
+    @property
+    def mesh(self) -> Mesh | None:
+        """The object, in its own frame. A marker has none."""
 
     def detect(self, colour: Image, lens: Intrinsics) -> list[PoseEstimate]:
         """Every instance in the image, best first."""

@@ -10,6 +10,11 @@ devices:
   base:
     model: husky
     marker: {id: 0, size: 20 cm, pose: {xyz: [-0.2, 0, 0.42]}}
+  arm:
+    model: ur5
+    pose: {xyz: [0.2, 0.7, 0]}
+    poses: {home: {joints: [90 deg, -90 deg, 90 deg, -90 deg, -90 deg, 0]}}
+    marker: {id: 1, size: 12 cm, pose: {xyz: [0, 0, -0.25], rpy: [180 deg, 0, 0]}}
   room: {model: realsense_d435, pose: {xyz: [0.3, -1, 1.6], rpy: [-145 deg, 0, 0]}}
 """
 SCENE = """
@@ -23,17 +28,18 @@ events: [{at: 1, hide: crate}]
 """
 
 
-def test_a_camera_locates_a_base_and_an_object_by_their_markers(tmp_path):
+def test_a_camera_locates_a_base_an_arm_and_an_object_by_their_markers(tmp_path):
     sim = simulate(tmp_path, SCENE, CELL)
     camera = sim.drivers["room"]
     on_crate = Marker(family="aruco_5x5", id=7, size=0.12)
     for name, marker, place in [
-        ("base", Marker(id=0, size=0.2), (-0.2, 0, 0.42)),
-        ("crate", on_crate, (0, 0, 0.3)),
+        ("base", Marker(id=0, size=0.2), Pose.from_xyz_rpy((-0.2, 0, 0.42))),
+        ("arm", Marker(id=1, size=0.12), Pose.from_xyz_rpy((0, 0, -0.25), (np.pi, 0, 0))),
+        ("crate", on_crate, Pose.from_xyz_rpy((0, 0, 0.3))),
     ]:
         (found,) = open_source(marker).detect(camera.latest().colour, camera.intrinsics)
         seen = found.placed(sim.truth("room"), 0.0).pose
-        gap, angle = seen.distance_to(sim.truth(name) @ Pose(np.array(place)))
+        gap, angle = seen.distance_to(sim.truth(name) @ place)
         assert gap < 0.008
         assert angle < np.radians(1)
     sim.step(1.2)
