@@ -47,7 +47,7 @@ class Breakpoints:
     def end_pass(self) -> None:
         """Call when the root's step has returned."""
         if self._waited:
-            self._waited, self._run.gates = False, 0
+            self._waited, self._run.turning_back, self._run.gates = False, False, 0
             while self._turned_back:
                 self._turned_back.pop().status = INVALID
 
@@ -61,14 +61,15 @@ class Breakpoints:
 
     def _step(self, node: TreeNode, step: Callable[[], Status], whole: bool) -> Status:
         run = self._run
-        if node.status is not RUNNING:
-            if run.ending is None and self._holds_before(node, whole):
-                self._hold(node.spec)
-            if self._waited and run.ending:  # It ended as it waited, so nothing more may start.
-                self._turned_back.append(node)
-                node.status = RUNNING
-                return RUNNING
-        return step()
+        starting = node.status is not RUNNING
+        if starting and run.ending is None and self._holds_before(node, whole):
+            self._hold(node.spec)
+        if not run.turning_back:
+            return step()
+        if starting:  # It only seems to run, until its parents have returned.
+            self._turned_back.append(node)
+            node.status = RUNNING
+        return RUNNING
 
     def _holds_before(self, node: TreeNode, whole: bool) -> bool:
         spec = node.spec
@@ -93,3 +94,6 @@ class Breakpoints:
         # The guards above were tested before the wait. No new motion begins until they are again.
         self._run.gates += not self._waited
         self._waited = True
+        if self._run.ending:
+            self._run.turning_back = True
+            self._run.errors += 1  # So that no parent takes what follows for an outcome.

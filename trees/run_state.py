@@ -52,6 +52,8 @@ class RunState:
         """A count, so that a node can tell whether there was one during a child's step."""
         self.ending: Result | None = None
         """Set by an operator's stop or an error, after which nothing new moves."""
+        self.turning_back = False
+        """The run began to end at a breakpoint, so nothing more is stepped in this pass."""
         self.active: list[SkillLeaf] = []
         self.faulted: set[str] = set()
         """Devices whose state cannot be trusted, and so are not waited for."""

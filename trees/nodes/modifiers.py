@@ -108,7 +108,7 @@ class Finally(Wrapper):
                 if cleanup.status is FAILURE:
                     self.spoiled = self.spoiled or cleanup.cause
                 return True
-            self._broken = errors != run.errors
+            self._broken = errors != run.errors and not run.turning_back
         return self._broken and (cleanup.status is not RUNNING or self.stop_child(cleanup))
 
 
