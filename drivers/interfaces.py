@@ -175,6 +175,10 @@ class CameraDriver(Driver):
     @abstractmethod
     def latest(self) -> Frame: ...
 
+    def latest_colour(self) -> Frame:
+        """The newest frame, whose depth may be empty if leaving it out saves time."""
+        return self.latest()
+
 
 class IoDriver(Driver):
     @abstractmethod

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from sapwood.core.geometry import Pose
 from sapwood.core.resources import Resource
 from sapwood.core.tasks import require
-from sapwood.core.units import AngularSpeed, Speed
+from sapwood.core.units import AngularSpeed, Length, Speed
 from sapwood.drivers.devices.targets import Ignore, names_in
 from sapwood.drivers.interfaces import BaseState
 
 if TYPE_CHECKING:
     from sapwood.drivers.cell import BaseLimits
     from sapwood.drivers.motion.base_control import BaseControl
+    from sapwood.perception.pose.marker_specs import Marker, MountedMarker
 
 
 class BaseView(Resource):
     """A base's state as of this tick. It commands nothing."""
 
-    def __init__(self, control: BaseControl) -> None:
+    def __init__(self, control: BaseControl, markers: Mapping[str, MountedMarker]) -> None:
+        """`markers` are by the site that carries each."""
         self.name = control.name
-        self._control = control
+        self._control, self._markers = control, markers
 
     @property
     def state(self) -> BaseState:
@@ -53,6 +56,23 @@ class BaseView(Resource):
     def rest_since(self) -> float | None:
         """The stamp at which the base came to rest, or None while it moves."""
         return self._control.rest_since
+
+    @property
+    def driven_since_located(self) -> Length:
+        """How far it has gone on odometry alone since `locate` last bore its pose out."""
+        return self._control.locator.travelled
+
+    def markers_at(self, stamp: float) -> list[tuple[Marker, Pose]]:
+        """The markers on it and on its arms, each with where it was believed to be at a stamp."""
+        posture = self._control.posture
+        return [
+            (marker, posture.skeleton.site_pose(site, posture.at(stamp)) @ marker.pose)
+            for site, marker in self._markers.items()
+        ]
+
+    def locate(self, believed: Pose, seen: Pose, stamp: float) -> None:
+        """Correct odometry, given where a camera in the room saw one of `markers_at(stamp)`."""
+        self._control.locator.sighted(believed, seen, stamp)
 
 
 class Base(BaseView):

@@ -11,7 +11,7 @@ from sapwood.core.geometry import Pose
 from sapwood.core.resources import Resource
 from sapwood.core.tasks import next_tick, publish
 from sapwood.drivers.devices.arm import ArmView
-from sapwood.drivers.interfaces import CameraDriver
+from sapwood.drivers.interfaces import CameraDriver, Frame
 from sapwood.drivers.robots.catalogue import CameraModel
 from sapwood.perception.scan import Intrinsics, Scan
 
@@ -47,17 +47,23 @@ class Camera(Resource):
 
     async def capture(self) -> Scan:
         """The first frame exposed after this call, placed where the camera was at that moment."""
+        scan = await self._next(self._driver.latest)
+        publish(f"camera/{self.name}", scan)
+        return scan
+
+    async def snapshot(self) -> Scan:
+        """As `capture`, but cheap enough for every frame: unrecorded, and maybe without depth."""
+        return await self._next(self._driver.latest_colour)
+
+    async def _next(self, latest: Callable[[], Frame]) -> Scan:
         asked = self._clock.stamp
         while self._driver.latest_stamp() < asked:
             await next_tick()
-        frame = self._driver.latest()
+        frame = latest()
         while self._clock.stamp < frame.stamp:  # The robot's posture is not yet known that late.
             await next_tick()
-        scan = Scan(
-            frame.colour, frame.depth, self.intrinsics, self._pose_at(frame.stamp), frame.stamp
-        )
-        publish(f"camera/{self.name}", scan)
-        return scan
+        pose = self._pose_at(frame.stamp)
+        return Scan(frame.colour, frame.depth, self.intrinsics, pose, frame.stamp)
 
     def tool_pose_facing(
         self, point: ArrayLike, distance: float, direction: ArrayLike | None = None

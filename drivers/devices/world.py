@@ -17,6 +17,7 @@ from sapwood.perception.mesh import Mesh
 
 if TYPE_CHECKING:
     from sapwood.drivers.cell import Cell
+    from sapwood.perception.pose.target import TargetPose
 
 Shape = Mesh | Array
 """A surface, which may be hollow or open, or an array with a point in each row."""
@@ -57,6 +58,8 @@ class World(Resource):
         self._robots = robots
         self.items: Mapping[str, Item] = {}
         """Replaced, never changed in place, so a plan under way keeps the world it began with."""
+        self.targets: dict[tuple[str, str], TargetPose] = {}
+        """The last pose that each camera found for each object, by their names."""
 
     @property
     def shapes(self) -> dict[str, Shape]:

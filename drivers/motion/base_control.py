@@ -12,6 +12,7 @@ from sapwood.core.tasks import next_tick, require
 from sapwood.drivers.cell import BaseSpec
 from sapwood.drivers.interfaces import BaseDriver, BaseState
 from sapwood.drivers.motion.control import Command, Control, check_speed, come_to_rest
+from sapwood.drivers.motion.locating import Locator
 from sapwood.drivers.motion.posture import Posture
 
 STILL = 0.01
@@ -35,10 +36,11 @@ class BaseControl(Control):
         super().__init__(name, posture, clock)
         self.driver, self.limits, model = driver, spec.limits, spec.description
         self.state = BaseState(-math.inf, 0.0, 0.0, 0.0, 0.0, 0.0)
+        self.locator = Locator()
         self.max_speeds = np.minimum(
             (self.limits.speed, self.limits.turn_rate), (model.max_speed, model.max_turn_rate)
         )
-        self._accelerations = np.minimum(
+        self.accelerations = np.minimum(
             (self.limits.acceleration, self.limits.turn_acceleration),
             (model.max_acceleration, model.max_turn_acceleration),
         )
@@ -47,6 +49,7 @@ class BaseControl(Control):
         state = self.driver.read()
         if not math.isfinite(state.x + state.y + state.yaw + state.speed + state.turn_rate):
             raise DeviceFault(self.name, "its odometry has values that are not numbers")
+        state = self.locator.corrected(state)
         self.state, previous = state, self.posture.q[self.chain[2]]
         yaw = previous + math.remainder(state.yaw - previous, math.tau)
         self.posture.update(self.name, state.stamp, np.array([state.x, state.y, yaw]))
@@ -62,14 +65,14 @@ class BaseControl(Control):
         last = np.clip(measured, -self.max_speeds, self.max_speeds)
         last = self.sent if self.sent is not None else 0 * last if self._still else last
         change = velocity / max(1.0, np.abs(velocity / self.max_speeds).max()) - last
-        change /= max(1.0, np.abs(change / self._accelerations).max() / self.clock.period)
+        change /= max(1.0, np.abs(change / self.accelerations).max() / self.clock.period)
         command.velocity = velocity = last + change
         pushes = np.abs(velocity).max() > 5 * STILL
         self._check_stall(bool(pushes and measured @ velocity < 0.1 * (velocity @ velocity)))
 
     def stopping_point(self) -> Array:
         velocity = self._measured() if self.pending is None else self.pending.velocity
-        braking = np.abs(velocity / self._accelerations).max() / 2
+        braking = np.abs(velocity / self.accelerations).max() / 2
         distance, turn = velocity * (REACTION_TIME + self.clock.period + braking)
         here = self.posture.q[self.chain]
         heading = here[2] + turn / 2
@@ -127,7 +130,7 @@ class BaseControl(Control):
 
     def _approach(self, error: float, axis: int) -> float:
         """A speed from which the base can stop within the error, with half of its braking."""
-        stoppable = math.sqrt(self._accelerations[axis] * abs(error))
+        stoppable = math.sqrt(self.accelerations[axis] * abs(error))
         return math.copysign(min(GAIN * abs(error), stoppable), error)
 
     def _offset(self, x: float, y: float) -> tuple[float, float]:

@@ -45,7 +45,9 @@ class Motion:
                 raise TypeError(f"The driver of {name} is not a BaseDriver")
             steering = BaseControl(name, base, driver, self._posture, clock)
             self._controls.append(steering)
-            self.devices[name] = Base(steering)
+            carried = {f"{key}/flange": a.marker for key, a in cell.arms.items() if a.on == name}
+            markers = {f"{name}/base": base.marker, **carried}
+            self.devices[name] = Base(steering, {site: m for site, m in markers.items() if m})
         for name, arm in cell.arms.items():
             driver = drivers[name]
             if not isinstance(driver, ArmDriver):

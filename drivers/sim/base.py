@@ -29,6 +29,12 @@ class SimBase(VelocityControlled[BaseState], BaseDriver):
         self._drift = drift
         self._odometry = self._last = (0.0, 0.0, 0.0)
 
+    def put(self, place: tuple[float, float, float], believed: tuple[float, float, float]) -> None:
+        """Before a run: set its x, y and yaw, and what its odometry makes of them."""
+        self._servo.q[:] = self._last = place
+        self._servo.hold_here()
+        self._odometry = believed
+
     def command_velocity(self, velocity: tuple[float, float], valid_for: float) -> None:
         self._send(self._require_finite(velocity, 2).clip(-self._speeds, self._speeds), valid_for)
 

@@ -72,6 +72,12 @@ class SimCamera(SimDevice, CameraDriver):
             self._drawn = self._newest, self._draw(self._newest)
         return Frame(stamp, self._drawn[1].colour.copy(), self._drawn[1].depth.copy())
 
+    def latest_colour(self) -> Frame:
+        stamp = self.latest_stamp()
+        stage, poses, lens = self._staged(self._newest)
+        colour = stage.render(poses, self._intrinsics, lens).colour
+        return Frame(stamp, colour, np.zeros((0, 0), np.float32))
+
     def points_on(self, mesh: Mesh, noise: np.random.Generator | None) -> Array:
         """The cloud that a mesh would give by itself. Without `noise` it is exact."""
         believed = self._physics.site_pose(f"{self.name}/optical")
@@ -104,13 +110,17 @@ class SimCamera(SimDevice, CameraDriver):
             self._number, self._physics.time, posture, self._physics.hidden, self._physics.soft
         )
 
-    def _draw(self, exposure: Exposure) -> Frame:
+    def _staged(self, exposure: Exposure) -> tuple[Stage, list[Pose | None], Pose]:
+        """The cell as it was, and where the lens was."""
         physics, past = self._physics, self._physics.scratch
         past.qpos, past.mocap_pos, past.mocap_quat = exposure.posture
         mujoco.mj_kinematics(physics.model, past)
         hidden = exposure.hidden | {self._housing}
         stage, poses = physics.appearance.staged(past, hidden, exposure.soft)
-        lens = physics.site_pose(f"{self.name}/optical", past) @ self.mounting_error
+        return stage, poses, physics.site_pose(f"{self.name}/optical", past) @ self.mounting_error
+
+    def _draw(self, exposure: Exposure) -> Frame:
+        stage, poses, lens = self._staged(exposure)
         image = stage.render(poses, self._intrinsics, lens)
         rng = np.random.default_rng([self._entropy, exposure.number])
         depth = noisy_depth(image.depth, self._intrinsics, rng, self._noise)

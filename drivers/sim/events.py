@@ -4,7 +4,9 @@ import heapq
 import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
 
 from sapwood.core.errors import DeviceFault
 from sapwood.drivers.cell import Cell
@@ -16,6 +18,9 @@ from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.placement import Placer
 from sapwood.drivers.sim.scene import Scene, signals
 from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec
+
+if TYPE_CHECKING:
+    from sapwood.drivers.sim.carrying import Carrier
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +45,7 @@ class Script:
         self._inputs, self._outputs = signals(cell, "inputs"), signals(cell, "outputs")
         self._rng = stream(seed, "events")
         self._due: list[tuple[float, int, EventSpec]] = []
+        self._carriers: dict[str, Carrier] = {}
         self._order = itertools.count()
         self._set_inputs(scene.spec.inputs)
         self._watching = [event for event in scene.spec.events if event.when]
@@ -68,6 +74,8 @@ class Script:
             if event.every:
                 self._schedule(time + event.every.draw(self._rng), event)
             self._carry_out(event)
+        for carrier in self._carriers.values():
+            carrier.advance()
 
     def _schedule(self, time: float, event: EventSpec) -> None:
         heapq.heappush(self._due, (time, next(self._order), event))
@@ -97,6 +105,12 @@ class Script:
             for device in chosen:
                 if isinstance(device, SimArm):
                     device.speed_scale = event.speed_slider.draw(self._rng)
+        elif event.carry:
+            from sapwood.drivers.sim.carrying import Carrier  # SciPy is slow to import.
+
+            offsets, speed = np.array(event.carry.through), event.carry.speed.draw(self._rng)
+            for item in self._physics.named(event.carry.object):
+                self._carriers[item.name] = Carrier(self._physics, item.name, offsets, speed)
         else:
             self._rearrange(event)
 
@@ -106,6 +120,8 @@ class Script:
         with self._physics.awake():
             for item in items:
                 placer.hide(item)
+                if event.move:
+                    self._carriers.pop(item.name, None)
             for item in items:
                 if not event.hide and (where := event.move.to if event.move else item.place):
                     try:

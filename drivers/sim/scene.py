@@ -14,6 +14,7 @@ from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.core.units import Angle, Duration, Number
 from sapwood.core.validation import Loc, Mistake, Spec, suggest, validate
 from sapwood.drivers.cell import Cell
+from sapwood.drivers.sim.approach_specs import Facing, Start
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import MAX_OBJECTS, ObjectSpec, PoseChance
 from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec, GoalSpec
@@ -34,6 +35,10 @@ class BaseFlaws(Spec):
     """The share by which odometry overstates each distance."""
     heading_drift: Chance[Angle] = Chance((0.0,))
     """The turn that odometry wrongly adds for each metre driven."""
+    start: Start | None = None
+    """Without one it starts at the origin."""
+    start_error: PoseChance | None = None
+    """Where odometry has it at the start, in the frame of where it is."""
 
 
 class SceneSpec(Spec):
@@ -112,6 +117,9 @@ def _mistakes(spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
     yield from _unknown_keys(("inputs",), spec.inputs, signals(cell, "inputs"), "input")
     yield from _unknown_keys(("cameras",), spec.cameras, cell.cameras, "camera")
     yield from _unknown_keys(("bases",), spec.bases, cell.bases, "base")
+    for name, base in spec.bases.items():
+        around = base.start.around if base.start else None
+        yield from _unknown(("bases", name, "start", "around"), around, _rigid(spec), "object")
     for index, event in enumerate(spec.events):
         yield from _event_mistakes(("events", index), event, spec, cell)
     for index, goal in enumerate(spec.goal):
@@ -185,6 +193,12 @@ def _event_mistakes(loc: Loc, event: EventSpec, spec: SceneSpec, cell: Cell) -> 
     yield from _unknown((*loc, event.kind), event.hide or event.show, objects, "object")
     if event.move:
         yield from _unknown((*loc, "move", "object"), event.move.object, objects, "object")
+    if event.carry:
+        where, item = (*loc, "carry", "object"), spec.objects.get(event.carry.object)
+        yield from _unknown(where, event.carry.object, spec.objects, "object")
+        if item and (not item.fixed or item.hidden):
+            cause = "only an object that is fixed, and there from the start, can be carried"
+            yield Mistake(where, cause, "Give it `fixed: true`, and no `hidden`.")
     if event.fault or event.speed_slider:
         kinds = FAULT_DEVICES[event.fault] if event.fault else ("arms",)
         fitting = [name for kind in kinds for name in getattr(cell, kind)]
@@ -212,6 +226,11 @@ def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Ite
             yield from _unknown((*where, "around"), goal.wrapped.around, round_ones, "cylinder")
         if goal.shaped and not cell.cameras:
             yield Mistake(where, "the cell has no cameras", "Remove this goal.", True)
+    elif goal.facing:
+        yield from _facing_mistakes(where, goal.facing, spec)
+    elif goal.touches_only is not None:
+        for index, name in enumerate(goal.touches_only):
+            yield from _unknown((*where, index), name, objects, "object")
     elif any(isinstance(name, str) and name in _soft_names(spec) for name in named):
         yield Mistake(where, f"`{goal.kind}` is not for soft objects", "Use `shaped`.", True)
     elif goal.output is not None:
@@ -223,9 +242,20 @@ def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Ite
             yield Mistake(where, f"'{value[0]}' is named twice", "Name two different objects.")
     else:
         yield from _unknown(where, value, places if goal.kind == "tool_near" else objects, "object")
-    needed = {"held": "grippers", "tool_near": "arms"}.get(goal.kind)
+    needed = {"held": "grippers", "tool_near": "arms", "facing": "arms"}.get(goal.kind)
     if needed and not getattr(cell, needed):
         yield Mistake(where, f"the cell has no {needed}", "Remove this goal.", True)
+
+
+def _facing_mistakes(loc: Loc, goal: Facing, spec: SceneSpec) -> Iterator[Mistake]:
+    yield from _unknown((*loc, "object"), goal.object, _rigid(spec), "object")
+    if goal.marker and (item := spec.objects.get(goal.object)) and not item.marker:
+        yield Mistake((*loc, "marker"), f"'{goal.object}' has no marker", "Give it a `marker`.")
+
+
+def _rigid(spec: SceneSpec) -> set[str]:
+    """The rigid objects of which there is exactly one."""
+    return {name for name, item in spec.objects.items() if not (item.soft or item.count)}
 
 
 def _copies(name: str, item: ObjectSpec) -> set[str]:

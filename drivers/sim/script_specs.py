@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
 from sapwood.core.units import Angle, Duration, Length, Number, Point, Quantity
 from sapwood.core.validation import Spec
+from sapwood.drivers.sim.approach_specs import Carry, Facing
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.object_specs import PoseChance
 from sapwood.drivers.sim.soft_specs import Shaped, SoftGoal
@@ -57,7 +58,10 @@ class Move(Spec):
 
 
 class EventSpec(OneKind):
-    KINDS = ("set_input", "move", "hide", "show", "fault", "speed_slider", "operator", "answer")
+    KINDS = (
+        *("set_input", "move", "carry", "hide", "show"),
+        *("fault", "speed_slider", "operator", "answer"),
+    )
 
     at: Chance[Delay] | None = None
     every: Chance[Annotated[Duration, Field(ge=0.01)]] | None = None
@@ -67,6 +71,7 @@ class EventSpec(OneKind):
 
     set_input: dict[str, StrictBool] | None = None
     move: Move | None = None
+    carry: Carry | None = None
     hide: str | None = None
     show: str | None = None
     fault: FaultKind | None = None
@@ -79,7 +84,8 @@ class EventSpec(OneKind):
     @property
     def subject(self) -> str | None:
         """The object that it moves, hides or shows."""
-        return self.move.object if self.move else self.hide or self.show
+        moved = self.move or self.carry
+        return moved.object if moved else self.hide or self.show
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:
@@ -99,6 +105,7 @@ class GoalSpec(OneKind):
     KINDS = (
         *("inside", "on", "hanging", "near", "upright", "held", "lifted", "tool_near", "output"),
         *("shaped", "retracted", "connected", "wrapped"),
+        *("facing", "touches_only"),
     )
 
     inside: tuple[str, str] | None = None
@@ -114,10 +121,18 @@ class GoalSpec(OneKind):
     retracted: Retracted | None = None
     connected: Connected | None = None
     wrapped: Wrapped | None = None
+    facing: Facing | None = None
+    touches_only: tuple[str, ...] | None = None
+    """The objects that a gripper may touch. No robot touches anything else, all through the run."""
     within: Annotated[float, Field(gt=0)] | None = None
     """An angle for `upright`, and a distance for `near` and `tool_near`."""
     arm: str | None = None
     """The arm that `tool_near` is about. Without it, any."""
+
+    @property
+    def watched(self) -> bool:
+        """Whether it is judged from the whole run."""
+        return self.kind in ("facing", "touches_only")
 
     @property
     def soft(self) -> SoftGoal | None:

@@ -15,6 +15,7 @@ from sapwood.core.problems import InvalidInput, Problem
 from sapwood.core.validation import suggest
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.interfaces import Driver
+from sapwood.drivers.sim.approach_goals import CollisionWatch, FacingWatch, watches
 from sapwood.drivers.sim.arm import SimArm, SimImpedanceArm
 from sapwood.drivers.sim.base import SimBase
 from sapwood.drivers.sim.building import build_model
@@ -28,6 +29,7 @@ from sapwood.drivers.sim.items import draw_items, stream
 from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.placement import Placer
 from sapwood.drivers.sim.scene import BaseFlaws, CameraFlaws, Scene, SceneSpec
+from sapwood.drivers.sim.starting import start_base
 from sapwood.perception.shapes.shape import Shape
 
 if TYPE_CHECKING:
@@ -56,7 +58,9 @@ class Simulator:
         self._owed = 0.0
         self._spectator: Spectator | None = None
         self.soft: SoftWorld | None = None
+        self._watches: list[FacingWatch | CollisionWatch] = []
         self._lay_out(seed)
+        self._watches = watches(self._scene.spec.goal, cell, self._physics)
         self._devices |= {name: self._device(name, seed) for name in cell.cameras}
         self.drivers: dict[str, Driver] = {name: self._devices[name] for name in cell.devices}
         self._script = Script(self._scene, cell, self._physics, self._devices, seed)
@@ -84,6 +88,8 @@ class Simulator:
             self._owed -= steps
             self._script.play()
             self._cycle(steps)
+            for watch in self._watches:
+                watch.watch()
         self._script.play()
 
     def operator_actions(self) -> list[OperatorAction]:
@@ -101,6 +107,8 @@ class Simulator:
         `given` are those that it has. Files are named after `stem`. Raises `InvalidInput`.
         """
         params: dict[str, object] = {}
+        for watch in self._watches:
+            watch.brief(given)
         for index, goal in enumerate(self._scene.spec.goal):
             try:
                 if self._soft_judge and goal.soft:
@@ -119,11 +127,14 @@ class Simulator:
         self._settle(CALM_AFTER)
         goals, soft = self._scene.spec.goal, self._soft_judge
         with self._physics.awake():
-            verdict = self._judge.verdict([goal for goal in goals if not goal.soft])
+            verdict = self._judge.verdict([g for g in goals if not (g.soft or g.watched)])
+        measures = dict(verdict.measures)
+        unmet = [reason for watch in self._watches for reason in watch.judge(measures)]
+        verdict = Verdict((*verdict.reasons, *unmet), measures)
         if soft is None:
             return verdict
         reasons = [reason for goal in goals if goal.soft for reason in soft.reasons(goal.soft)]
-        return Verdict((*verdict.reasons, *reasons), soft.measures)
+        return Verdict((*verdict.reasons, *reasons), {**measures, **soft.measures})
 
     def render(self, width: int, height: int) -> NDArray[np.uint8]:
         """An RGB picture of the cell from beside it."""
@@ -201,6 +212,14 @@ class Simulator:
                     placer.place(item, place, stream(seed, "pose", item.name))
             except ValueError as error:
                 problem = self._scene.problem(("objects", item.group, "pose"), error)
+                raise InvalidInput([problem]) from error
+        for name, flaws in self._scene.spec.bases.items():
+            base = self._devices[name]
+            assert isinstance(base, SimBase)
+            try:
+                start_base(base, flaws, physics, stream(seed, "start", name))
+            except ValueError as error:
+                problem = self._scene.problem(("bases", name, "start"), error)
                 raise InvalidInput([problem]) from error
         mujoco.mj_forward(physics.model, physics.data)
         self._add_soft_objects(seed)

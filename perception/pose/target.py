@@ -1,0 +1,39 @@
+"""A pose estimate in the world, with what a controller must know of how it was made."""
+
+from dataclasses import dataclass, field, fields
+from typing import Self
+
+from sapwood.core.geometry import Array
+from sapwood.perception.mesh import Mesh
+from sapwood.perception.pose.estimate import PoseEstimate
+from sapwood.perception.scan import Scan
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class TargetPose(PoseEstimate):
+    """Where an object was seen to be."""
+
+    name: str
+    """The model or marker that found it."""
+    camera: str
+    viewpoint: Array = field(repr=False)
+    """Where that camera was."""
+    focal: float = field(repr=False)
+    """Its focal length in pixels."""
+    mesh: Mesh | None = field(default=None, repr=False)
+    """In the object's frame. A marker has none."""
+
+    @classmethod
+    def seen(
+        cls, estimate: PoseEstimate, image: Scan, name: str, camera: str, mesh: Mesh | None
+    ) -> Self:
+        """From an estimate in the frame of the camera that took `image`."""
+        placed = estimate.placed(image.world_from_camera, image.stamp)
+        return cls(
+            **{entry.name: getattr(placed, entry.name) for entry in fields(PoseEstimate)},
+            name=name,
+            camera=camera,
+            viewpoint=image.world_from_camera.position,
+            focal=image.intrinsics.fy,
+            mesh=mesh,
+        )
