@@ -32,6 +32,7 @@ COMMANDS = {
     "train": "training.train",
     "train warp": "warp.train_warp",
     "train deformer": "deformer_training.train_deformer",
+    "train pose": "pose_training.train_pose",
     "eval": "training.evaluate",
     "eval warp": "warp.evaluate_warp",
     "eval deformer": "shape_servoing.evaluate_deformer",

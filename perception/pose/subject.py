@@ -1,6 +1,7 @@
 """The object that a pose model knows, as the model's file carries it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -14,7 +15,7 @@ SIGNS = np.array(list(product((-1, 1), repeat=3)), float)
 """The order of a cuboid's corners. Two that share an edge differ in one bit of their index."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Subject:
     """Everything is in metres, in the frame of the user's mesh. Poses are camera-from-object."""
 
@@ -42,12 +43,12 @@ class Subject:
         symmetries = find_symmetries(mesh, half_sides, diameter)
         return cls(mesh, centre + SIGNS @ half_sides, diameter, *symmetries)
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         centre: Array = self.corners.mean(axis=0)
         return centre
 
-    @property
+    @cached_property
     def radius(self) -> float:
         """Of the sphere about `centre` that holds the object."""
         return float(np.sqrt(np.square(self.mesh.vertices - self.centre).sum(axis=1).max()))
@@ -56,6 +57,11 @@ class Subject:
     def keypoints(self) -> Array:
         """What the belief maps locate: the eight corners, then the centre."""
         return np.vstack([self.corners, self.centre])
+
+    @property
+    def sides(self) -> Array:
+        """Of the cuboid, longest first."""
+        return np.asarray(np.linalg.norm(self.corners[[4, 2, 1]] - self.corners[0], axis=1))
 
     @property
     def long_axis(self) -> Array:
@@ -84,6 +90,6 @@ class Subject:
         It is the one that turns a fixed side of the object most towards the camera.
         """
         edges = self.corners[[4, 2, 1]] - self.corners[0]
-        side = (0.3, 0.4, 0.85) @ (edges / np.linalg.norm(edges, axis=1, keepdims=True))
+        side = (0.3, 0.4, 0.85) @ (edges / self.sides[:, None])
         twins = pose.matrix @ self.look_symmetries
         return Pose.from_matrix(twins[(twins[:, :3, :3] @ side @ pose.apply(self.centre)).argmin()])

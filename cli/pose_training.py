@@ -1,0 +1,81 @@
+"""`sapwood train pose`."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from sapwood.cli.deformer_training import stages
+from sapwood.cli.options import Jobs
+from sapwood.runtime.checked import bad_option
+
+if TYPE_CHECKING:
+    from sapwood.perception.pose.subject import Subject
+
+
+def train_pose(
+    mesh: Annotated[
+        str, Argument(metavar="MESH", help="A textured OBJ, GLB or PLY file, or `carton`.")
+    ],
+    out: Annotated[
+        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for one.")
+    ] = Path("models"),
+    scale: Annotated[float, Option(help="Metres in one unit of the mesh.")] = 1.0,
+    colour: Annotated[
+        str | None, Option(metavar="'#RRGGBB'", help="For a plain part whose mesh has no texture.")
+    ] = None,
+    size: Annotated[Literal["compact", "paper"], Option(help="`paper` needs a GPU.")] = "compact",
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="Steps of training.")] = None,
+    start: Annotated[
+        str, Option(metavar="MODEL", help="The pose model, or ResNet-18 weights, to start from.")
+    ] = "carton",
+    trials: Annotated[
+        int | None, Option(min=1, metavar="N", help="Images on which the model is tried.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the data and the training.")] = 0,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="As torch names it. The default is a GPU, or cpu.")
+    ] = None,
+    jobs: Jobs = None,
+) -> int:
+    """Train a model that finds one object's pose. After an interruption, the command resumes."""
+    if jobs is not None and jobs < 1:
+        raise bad_option(
+            f"--jobs {jobs}", "--jobs must be 1 or more", "Leave it out for all cores."
+        )
+    if not 0 < scale < float("inf"):
+        advice = "For a mesh in millimetres, write --scale 0.001."
+        raise bad_option(f"--scale {scale}", "--scale is a positive number", advice)
+    if importlib.util.find_spec("torch") is None:
+        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
+        raise bad_option("train pose", "training needs the extra 'learned'", advice)
+    from dataclasses import replace
+
+    from sapwood.training.pose.train import Settings, train
+
+    settings = Settings(mesh, scale, colour, size, seed=seed, start=start)
+    settings = replace(settings, steps=steps or settings.steps, trials=trials or settings.trials)
+    try:
+        with stages() as progress:
+            trained = train(out, settings, device, jobs, progress, _describe)
+    except ValueError as error:
+        cause, _, advice = str(error).partition("\n")
+        if not advice:
+            raise
+        raise bad_option(settings.command, cause, advice) from error
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command to resume.", file=sys.stderr)
+        return 130
+    print(trained.check)
+    print(f"Wrote {trained.path}, {trained.manifest.name} and {trained.sheet.name}.")
+    return 0
+
+
+def _describe(subject: "Subject") -> None:
+    """Wrong units that are still plausible can be noticed only by the user."""
+    sides = " x ".join(f"{1000 * side:.0f}" for side in subject.sides)
+    print(f"The object is {sides} mm. If that is wrong, stop and set --scale.", flush=True)
+    if len(subject.look_symmetries) > 1:
+        print("It looks the same from several sides, so any of those poses may be given.")

@@ -1,0 +1,162 @@
+"""Makes a pose model from a mesh: draws the images, trains the two networks, and tries them."""
+
+import hashlib
+import shlex
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, fields, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+
+from sapwood.perception.networks.weights import arrays_of, write_manifest
+from sapwood.perception.pose import files
+from sapwood.perception.pose.model import load_model
+from sapwood.perception.pose.networks import ANCHORS, SIZES, Networks
+from sapwood.perception.pose.subject import Subject
+from sapwood.perception.sampling import farthest_points, sample_surface
+from sapwood.training.deformer.train import Progress, choose_device
+from sapwood.training.loop import Schedule, fit
+from sapwood.training.pose.lessons import Course, Lesson, Part
+from sapwood.training.pose.meshes import mesh_to_train_on
+from sapwood.training.pose.sheet import TRIALS, Check, draw_sheet
+
+SHARES: dict[Part, float] = {"detector": 0.5, "reader": 1.0}
+"""Each network's steps, as a share of `Settings.steps`."""
+RATE = 5e-3
+GENERIC_NAMES = ("textured", "textured_simple", "model", "mesh")
+"""A mesh of such a name gives its model the name of its folder."""
+CREDIT = (
+    "The trunk is the first three stages of ResNet-18, trained on ImageNet-1k by Ross Wightman "
+    "(timm/resnet18.a1_in1k, Apache-2.0), with its normalisation folded in. The rest was trained "
+    "on synthetic images."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """Each is an argument or an option of the command."""
+
+    mesh: str | Path
+    """A file, or `carton`."""
+    scale: float = 1.0
+    colour: str | None = None
+    """Paints the whole mesh."""
+    size: files.SizeName = "compact"
+    steps: int = 1800
+    seed: int = 0
+    start: str | Path = "carton"
+    """A pose model whose weights are the starting point, or the weights of a ResNet-18."""
+    trials: int = TRIALS
+
+    @property
+    def command(self) -> str:
+        changed = [f for f in fields(self)[1:] if getattr(self, f.name) != f.default]
+        options = [word for f in changed for word in (f"--{f.name}", str(getattr(self, f.name)))]
+        return shlex.join(["sapwood", "train", "pose", str(self.mesh), *options])
+
+    @property
+    def name(self) -> str:
+        path = Path(self.mesh).absolute()
+        return path.parent.name if path.stem in GENERIC_NAMES and path.parent.name else path.stem
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    path: Path
+    manifest: Path
+    sheet: Path
+    check: Check
+
+
+def train(
+    out: Path,
+    settings: Settings,
+    device: str | None = None,
+    jobs: int | None = None,
+    progress: Progress = lambda *_: None,
+    announce: Callable[[Subject], None] = lambda _: None,
+) -> Trained:
+    """`out` is a .safetensors file, or a folder for one. Run it again to resume.
+
+    Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
+    """
+    subject = Subject.of(mesh_to_train_on(settings.mesh, settings.scale, settings.colour))
+    networks = _starting_networks(subject, settings).to(choose_device(device))
+    path = out if out.suffix == files.SUFFIX else out / f"{settings.name}{files.SUFFIX}"
+    work, label = path.with_suffix(".work"), _fingerprint(subject, networks, settings)
+    work.mkdir(parents=True, exist_ok=True)
+    announce(subject)
+    try:
+        with FileLock(work / "lock", timeout=0):
+            for part, share in SHARES.items():
+                steps = max(round(share * settings.steps), 1)
+                course = Course(subject, part, steps, settings.seed, jobs)
+                _teach(networks, course, work / f"{part}-{label}{files.SUFFIX}", progress)
+            files.write_model(path, files.Stored(settings.size, subject, arrays_of(networks)))
+            sheet = path.with_name(f"{path.stem}.samples.jpg")
+            check = draw_sheet(load_model(path.absolute()), sheet, settings.seed, settings.trials)
+    except Timeout as error:
+        raise ValueError(f"another run is making {path}\nWait, or use another --out.") from error
+    public = replace(settings, mesh=Path(settings.mesh).name, start=Path(settings.start).name)
+    manifest = write_manifest(
+        path,
+        sha256=files.FORMAT.read(path)[2],
+        command=public.command,
+        seed=settings.seed,
+        settings=asdict(public),
+        credit=CREDIT,
+        scores=asdict(check),
+    )
+    shutil.rmtree(work)
+    return Trained(path, manifest, sheet, check)
+
+
+def _starting_networks(subject: Subject, settings: Settings) -> Networks:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(settings.seed)
+        networks = Networks(SIZES[settings.size])
+    path = files.find_model(settings.start)
+    try:
+        tensors = load_file(path)
+    except SafetensorError as error:
+        raise ValueError(f"{path.name} cannot be read ({error})\nLeave out --start.") from error
+    if "layer3.1.conv2.weight" in tensors:
+        networks.trunk.adopt(tensors)
+    else:
+        stored = files.read_model(path)
+        parts = ("trunk", "reader", "detector")[: 3 if stored.size == settings.size else 2]
+        kept = {n: torch.tensor(a) for n, a in stored.weights.items() if n.startswith(parts)}
+        kept.pop("reader.surface.2.weight"), kept.pop("reader.surface.2.bias")
+        networks.load_state_dict(kept, strict=False)
+    points = sample_surface(subject.mesh, 40 * ANCHORS)[0]
+    anchors = (points[farthest_points(points, ANCHORS)] - subject.centre) / subject.radius
+    networks.reader.anchors.copy_(torch.tensor(anchors))
+    return networks
+
+
+def _fingerprint(subject: Subject, networks: Networks, settings: Settings) -> str:
+    """Changes with all that a checkpoint depends on, so that no other run's is resumed."""
+    mesh, digest = subject.mesh, hashlib.sha256(f"{settings.steps} {settings.seed}".encode())
+    for array in (
+        mesh.vertices,
+        mesh.colours,
+        mesh.uv,
+        mesh.texture,
+        *arrays_of(networks).values(),
+    ):
+        digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
+    return digest.hexdigest()[:12]
+
+
+def _teach(networks: Networks, course: Course, checkpoint: Path, progress: Progress) -> None:
+    def note(text: str) -> None:
+        progress(course.part, int(lesson.step), course.steps, text)
+
+    lesson = Lesson(networks, course, note)
+    schedule = Schedule(course.steps, course.seed, RATE)
+    fit(lesson, lesson, schedule, checkpoint, lambda _, loss: note(f"loss {loss:.3f}"))
