@@ -21,20 +21,20 @@ MOST_FACES = 30_000
 MOST_TEXELS = 1024 * 1024
 
 
-def lighten(mesh: Mesh) -> Mesh:
+def lighten(mesh: Mesh, most_faces: int = MOST_FACES) -> Mesh:
     """A mesh that is light already comes back as it is."""
     if mesh.texture is not None and (share := MOST_TEXELS / mesh.texture[..., 0].size) < 1:
         size = [max(int(side * share**0.5), 1) for side in mesh.texture.shape[1::-1]]
         mesh = replace(mesh, texture=cv2.resize(mesh.texture, size, interpolation=cv2.INTER_AREA))
-    if len(mesh.faces) <= MOST_FACES:
+    if len(mesh.faces) <= most_faces:
         return mesh
-    side = 0.5 * np.sqrt(face_normals(mesh.vertices, mesh.faces)[1].sum() / MOST_FACES) + 1e-6
+    side = 0.5 * np.sqrt(face_normals(mesh.vertices, mesh.faces)[1].sum() / most_faces) + 1e-6
     while True:
         steps = ((mesh.vertices - mesh.vertices.min(axis=0)) / side).astype(np.int64)
         cells = np.unique(steps @ (1 << 42, 1 << 21, 1), return_inverse=True)[1]
         a, b, c = cells[mesh.faces.T]
         kept = (a != b) & (b != c) & (c != a)
-        if kept.sum() <= MOST_FACES:
+        if kept.sum() <= most_faces:
             return _merged(mesh, cells, kept)
         side *= 1.2
 
