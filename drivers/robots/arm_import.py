@@ -62,11 +62,11 @@ def _load(path: Path) -> mujoco.MjSpec:
     arm.compiler.fusestatic = False
     for mesh in arm.meshes:
         if mesh.file.startswith("package://"):
-            mesh.file = str(_in_package(path, mesh.file))
+            mesh.file = str(in_package(path, mesh.file))
     return arm
 
 
-def _in_package(urdf: Path, address: str) -> Path:
+def in_package(urdf: Path, address: str) -> Path:
     """A ROS package's file, looked for under each folder that holds the URDF."""
     package, _, rest = address.removeprefix("package://").partition("/")
     places = (folder / inside / rest for folder in urdf.parents for inside in (package, "."))

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
 from sapwood.core.geometry import Pose
 from sapwood.core.units import (
@@ -139,6 +139,8 @@ class CameraSpec(Device):
     resolution: tuple[Pixels, Pixels] = (640, 480)
     """Width and height."""
     fps: Annotated[Frequency, Field(gt=0, le=300)] = 30.0
+    stereo: StrictBool = False
+    """In simulation, make its depth by matching two pictures of a projected pattern."""
     serial: Digits | None = None
     recording: FilePath | None = None
 

@@ -61,11 +61,11 @@ def body_meshes(model: mujoco.MjModel, bodies: Iterable[int]) -> dict[int, Mesh]
         geoms = range(first, first + model.body_geomnum[body])
         shown = [g for g in geoms if model.geom_group[g] < HIDDEN_GROUP and model.geom_rgba[g, 3]]
         if geoms:
-            meshes[body] = join_meshes([_geom_mesh(model, geom) for geom in shown or geoms])
+            meshes[body] = join_meshes([geom_mesh(model, geom) for geom in shown or geoms])
     return meshes
 
 
-def _geom_mesh(model: mujoco.MjModel, geom: int) -> Mesh:
+def geom_mesh(model: mujoco.MjModel, geom: int) -> Mesh:
     size, kinds = model.geom_size[geom], mujoco.mjtGeom
     match kinds(model.geom_type[geom]):
         case kinds.mjGEOM_PLANE:

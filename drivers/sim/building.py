@@ -162,7 +162,9 @@ def _adjust_items(model: mujoco.MjModel, items: Sequence[Item]) -> None:
             spin = model.body_dofadr[bodies.start] + 3
             model.dof_damping[spin : spin + 3] = ROLLING_LOSS * model.body_inertia[bodies].sum() / 3
         if item.friction is not None:
-            geoms = geoms_of(model, bodies)
+            geoms = list(geoms_of(model, bodies))
+            if item.design:  # A handle that has a friction of its own keeps it.
+                geoms = [geom for geom in geoms if not model.geom_priority[geom]]
             model.geom_friction[geoms] = np.multiply(PAD_FRICTION, item.friction)
             model.geom_priority[geoms], model.geom_condim[geoms] = 1, 4
     if changed:

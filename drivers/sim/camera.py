@@ -22,6 +22,7 @@ from sapwood.perception.depth import cloud_from_scan
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.rasteriser import Stage
 from sapwood.perception.scan import Intrinsics, Scan
+from sapwood.perception.stereo import Stereo, stereo_depth
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,8 +47,12 @@ class SimCamera(SimDevice, CameraDriver):
         )
         self.mounting_error = flaws.mounting_error.draw(rng) if flaws.mounting_error else Pose()
         """The true lens, in the optical frame that the cell gives."""
-        subpixel = DepthNoise().subpixel * flaws.noise.draw(rng)
+        noise = flaws.noise.draw(rng)
+        subpixel = DepthNoise().subpixel * noise
         self._noise = DepthNoise(model.baseline, model.min_range, model.max_range, subpixel)
+        self._stereo: Stereo | None = None
+        if spec.stereo if flaws.stereo is None else flaws.stereo:
+            self._stereo = Stereo(model.baseline, model.min_range, model.max_range, noise=noise)
         self._latency, self._fps = flaws.latency.draw(rng), spec.fps
         self._entropy = int(rng.integers(2**62))
         self._housing = physics.model.body(f"{name}/housing").id
@@ -123,5 +128,8 @@ class SimCamera(SimDevice, CameraDriver):
         stage, poses, lens = self._staged(exposure)
         image = stage.render(poses, self._intrinsics, lens)
         rng = np.random.default_rng([self._entropy, exposure.number])
-        depth = noisy_depth(image.depth, self._intrinsics, rng, self._noise)
+        if self._stereo:
+            depth = stereo_depth(stage, poses, self._intrinsics, lens, rng, self._stereo)
+        else:
+            depth = noisy_depth(image.depth, self._intrinsics, rng, self._noise)
         return Frame(exposure.stamp, image.colour, depth)

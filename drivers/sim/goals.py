@@ -9,6 +9,13 @@ from scipy.spatial import ConvexHull
 from sapwood.core.geometry import Array
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.building import geoms_of
+from sapwood.drivers.sim.furniture_goals import (
+    AJAR,
+    HALF_OPEN,
+    why_not_closed,
+    why_not_opened,
+    why_not_released,
+)
 from sapwood.drivers.sim.gripper import SimGripper
 from sapwood.drivers.sim.hanging import passes_through
 from sapwood.drivers.sim.physics import Physics, Touch
@@ -67,6 +74,12 @@ class Judge:
                 yield self._put_down(goal.kind, item.name, other)
             elif goal.near:
                 yield self._near(item.name, self._centre(item.name), other, goal.within or NEAR)
+            elif goal.opened:
+                yield why_not_opened(self.physics, item.name, goal.part, goal.by or HALF_OPEN)
+            elif goal.closed:
+                yield why_not_closed(self.physics, item.name, goal.part, goal.within or AJAR)
+            elif goal.released:
+                yield why_not_released(self.physics, item.name)
             elif goal.upright:
                 yield self._upright(item.name, goal.within or UPRIGHT)
             elif goal.lifted:

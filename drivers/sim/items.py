@@ -12,10 +12,13 @@ from sapwood.core.problems import InvalidInput, Problem
 from sapwood.drivers.cell import Cell, Obstacle
 from sapwood.drivers.sim import sources
 from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.furniture import Mover, adjusted, generated
 from sapwood.drivers.sim.object_specs import VIVID, ObjectSpec, PoseChance
 from sapwood.drivers.sim.scene import Scene
 from sapwood.perception.mesh_files import LARGEST_FIXED
 from sapwood.perception.pose.marker_specs import MountedMarker
+from sapwood.perception.shapes.articulated.catalogue import CATEGORIES
+from sapwood.perception.shapes.articulated.furniture import Furniture
 from sapwood.perception.shapes.catalogue import DENSITY, SHAPES
 from sapwood.perception.shapes.shape import Shape
 from sapwood.perception.shapes.surfaces import box_mesh, cylinder_mesh, sphere_mesh
@@ -44,10 +47,18 @@ class Item:
     model: tuple[mujoco.MjSpec, Pose] | None = None
     """A model file's bodies, with `object_from_file`."""
     marker: MountedMarker | None = None
+    movers: tuple[Mover, ...] = ()
+    design: Furniture | None = None
+    """If it is generated furniture."""
+    container: tuple[str, str | None] | None = None
+    """The object, and the part of it, from whose floor `place` is measured."""
 
     @property
     def body_name(self) -> str:
         return f"scene:{self.name}"
+
+    def joint_name(self, mover: Mover) -> str:
+        return f"{self.body_name}/{mover.name}"
 
 
 def stream(seed: int, *purpose: str) -> np.random.Generator:
@@ -65,10 +76,12 @@ def draw_items(cell: Cell, scene: Scene, seed: int) -> list[Item]:
     for name, spec in scene.spec.objects.items():
         if spec.soft:
             continue
-        place = spec.pose or _place_of(_obstacle(name, cell.obstacles[name], cell))
+        place = spec.pose or (PoseChance() if spec.inside else None)
+        place = place or _place_of(_obstacle(name, cell.obstacles[name], cell))
         try:
             for item in _copies(name, spec, seed):
-                stays = name in cell.obstacles and "fixed" not in spec.model_fields_set
+                heavy = name in cell.obstacles or item.design is not None
+                stays = heavy and "fixed" not in spec.model_fields_set
                 if spec.on:
                     start = place.draw(stream(seed, "pose", item.name))
                     items.append(replace(item, start=start, carrier=spec.on))
@@ -85,23 +98,28 @@ def _copies(group: str, spec: ObjectSpec, seed: int) -> Iterator[Item]:
     names = [f"{group}_{n + 1}" for n in range(spec.count.draw(rng))] if spec.count else [group]
     for name in names:
         rng = stream(seed, "object", name)
-        density, colour, model = DENSITY, None, None
-        if spec.shape:
-            kind = SHAPES[spec.shape.draw(rng)]
-            sizes = {key: size.draw(rng) for key, size in spec.sizes.items()}
+        density, colour, assembly = DENSITY, None, None
+        named = spec.shape.draw(rng) if spec.shape else None
+        sizes = {key: size.draw(rng) for key, size in spec.sizes.items()}
+        if named in CATEGORIES:
+            assembly = generated(named, spec, sizes, rng)
+        elif named:
+            kind = SHAPES[named]
             shape = _scaled(kind.generate(rng, **sizes), spec.scale.draw(rng))
             density, colour = kind.density, kind.colour
         elif spec.mesh:
             shape = sources.object_shape(spec, spec.mesh.draw(rng), spec.scale.draw(rng))
         elif spec.model:
-            model, shape = sources.load_model(spec.model.draw(rng))
+            assembly = sources.load_model(spec.model.draw(rng), spec.scale.draw(rng), spec.up)
+        if assembly:
+            assembly, shape = adjusted(assembly, spec, rng), assembly.shape
         own_frame = spec.shape is not None and spec.up == "z"
         standing = Pose() if own_frame else sources.object_from_file(shape.mesh.vertices, spec.up)
         shape = shape.moved(standing)
         if spec.colour or (shape.mesh.colours is None and shape.mesh.texture is None):
             choices = spec.colour or Chance((colour,) if colour else tuple(VIVID.values()))
             shape = replace(shape, mesh=shape.mesh.painted(choices.draw(rng)))
-        yield Item(
+        item = Item(
             name,
             group,
             shape,
@@ -109,9 +127,13 @@ def _copies(group: str, spec: ObjectSpec, seed: int) -> Iterator[Item]:
             density=spec.density.draw(rng) if spec.density else density,
             mass=spec.mass.draw(rng) if spec.mass else None,
             friction=spec.friction.draw(rng) if spec.friction else None,
-            model=None if model is None else (model, standing),
             marker=spec.marker,
+            container=spec.container,
         )
+        if assembly:
+            item.model = assembly.spec, standing.shifted((0, 0, assembly.clearance * spec.fixed))
+            item.movers, item.design = assembly.movers, assembly.design
+        yield item
 
 
 def _scaled(shape: Shape, scale: float) -> Shape:

@@ -12,8 +12,10 @@ from sapwood.core.geometry import Pose
 from sapwood.core.units import LENGTH, MASS, Angle, Length, Mass, Number, Quantity
 from sapwood.core.validation import FilePath, Spec, describe, suggest
 from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.furniture_specs import FurnitureSettings
 from sapwood.drivers.sim.soft_specs import SOFT_SIZES, SoftSpec
 from sapwood.perception.pose.marker_specs import MountedMarker
+from sapwood.perception.shapes.articulated.catalogue import CATEGORIES
 from sapwood.perception.shapes.catalogue import SHAPES
 
 Rgb = tuple[int, int, int]
@@ -56,8 +58,9 @@ def _colour(value: object) -> Rgb:
 
 
 def _shape(name: str) -> str:
-    if name not in SHAPES and name not in SOFT_SIZES:
-        raise ValueError(f"unknown shape '{name}'\n{suggest(name, SHAPES | SOFT_SIZES)}")
+    known = [*SHAPES, *CATEGORIES, *SOFT_SIZES]
+    if name not in known:
+        raise ValueError(f"unknown shape '{name}'\n{suggest(name, dict.fromkeys(known))}")
     return name
 
 
@@ -104,7 +107,7 @@ class Sizes(Spec):
     oval: Chance[Annotated[Number, Field(ge=0.2, le=1)]] | None = None
 
 
-class ObjectSpec(Sizes):
+class ObjectSpec(Sizes, FurnitureSettings):
     shape: Chance[Annotated[str, AfterValidator(_shape)]] | None = None
     mesh: Chance[FilePath] | None = None
     model: Chance[FilePath] | None = None
@@ -114,6 +117,8 @@ class ObjectSpec(Sizes):
     up: Literal["x", "y", "z", "-x", "-y", "-z"] = "z"
     """The file's axis that points up."""
     pose: PoseChance | None = None
+    inside: str | None = None
+    """Another object, or `object.part`, from whose floor `pose` is measured."""
     on: str | None = None
     """An arm whose flange carries it. Then `pose` is on the flange, and it is only seen."""
     soft: SoftSpec | None = None
@@ -132,6 +137,12 @@ class ObjectSpec(Sizes):
     def sizes(self) -> dict[str, Chance[float]]:
         given = {name: getattr(self, name) for name in Sizes.model_fields if getattr(self, name)}
         return dict(zip(("length", "width", "height"), self.size or (), strict=False)) | given
+
+    @property
+    def container(self) -> tuple[str, str | None] | None:
+        """The object that it starts in, and the part of it."""
+        name, _, part = (self.inside or "").partition(".")
+        return (name, part or None) if self.inside else None
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -47,6 +47,9 @@ class Physics:
         self.bodies = {item.name: subtree(model, model.body(item.body_name).id) for item in items}
         loose = [self.bodies[item.name].start for item in items if not item.carrier]
         self.robot_bodies = range(1, min(loose, default=model.nbody))
+        for item in items:
+            for mover in item.movers:
+                self.data.joint(item.joint_name(mover)).qpos = mover.start
         self.hidden: frozenset[int] = frozenset()
         self.soft: SoftState = ()
         self.timestep = float(model.opt.timestep)

@@ -8,6 +8,7 @@ import numpy as np
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.sim.building import geoms_of
+from sapwood.drivers.sim.furniture import floor_behind, outline
 from sapwood.drivers.sim.items import Item
 from sapwood.drivers.sim.object_specs import PoseChance
 from sapwood.drivers.sim.physics import Physics
@@ -47,8 +48,12 @@ class Placer:
         self.hide(item)
         mujoco.mj_kinematics(self._model, self._data)
         boxes, poses = self._boxes(), []
+        container = item.container if where is item.place else None
+        frame = self._floor_of(*container) if container else Pose()
         for _ in range(DRAWS if where.varies else 1):
-            pose, low, high = _standing(item, where.draw(rng))
+            pose, low, high = _standing(
+                item, frame @ where.draw(rng) if container else where.draw(rng)
+            )
             margin = np.array([GAP, GAP, -STRIDE])
             apart = (boxes[0] > high + margin) | (boxes[1] < low - margin)
             if apart.any(axis=1).all():
@@ -57,12 +62,22 @@ class Placer:
             poses.append(pose)
         if not item.fixed:
             pose = self._lowered(item, self._least_raised(item, poses[:CROWDED_DRAWS]))
+            if container and pose.z > max(drawn.z for drawn in poses) + SLIGHT_LIFT:
+                raise ValueError(
+                    f"'{item.name}' does not fit inside {container[0]} there\n"
+                    "Give it another pose, or make more room."
+                )
         elif len(poses) > 1:
             pose = self._least_overlapping(item, poses[:CROWDED_DRAWS])
         self._put(item, pose)
         if any(body in self._physics.robot_bodies for body in self._overlaps(item, pose)):
             raise _in_the_robot(item)
         self._physics.hidden -= {*self._physics.bodies[item.name]}
+
+    def _floor_of(self, name: str, part: str | None) -> Pose:
+        """Other than in generated furniture, the middle of the object's footprint."""
+        item, pose = self._physics.items[name], self._physics.pose(name)
+        return pose @ floor_behind(item.design, item.movers, part) if item.design else pose
 
     def _put(self, item: Item, pose: Pose) -> None:
         model, data, body = self._model, self._data, self._physics.bodies[item.name].start
@@ -143,7 +158,10 @@ def _standing(item: Item, wanted: Pose) -> tuple[Pose, Array, Array]:
     yaw = Pose.from_xyz_rpy(wanted.position, (0, 0, wanted.rpy[2]))
     tilt = Pose(rotation=yaw.rotation.T @ wanted.rotation)
     points = np.concatenate(item.shape.convex_parts or [item.shape.mesh.vertices])
-    pose = yaw @ tilt.shifted(-footprint_centre(tilt.apply(points)))
+    base = points
+    if item.design:
+        base, points = item.design.corners, outline(item.design, item.movers)
+    pose = yaw @ tilt.shifted(-footprint_centre(tilt.apply(base)))
     points = pose.apply(points)
     return pose, points.min(axis=0), points.max(axis=0)
 

@@ -16,9 +16,11 @@ from sapwood.core.validation import Loc, Mistake, Spec, suggest, validate
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.approach_specs import Facing, Start
 from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.furniture_checks import furniture_mistakes
 from sapwood.drivers.sim.object_specs import MAX_OBJECTS, ObjectSpec, PoseChance
 from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec, GoalSpec
 from sapwood.drivers.sim.soft_specs import MAX_SOFT_OBJECTS, SOFT_SIZES
+from sapwood.perception.shapes.articulated.catalogue import CATEGORIES
 from sapwood.perception.shapes.catalogue import SHAPES
 
 
@@ -27,6 +29,8 @@ class CameraFlaws(Spec):
     """Where the lens really is, in the frame that the cell gives it."""
     noise: Chance[Annotated[Number, Field(ge=0, le=20)]] = Chance((1.0,))
     """A multiple of the usual error in depth."""
+    stereo: StrictBool | None = None
+    """In place of the cell's setting."""
     latency: Chance[Annotated[Duration, Field(ge=0, le=10)]] = Chance((0.03,))
 
 
@@ -130,7 +134,7 @@ def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -
     loc = ("objects", name)
     if name in cell.devices:
         yield Mistake(loc, f"the cell has a device called '{name}'", "Rename this object.", True)
-    if item.pose is None and name not in cell.obstacles:
+    if item.pose is None and not item.inside and name not in cell.obstacles:
         yield Mistake(loc, f"'{name}' has no place", "Add `pose: {xyz: [0.5, 0, 0]}`.", True)
     yield from _unknown((*loc, "on"), item.on, cell.arms, "arm")
     staged = any(event.subject in {name, *_copies(name, item)} for event in spec.events)
@@ -141,7 +145,9 @@ def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -
         cause = f"'{twin}' is also the name of a copy of '{name}'"
         yield Mistake(("objects", twin), cause, "Rename it.", True)
     yield from _softness_mistakes(loc, item, name in cell.obstacles)
+    yield from furniture_mistakes(loc, item, spec.objects, spec.goal)
     sizes_of = {shape: kind.sizes for shape, kind in SHAPES.items()}
+    sizes_of |= {shape: kind.sizes for shape, kind in CATEGORIES.items()}
     sizes_of = {**sizes_of, **SOFT_SIZES} if item.soft else {**SOFT_SIZES, **sizes_of}
     for size in item.sizes:
         where = (*loc, size if getattr(item, size) else "size")
@@ -153,8 +159,9 @@ def _object_mistakes(name: str, item: ObjectSpec, spec: SceneSpec, cell: Cell) -
             cause = f"the shape '{lacking[0]}' has no `{size}`"
             yield Mistake(where, cause, f"Its sizes are: {sizes}.", True)
             break
-    for key in sorted({"scale", "density"} & item.model_fields_set) if item.model else ():
-        yield Mistake((*loc, key), f"a `model` takes no `{key}`", "Set it in the file.", True)
+    if item.model and item.density:
+        cause = "a `model` takes no `density`"
+        yield Mistake((*loc, "density"), cause, "Set it in the file.", True)
 
 
 def _softness_mistakes(loc: Loc, item: ObjectSpec, is_obstacle: bool) -> Iterator[Mistake]:
@@ -163,7 +170,7 @@ def _softness_mistakes(loc: Loc, item: ObjectSpec, is_obstacle: bool) -> Iterato
             yield Mistake(
                 (*loc, "shape"), f"a '{shape}' cannot be soft", suggest(shape, SOFT_SIZES)
             )
-        elif not item.soft and shape not in SHAPES:
+        elif not item.soft and shape not in SHAPES and shape not in CATEGORIES:
             advice = "Add `soft: {young: 5 kPa}`."
             yield Mistake((*loc, "shape"), f"a '{shape}' is always soft", advice)
     if item.soft:

@@ -6,10 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
 
-from sapwood.core.units import Angle, Duration, Length, Number, Point, Quantity
+from sapwood.core.units import Angle, Duration, Force, Length, Number, Point, Quantity
 from sapwood.core.validation import Spec
 from sapwood.drivers.sim.approach_specs import Carry, Facing
 from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.furniture_specs import Share
 from sapwood.drivers.sim.object_specs import PoseChance
 from sapwood.drivers.sim.soft_specs import Shaped, SoftGoal
 from sapwood.drivers.sim.surgical_specs import Connected, Retracted, Wrapped
@@ -26,6 +27,13 @@ FAULT_DEVICES: dict[FaultKind, tuple[str, ...]] = {
     "grip_slip": ("grippers",),
 }
 """The kinds of device that each fault can strike, as a cell lists them."""
+GOAL_OPTIONS = {
+    "within": ("near", "tool_near", "upright", "closed"),
+    "arm": ("tool_near",),
+    "by": ("opened",),
+    "part": ("opened", "closed"),
+}
+"""The goals that take each option."""
 
 Delay = Annotated[Duration, Field(ge=0)]
 Text = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) in (int, float) else v)]
@@ -105,7 +113,7 @@ class GoalSpec(OneKind):
     KINDS = (
         *("inside", "on", "hanging", "near", "upright", "held", "lifted", "tool_near", "output"),
         *("shaped", "retracted", "connected", "wrapped"),
-        *("facing", "touches_only"),
+        *("facing", "touches_only", "opened", "closed", "released", "gentle"),
     )
 
     inside: tuple[str, str] | None = None
@@ -124,15 +132,24 @@ class GoalSpec(OneKind):
     facing: Facing | None = None
     touches_only: tuple[str, ...] | None = None
     """The objects that a gripper may touch. No robot touches anything else, all through the run."""
+    opened: str | None = None
+    closed: str | None = None
+    released: str | None = None
+    gentle: tuple[str, Annotated[Force, Field(gt=0)]] | None = None
+    """An object, and the most force that the robots may put on it."""
+    by: Annotated[Share, Field(gt=0)] | None = None
+    """The share of its travel by which a part must be `opened`."""
+    part: str | None = None
+    """The one that `opened` or `closed` is about."""
     within: Annotated[float, Field(gt=0)] | None = None
-    """An angle for `upright`, and a distance for `near` and `tool_near`."""
+    """An angle for `upright`, and a distance for `near`, `tool_near` and `closed`."""
     arm: str | None = None
     """The arm that `tool_near` is about. Without it, any."""
 
     @property
     def watched(self) -> bool:
         """Whether it is judged from the whole run."""
-        return self.kind in ("facing", "touches_only")
+        return self.kind in ("facing", "touches_only", "gentle")
 
     @property
     def soft(self) -> SoftGoal | None:
@@ -151,8 +168,7 @@ class GoalSpec(OneKind):
 
     @model_validator(mode="after")
     def _fitting_options(self) -> Self:
-        if self.within and self.kind not in ("near", "tool_near", "upright"):
-            raise ValueError(f"`{self.kind}` takes no `within`\nRemove it.")
-        if self.arm and self.kind != "tool_near":
-            raise ValueError(f"`{self.kind}` takes no `arm`\nRemove it.")
+        for option, kinds in GOAL_OPTIONS.items():
+            if getattr(self, option) and self.kind not in kinds:
+                raise ValueError(f"`{self.kind}` takes no `{option}`\nRemove it.")
         return self

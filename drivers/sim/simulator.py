@@ -22,6 +22,7 @@ from sapwood.drivers.sim.building import build_model
 from sapwood.drivers.sim.camera import SimCamera
 from sapwood.drivers.sim.device import SimDevice, VelocityControlled
 from sapwood.drivers.sim.events import OperatorAction, Script
+from sapwood.drivers.sim.furniture_goals import FurnitureWatch, openings
 from sapwood.drivers.sim.goals import Judge, Verdict
 from sapwood.drivers.sim.gripper import SimGripper
 from sapwood.drivers.sim.io import SimIo
@@ -30,6 +31,7 @@ from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.placement import Placer
 from sapwood.drivers.sim.scene import BaseFlaws, CameraFlaws, Scene, SceneSpec
 from sapwood.drivers.sim.starting import start_base
+from sapwood.perception.shapes.articulated.furniture import Furniture
 from sapwood.perception.shapes.shape import Shape
 
 if TYPE_CHECKING:
@@ -58,9 +60,10 @@ class Simulator:
         self._owed = 0.0
         self._spectator: Spectator | None = None
         self.soft: SoftWorld | None = None
-        self._watches: list[FacingWatch | CollisionWatch] = []
+        self._watches: list[FacingWatch | CollisionWatch | FurnitureWatch] = []
         self._lay_out(seed)
-        self._watches = watches(self._scene.spec.goal, cell, self._physics)
+        self._watches += watches(self._scene.spec.goal, cell, self._physics)
+        self._watches.append(FurnitureWatch(self._scene.spec.goal, self._physics))
         self._devices |= {name: self._device(name, seed) for name in cell.cameras}
         self.drivers: dict[str, Driver] = {name: self._devices[name] for name in cell.devices}
         self._script = Script(self._scene, cell, self._physics, self._devices, seed)
@@ -157,6 +160,14 @@ class Simulator:
         """An object's true shape, in the frame that `truth` gives."""
         return self._physics.items[self._object(name)].shape
 
+    def openings(self, name: str) -> dict[str, float]:
+        """How far each door, drawer or lid of an object is open, as a share of its travel."""
+        return openings(self._physics, self._object(name))
+
+    def furniture(self, name: str) -> Furniture | None:
+        """The parts and handles of generated furniture, in the frame that `truth` gives."""
+        return self._physics.items[self._object(name)].design
+
     def guide(self, arm: str, world_from_tool: Pose | None) -> None:
         """Play a person who pulls a tool to a pose, or lets go. It yields only in freedrive."""
         device = self._devices[arm]
@@ -206,7 +217,8 @@ class Simulator:
         items = [(item, item.place) for item in physics.items.values() if item.place]
         for item, _ in items:
             placer.hide(item)
-        for item, place in sorted(items, key=lambda pair: (not pair[0].fixed, pair[1].varies)):
+        items.sort(key=lambda pair: (bool(pair[0].container), not pair[0].fixed, pair[1].varies))
+        for item, place in items:
             try:
                 if not item.hidden:
                     placer.place(item, place, stream(seed, "pose", item.name))

@@ -3,16 +3,26 @@
 from functools import lru_cache
 from pathlib import Path
 
-import mujoco
 import numpy as np
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.problems import InvalidInput
 from sapwood.drivers.sim.appearance import body_meshes
+from sapwood.drivers.sim.furniture import Assembly, adjusted
+from sapwood.drivers.sim.model_files import read_spec
+from sapwood.drivers.sim.model_joints import (
+    RUBBING,
+    find_movers,
+    free_movers,
+    shut_state,
+    solid_points,
+    split_meshes,
+)
 from sapwood.drivers.sim.object_specs import ObjectSpec
 from sapwood.drivers.sim.scene import Scene
 from sapwood.perception.mesh import join_meshes
 from sapwood.perception.mesh_files import LARGEST, LARGEST_FIXED, SMALLEST, read_mesh
+from sapwood.perception.shapes.articulated.catalogue import chosen_part
 from sapwood.perception.shapes.closing import with_closed_base
 from sapwood.perception.shapes.decomposition import convex_parts
 from sapwood.perception.shapes.shape import Shape
@@ -66,8 +76,8 @@ def _mesh_shape(
     return Shape(mesh, convex_parts(solid))
 
 
-def load_model(path: Path) -> tuple[mujoco.MjSpec, Shape]:
-    """An MJCF or URDF object and its surface, in the file's own frame, with no joint to the world.
+def load_model(path: Path, scale: float, up: str) -> Assembly:
+    """An MJCF or URDF object, in the file's own frame, with no joint to the world.
 
     Raises `ValueError("cause\\nsuggestion")`.
     """
@@ -76,20 +86,16 @@ def load_model(path: Path) -> tuple[mujoco.MjSpec, Shape]:
             f"{path.name} is not an MJCF or URDF file\nGive a .xml or .urdf file, or use `mesh:`."
         )
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
-        free = [joint for joint in spec.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
-        floors = [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
-        for element in (*spec.keys, *spec.sensors, *spec.actuators, *spec.lights, *free, *floors):
-            spec.delete(element)
-        spec.nkey = 0
+        spec = read_spec(path, scale)
+        if spec.joints:
+            split_meshes(spec)
         model = spec.compile()
     except ValueError as error:
         raise ValueError(
             f"MuJoCo cannot load {path.name}: {' '.join(str(error).split())}\n"
             "Correct the file. Its meshes must be STL or OBJ files."
         ) from error
-    data = mujoco.MjData(model)
-    mujoco.mj_kinematics(model, data)
+    data = shut_state(model)
     meshes = [
         mesh.moved(Pose(data.xpos[body], data.xmat[body].reshape(3, 3)))
         for body, mesh in body_meshes(model, range(model.nbody)).items()
@@ -100,9 +106,16 @@ def load_model(path: Path) -> tuple[mujoco.MjSpec, Shape]:
     length = np.ptp(mesh.vertices, axis=0).max()
     if not SMALLEST <= length <= LARGEST_FIXED:
         raise ValueError(
-            f"{path.name} is {length:.4g} m long, which is implausible\nWrite its sizes in metres."
+            f"{path.name} is {length:.4g} m long, which is implausible\n"
+            "Write its sizes in metres, or give a `scale`."
         )
-    return spec, Shape(mesh, ())
+    solids = solid_points(model, data)
+    if not (movers := find_movers(model, data, solids)):
+        return Assembly(spec, Shape(mesh, ()), ())
+    free_movers(spec, model, movers)
+    standing = object_from_file(mesh.vertices, up)
+    lowest = min(standing.apply(points)[:, 2].min() for body, points in solids.items() if body)
+    return Assembly(spec, Shape(mesh, ()), movers, clearance=max(RUBBING - float(lowest), 0.0))
 
 
 def check_sources(scene: Scene) -> None:
@@ -113,7 +126,7 @@ def check_sources(scene: Scene) -> None:
         for index, path in enumerate(source.values if source else ()):
             try:
                 if item.model:
-                    load_model(path)
+                    _check_parts(scene, name, load_model(path, item.scale.values[0], item.up))
                 for scale in {min(item.scale.values), max(item.scale.values)} if item.mesh else ():
                     if item.soft:
                         soften(read_mesh(path, scale), item.soft.spacing)
@@ -124,3 +137,12 @@ def check_sources(scene: Scene) -> None:
                 problems.append(scene.problem(("objects", name, key, "one_of", index), error))
     if problems:
         raise InvalidInput(problems)
+
+
+def _check_parts(scene: Scene, name: str, assembly: Assembly) -> None:
+    """That a model has the doors and drawers that the scene speaks of."""
+    item, rng = scene.spec.objects[name], np.random.default_rng(0)
+    adjusted(assembly, item, rng)
+    judged = [goal.part for goal in scene.spec.goal if name in (goal.opened, goal.closed)]
+    for part in filter(None, (*judged, *(item.part.values if item.part else ()))):
+        chosen_part([mover.name for mover in assembly.movers], part, rng)

@@ -38,12 +38,12 @@ def convex_parts(mesh: Mesh) -> tuple[Array, ...]:
                 np.savez(unfinished, *_decompose(trimesh.Trimesh(unit.round(6), mesh.faces)))
                 unfinished.replace(path)
     with np.load(path) as stored:
-        return tuple(_thickened(stored[name] * length + low) for name in stored.files)
+        return tuple(thickened(stored[name] * length + low) for name in stored.files)
 
 
 def _decompose(surface: trimesh.Trimesh) -> list[Array]:
     """The parts of a mesh whose longest side is 1."""
-    outline = _simple_hull(_thickened(surface.vertices), 4 * CORNERS)
+    outline = _simple_hull(thickened(surface.vertices), 4 * CORNERS)
     samples, _ = trimesh.sample.sample_surface(surface, 60_000, seed=0)
     hull = ConvexHull(outline)
     probes, _ = trimesh.sample.sample_surface(
@@ -68,7 +68,7 @@ def _decompose(surface: trimesh.Trimesh) -> list[Array]:
         mcts_max_depth=2,
         seed=0,
     )
-    return [_simple_hull(_thickened(_within(points, hull)), CORNERS) for points, _ in pieces]
+    return [_simple_hull(thickened(_within(points, hull)), CORNERS) for points, _ in pieces]
 
 
 def _simplified(surface: trimesh.Trimesh) -> trimesh.Trimesh:
@@ -117,7 +117,7 @@ def _simple_hull(points: Array, corners: int) -> Array:
     return points[chosen]
 
 
-def _thickened(points: Array) -> Array:
+def thickened(points: Array) -> Array:
     for axis in np.linalg.eigh(np.cov(points.T))[1].T:
         if np.ptp(points @ axis) < THINNEST / 2:
             points = np.concatenate([points - axis * THINNEST / 2, points + axis * THINNEST / 2])

@@ -10,6 +10,9 @@ from sapwood.core.validation import suggest
 from sapwood.perception.shapes.articulated import appliances, cases, vessels
 from sapwood.perception.shapes.articulated.furniture import Furniture
 
+DESIGN = ("parts", "hinge", "handle", "shelves")
+"""The settings, besides sizes, that only some categories take."""
+
 
 @dataclass(frozen=True, slots=True)
 class Category:
@@ -19,8 +22,11 @@ class Category:
 
     @property
     def settings(self) -> tuple[str, ...]:
-        """Its sizes, and which of `parts`, `hinge`, `handle` and `shelves` it takes."""
         return tuple(inspect.signature(self.build).parameters)[1:]
+
+    @property
+    def sizes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.settings if name not in DESIGN)
 
 
 CATEGORIES = {

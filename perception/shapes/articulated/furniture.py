@@ -110,6 +110,11 @@ class Furniture:
     parts: tuple[Part, ...]
 
     @property
+    def corners(self) -> Array:
+        """Of its body."""
+        return box_mesh(self.size, (0, 0, self.size[2] / 2)).vertices
+
+    @property
     def start(self) -> Array:
         """Each part's joint position at the start."""
         return np.array([part.start for part in self.parts])

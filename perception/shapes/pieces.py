@@ -1,0 +1,77 @@
+"""Convex pieces of a furniture mesh, in which a handle is small beside the door that has it."""
+
+import numpy as np
+import trimesh
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import ConvexHull
+
+from sapwood.core.geometry import Array
+from sapwood.perception.mesh import Mesh
+from sapwood.perception.shapes.decomposition import THINNEST, convex_parts, thickened
+
+PROUD = 0.004
+"""Metres by which a face must stand out from the panels to be a fitting."""
+PANEL = 0.01
+"""The least square metres of a panel."""
+
+
+def convex_pieces(mesh: Mesh) -> list[Array]:
+    """Each loose solid, and each fitting that stands out from one, is cut up by itself."""
+    pieces: list[Array] = []
+    for solid in _loose_solids(mesh):
+        proud = _proud_faces(solid)
+        groups = [Mesh(solid.vertices, solid.faces[mask]) for mask in (proud, ~proud) if mask.any()]
+        whole = _is_convex(solid) or len(groups) == 1
+        for part in [solid] if whole else [p for group in groups for p in _loose_solids(group)]:
+            pieces += [thickened(part.vertices)] if _is_convex(part) else convex_parts(part)
+    return pieces
+
+
+def is_flat(points: Array) -> bool:
+    return bool(np.ptp(points @ np.linalg.eigh(np.cov(points.T))[1][:, 0]) < THINNEST / 2)
+
+
+def _loose_solids(mesh: Mesh) -> list[Mesh]:
+    vertices, merged = np.unique(mesh.vertices.round(6), axis=0, return_inverse=True)
+    faces = merged.ravel()[mesh.faces]
+    edges = (faces[:, :2].ravel(), faces[:, 1:].ravel())
+    graph = coo_array((np.ones(len(edges[0])), edges), shape=(len(vertices),) * 2)
+    labels = connected_components(graph, directed=False)[1][faces[:, 0]]
+    solids = []
+    for label in np.unique(labels):
+        used, own = np.unique(faces[labels == label], return_inverse=True)
+        if len(used) >= 3:
+            solids.append(Mesh(vertices[used], own.reshape(-1, 3).astype(np.int32)))
+    return solids
+
+
+def _is_convex(mesh: Mesh) -> bool:
+    """Whether it lies on its hull and covers most of it. A panel may have holes for a handle."""
+    if is_flat(mesh.vertices) or np.ptp(mesh.vertices, axis=0).max() < 0.01:
+        return True
+    hull, surface = ConvexHull(mesh.vertices), _surface(mesh)
+    centres = surface.triangles_center[:: 1 + len(mesh.faces) // 500]
+    depths = -(centres @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
+    return bool(depths.max() < PROUD / 2 and surface.area > 0.9 * hull.area)
+
+
+def _proud_faces(mesh: Mesh) -> np.ndarray:
+    """Those that stand out in front of the outermost panel in some direction."""
+    surface = _surface(mesh)
+    normals, areas = surface.face_normals, surface.area_faces
+    levels = np.einsum("fi,fi->f", normals, surface.triangles_center)
+    planes, owners = np.unique(
+        np.column_stack([normals.round(2), levels.round(3)]) + 0.0, axis=0, return_inverse=True
+    )
+    large = np.flatnonzero(np.bincount(owners.ravel(), areas, len(planes)) > PANEL)
+    panels = np.isin(owners.ravel(), large)
+    proud = np.zeros(len(areas), bool)
+    for plane in large:
+        heights = (mesh.vertices @ normals[np.argmax(owners.ravel() == plane)])[mesh.faces]
+        proud |= heights.max(axis=1) > heights[panels].max() + PROUD
+    return proud
+
+
+def _surface(mesh: Mesh) -> trimesh.Trimesh:
+    return trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
