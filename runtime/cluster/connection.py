@@ -55,7 +55,7 @@ def connected(address: str) -> Iterator[RayCluster]:
     try:
         ray.init(address, logging_level="ERROR", log_to_driver=False)
     except (ConnectionError, RuntimeError, ValueError) as error:
-        advice = "From a machine that is not in the cluster, use ray://HOST:10001."
+        advice = "Outside the cluster, use ray://HOST:10001. Its token goes in ~/.ray/auth_token."
         raise bad_option(f"--ray {address}", f"cannot join the cluster: {error}", advice) from None
     try:
         yield RayCluster(address)
