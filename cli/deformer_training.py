@@ -1,18 +1,14 @@
 """`sapwood train deformer`."""
 
-import importlib.util
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Option
 
 from sapwood.cli.options import Jobs
+from sapwood.cli.training import require_torch, resumable
 from sapwood.runtime.checked import bad_option
-
-COMMAND = "train deformer"
 
 
 def train_deformer(
@@ -46,9 +42,7 @@ def train_deformer(
     if not 0 < scale < float("inf") or (scale != 1 and mesh is None):
         advice = "Write it like --mesh liver.stl --scale 0.001."
         raise bad_option(f"--scale {scale}", "--scale is a positive number, for --mesh", advice)
-    if importlib.util.find_spec("torch") is None:
-        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
-        raise bad_option(COMMAND, "training needs the extra 'learned'", advice)
+    require_torch("train deformer")
     from dataclasses import replace
 
     from sapwood.training.deformer.train import Settings, train
@@ -60,44 +54,11 @@ def train_deformer(
         steps=steps or settings.steps,
         trials=settings.trials if trials is None else trials,
     )
-    try:
-        with stages() as progress:
-            trained = train(out, settings, device, jobs, progress)
-    except ValueError as error:
-        cause, _, advice = str(error).partition("\n")
-        if not advice:
-            raise
-        raise bad_option(settings.command, cause, advice) from error
-    except KeyboardInterrupt:
-        print("Stopped. Run the same command to resume.", file=sys.stderr)
+    trained = resumable(settings.command, partial(train, out, settings, device, jobs))
+    if trained is None:
         return 130
     for result in trained.results:
         print(result)
     print(f"Wrote {trained.path} and {trained.manifest.name}.")
     print(f"Delete {trained.work} unless you will train on its data again.")
     return 0
-
-
-@contextmanager
-def stages() -> Iterator[Callable[[str, int, int, str], None]]:
-    """Shows each stage of long work: a bar on a terminal, and otherwise a line for each tenth."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress, TaskID
-
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    tasks: dict[str, TaskID] = {}
-    tenths: dict[str, int] = {}
-    with Progress(
-        *columns, "{task.fields[note]}", console=console, disable=not console.is_terminal
-    ) as bars:
-
-        def show(stage: str, done: int, total: int, note: str) -> None:
-            if stage not in tasks:
-                tasks[stage] = bars.add_task(stage, total=total, completed=done, note=note)
-            bars.update(tasks[stage], completed=done, note=note)
-            if not console.is_terminal and tenths.get(stage) != 10 * done // total:
-                tenths[stage] = 10 * done // total
-                print(f"{stage} {done}/{total} {note}".strip(), file=sys.stderr, flush=True)
-
-        yield show

@@ -33,10 +33,12 @@ COMMANDS = {
     "train warp": "warp.train_warp",
     "train deformer": "deformer_training.train_deformer",
     "train pose": "pose_training.train_pose",
+    "train affordance": "affordance.train_affordance",
     "eval": "training.evaluate",
     "eval warp": "warp.evaluate_warp",
     "eval deformer": "shape_servoing.evaluate_deformer",
     "eval surgery": "surgery.evaluate_surgery",
+    "eval affordance": "affordance.evaluate_affordance",
 }
 """Where in this package each command or group is. Two words name a command in a group above it."""
 

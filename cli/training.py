@@ -1,6 +1,63 @@
-"""The groups `sapwood train` and `sapwood eval`. Each model has its own module of commands."""
+"""The groups `sapwood train` and `sapwood eval`, and what their models' commands share."""
+
+import importlib.util
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
 
 from typer import Typer
 
+from sapwood.runtime.checked import bad_option
+
+Result = TypeVar("Result")
+Show = Callable[[str, int, int, str], None]
+
 train = Typer(help="Make a model, in your own folder.", rich_markup_mode=None)
 evaluate = Typer(help="Measure a model on unseen objects and seeds.", rich_markup_mode=None)
+
+
+def require_torch(command: str) -> None:
+    if importlib.util.find_spec("torch") is None:
+        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
+        raise bad_option(command, "it needs the extra 'learned'", advice)
+
+
+def resumable(command: str, work: Callable[[Show], Result]) -> Result | None:
+    """Does work that shows its stages. None if the user stopped it."""
+    try:
+        with stages() as progress:
+            return work(progress)
+    except ValueError as error:
+        cause, _, advice = str(error).partition("\n")
+        if not advice:
+            raise
+        raise bad_option(command, cause, advice) from error
+    except KeyboardInterrupt:
+        print("Stopped. Run the same command to resume.", file=sys.stderr)
+        return None
+
+
+@contextmanager
+def stages() -> Iterator[Show]:
+    """Shows each stage of long work: a bar on a terminal, and otherwise a line for each tenth."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    tasks: dict[str, TaskID] = {}
+    tenths: dict[str, int] = {}
+    with Progress(
+        *columns, "{task.fields[note]}", console=console, disable=not console.is_terminal
+    ) as bars:
+
+        def show(stage: str, done: int, total: int, note: str) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(stage, total=total, completed=done, note=note)
+            bars.update(tasks[stage], completed=done, note=note)
+            if not console.is_terminal and tenths.get(stage) != 10 * done // total:
+                tenths[stage] = 10 * done // total
+                print(f"{stage} {done}/{total} {note}".strip(), file=sys.stderr, flush=True)
+
+        yield show

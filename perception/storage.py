@@ -29,6 +29,17 @@ class FileFormat(Generic[Header]):
     """What to do about a file that cannot be read."""
     most_bytes: int = MAX_BYTES
 
+    def find(self, name: str | Path, shipped: Path, command: str) -> Path:
+        """The file of that name in the `shipped` folder, or else at that path."""
+        known = {path.stem: path for path in shipped.glob("*.safetensors")}
+        path = known.get(str(name), Path(name))
+        if not path.is_file():
+            raise ValueError(
+                f"there is no {self.kind} '{name}'\n"
+                f"Use {', '.join(sorted(known))}, or a file that `{command}` made."
+            )
+        return path
+
     def write(self, path: Path, header: Header, arrays: Arrays) -> None:
         """Replace the file in one step, so that a failure leaves the old one whole."""
         from safetensors.numpy import save

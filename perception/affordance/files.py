@@ -22,12 +22,6 @@ FORMAT = FileFormat("affordance model", 1, Header, "Make it again with `sapwood 
 
 def find_model(name: str | Path) -> Path:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    shipped = {path.stem: path for path in SHIPPED.glob(f"*{SUFFIX}")}
-    path = shipped.get(str(name), Path(name))
-    if not path.is_file():
-        raise ValueError(
-            f"there is no affordance model '{name}'\n"
-            f"Use {', '.join(sorted(shipped))}, or a file that `sapwood train affordance` made."
-        )
+    path = FORMAT.find(name, SHIPPED, "sapwood train affordance")
     FORMAT.read(path)
     return path

@@ -22,12 +22,6 @@ FORMAT = FileFormat("deformer model", 1, Header, "Make it again with `sapwood tr
 
 def find_model(name: str | Path) -> Path:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    shipped = {path.stem: path for path in SHIPPED.glob(f"*{SUFFIX}")}
-    path = shipped.get(str(name), Path(name))
-    if not path.is_file():
-        raise ValueError(
-            f"there is no deformer model '{name}'\n"
-            f"Use {', '.join(sorted(shipped))}, or a file that `sapwood train deformer` made."
-        )
+    path = FORMAT.find(name, SHIPPED, "sapwood train deformer")
     FORMAT.read(path)
     return path

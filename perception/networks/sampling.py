@@ -15,7 +15,7 @@ from sapwood.perception.sampling import farthest_points
 Points = NDArray[np.float32]
 
 MOST_SEARCHED = 4096
-"""Points that `nearest` and `neighbours` can search among."""
+"""Points that `search` can search among. Among more, `neighbours` builds a tree."""
 _NUMBER, _NONE = np.int32(MOST_SEARCHED - 1), np.int32(0x7FFFFFFF)
 
 
@@ -37,8 +37,12 @@ def nearest(points: Points, among: Points) -> NDArray[np.int64]:
 
 def neighbours(points: Points, among: Points, count: int) -> NDArray[np.int64]:
     """For each point, the numbers of the `count` nearest in `among`, nearest first."""
-    if not count <= len(among) <= MOST_SEARCHED:
+    if count > len(among):
         raise ValueError(f"cannot find {count} neighbours among {len(among)} points")
+    if len(among) > MOST_SEARCHED:
+        from scipy.spatial import KDTree
+
+        return np.asarray(KDTree(among).query(points, range(1, count + 1))[1], np.int64)
     found: NDArray[np.int64] = search(
         np.ascontiguousarray(points, np.float32), np.ascontiguousarray(among.T, np.float32), count
     )

@@ -1,0 +1,101 @@
+"""`sapwood train affordance` and `sapwood eval affordance`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from sapwood.cli.options import Json
+from sapwood.cli.training import require_torch, resumable, stages
+from sapwood.runtime.checked import bad_option
+
+if TYPE_CHECKING:
+    from sapwood.training.affordance.evaluation import Cell
+
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Processes. All cores by default.")]
+
+
+def train_affordance(
+    out: Annotated[
+        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for one.")
+    ] = Path("models"),
+    size: Annotated[Literal["compact", "paper"], Option(help="`paper` needs a GPU.")] = "compact",
+    episodes: Annotated[
+        int | None, Option(min=1, max=50_000, metavar="N", help="Rooms to try interactions in.")
+    ] = None,
+    steps: Annotated[int | None, Option(min=1, metavar="N", help="For each network.")] = None,
+    trials: Annotated[
+        int | None, Option(min=0, metavar="N", help="Trials that score the finished model.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the data and the training.")] = 0,
+    device: Annotated[
+        str | None, Option(metavar="NAME", help="As torch names it. The default is a GPU, or cpu.")
+    ] = None,
+    jobs: Jobs = None,
+) -> int:
+    """Train the networks that find where to pull and push. The same command resumes."""
+    require_torch("train affordance")
+    from sapwood.training.affordance.train import Settings, train
+
+    usual = Settings()
+    trials = usual.trials if trials is None else trials
+    settings = Settings(size, episodes or usual.episodes, steps or usual.steps, seed, trials)
+    trained = resumable(settings.command, partial(train, out, settings, device, jobs))
+    if trained is None:
+        return 130
+    _print_table(trained.results)
+    print(f"Wrote {trained.path} and {trained.manifest.name}.")
+    print(f"Delete {trained.work} unless you will train on its data again.")
+    return 0
+
+
+def evaluate_affordance(
+    trials: Annotated[
+        int, Option(metavar="N", min=0, max=100_000, help="Interactions in each cell of the table.")
+    ] = 200,
+    model: Annotated[str, Option(metavar="NAME", help="A shipped model, or a file.")] = "compact",
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the furniture.")] = 0,
+    pictures: Annotated[
+        Path | None, Option(metavar="DIR", file_okay=False, help="Save the first maps here.")
+    ] = None,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> int:
+    """Pull and push unseen furniture with a flying gripper, with the paper's ablations."""
+    require_torch("eval affordance")
+    from sapwood.perception.affordance.model import load_model
+    from sapwood.training.affordance.evaluation import evaluate
+
+    try:
+        load_model(model)
+    except ValueError as error:
+        raise bad_option(f"--model {model}", *str(error).partition("\n")[::2]) from error
+    with stages() as progress:
+        cells = evaluate(model, trials, seed, jobs, partial(progress, "trials"), pictures)
+    if as_json:
+        print(json.dumps({"interactions": [cell.summary() for cell in cells]}))
+    else:
+        _print_table(cells)
+    return 0
+
+
+def _print_table(cells: Sequence[Cell]) -> None:
+    tried = [cell for cell in cells if cell.group != "nothing"]
+    if not tried:
+        return
+    print(" " * 20, *dict.fromkeys(f"{c.action + ', ' + c.group:>14}" for c in tried), sep="")
+    for method in dict.fromkeys(cell.method for cell in tried):
+        row = (f"{c.moved:>7.3f} ({c.good:.2f})" for c in tried if c.method == method)
+        print(f"{method:20}", *row, sep="")
+    print(
+        f"Shares of {len(tried[0].attempts)} first attempts that moved a joint by 0.01 rad or m.\n"
+        "In brackets, those that were also a firm grasp of a handle, or a push with leverage."
+    )
+    for cell in cells:
+        if cell.group == "nothing":
+            print(f"With nothing to {cell.action}, {cell.promising:.3f} of scenes seem promising.")
