@@ -10,6 +10,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.sim.appearance import HIDDEN_GROUP, geom_mesh
 from sapwood.drivers.sim.furniture import Mover
 from sapwood.perception.shapes.articulated.physics import set_resistance
+from sapwood.perception.shapes.decomposition import THINNEST
 from sapwood.perception.shapes.pieces import convex_pieces, is_flat
 
 SMALLEST_PART = 0.07
@@ -24,7 +25,10 @@ HINGE, SLIDE = mujoco.mjtJoint.mjJNT_HINGE, mujoco.mjtJoint.mjJNT_SLIDE
 
 
 def split_meshes(spec: mujoco.MjSpec) -> None:
-    """MuJoCo collides with a mesh's hull, which would fill a cupboard and bury a handle."""
+    """MuJoCo collides with a mesh's hull, which would fill a cupboard and bury a handle.
+
+    A model without joints keeps its hulls.
+    """
     geoms = [geom for geom in spec.geoms if geom.type == mujoco.mjtGeom.mjGEOM_MESH]
     masks, inertias = [(g.contype, g.conaffinity) for g in geoms], [m.inertia for m in spec.meshes]
     # A flat mesh has no hull and no volume, so it compiles only as a shell that touches nothing.
@@ -39,6 +43,11 @@ def split_meshes(spec: mujoco.MjSpec) -> None:
         if mesh.name not in flat:
             mesh.inertia = inertia
     for index, (geom, surface, mask) in enumerate(zip(geoms, surfaces, masks, strict=True)):
+        if geom.meshname in flat:
+            geom.density *= THINNEST  # A shell's density is for each square metre.
+        elif not spec.joints:
+            geom.contype, geom.conaffinity = mask
+            continue
         for number, points in enumerate(convex_pieces(surface) if any(mask) else ()):
             name = f"piece:{index}:{number}"
             spec.add_mesh(name=name, uservert=points.ravel().tolist())

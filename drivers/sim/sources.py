@@ -87,8 +87,7 @@ def load_model(path: Path, scale: float, up: str) -> Assembly:
         )
     try:
         spec = read_spec(path, scale)
-        if spec.joints:
-            split_meshes(spec)
+        split_meshes(spec)
         model = spec.compile()
     except ValueError as error:
         raise ValueError(

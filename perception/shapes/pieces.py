@@ -2,9 +2,11 @@
 
 import numpy as np
 import trimesh
+from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull
+from trimesh.intersections import slice_faces_plane
 
 from sapwood.core.geometry import Array
 from sapwood.perception.mesh import Mesh
@@ -14,6 +16,10 @@ PROUD = 0.004
 """Metres by which a face must stand out from the panels to be a fitting."""
 PANEL = 0.01
 """The least square metres of a panel."""
+SLENDER = 0.15
+"""Metres. A solid that is no wider is sliced, which is quick and also works on an open surface."""
+CUTS = 4
+"""How many times in a row it may be sliced."""
 
 
 def convex_pieces(mesh: Mesh) -> list[Array]:
@@ -24,7 +30,12 @@ def convex_pieces(mesh: Mesh) -> list[Array]:
         groups = [Mesh(solid.vertices, solid.faces[mask]) for mask in (proud, ~proud) if mask.any()]
         whole = _is_convex(solid) or len(groups) == 1
         for part in [solid] if whole else [p for group in groups for p in _loose_solids(group)]:
-            pieces += [thickened(part.vertices)] if _is_convex(part) else convex_parts(part)
+            if _is_convex(part):
+                pieces.append(thickened(part.vertices))
+            elif np.median(np.ptp(part.vertices, axis=0)) < SLENDER:
+                pieces += _sliced(part, CUTS)
+            else:
+                pieces += convex_parts(part)
     return pieces
 
 
@@ -50,13 +61,44 @@ def _is_convex(mesh: Mesh) -> bool:
     """Whether it lies on its hull and covers most of it. A panel may have holes for a handle."""
     if is_flat(mesh.vertices) or np.ptp(mesh.vertices, axis=0).max() < 0.01:
         return True
-    hull, surface = ConvexHull(mesh.vertices), _surface(mesh)
-    centres = surface.triangles_center[:: 1 + len(mesh.faces) // 500]
-    depths = -(centres @ hull.equations[:, :3].T + hull.equations[:, 3]).max(axis=1)
-    return bool(depths.max() < PROUD / 2 and surface.area > 0.9 * hull.area)
+    covered = _surface(mesh).area / ConvexHull(mesh.vertices).area
+    return bool(_depth(mesh) < PROUD / 2 and covered > 0.9)
 
 
-def _proud_faces(mesh: Mesh) -> np.ndarray:
+def _depth(mesh: Mesh) -> float:
+    """How far its surface sinks into its hull."""
+    planes = ConvexHull(thickened(mesh.vertices), qhull_options="QJ").equations
+    centres = mesh.vertices[mesh.faces[:: 1 + len(mesh.faces) // 500]].mean(axis=1)
+    return float(-(centres @ planes[:, :3].T + planes[:, 3]).max(axis=1).min())
+
+
+def _sliced(mesh: Mesh, cuts: int) -> list[Array]:
+    """Each cut is the one that leaves the least volume in the hulls of what it divides."""
+    if not cuts or _depth(mesh) < PROUD / 4:
+        return [thickened(mesh.vertices)]
+    choices = []
+    for axis in np.eye(3):
+        heights = mesh.vertices @ axis
+        for level in np.linspace(heights.min(), heights.max(), 10)[1:-1]:
+            # A step in the surface is the best place, so move to the nearest vertex.
+            snapped = heights[np.abs(heights - level).argmin()]
+            point = axis * (snapped if abs(snapped - level) < np.ptp(heights) / 18 else level)
+            halves = [_beyond(mesh, side * axis, point) for side in (-1, 1)]
+            choices.append([solid for half in halves for solid in _loose_solids(half)])
+    best = min(choices, key=lambda solids: sum(_volume(solid.vertices) for solid in solids))
+    return [points for solid in best for points in _sliced(solid, cuts - 1)]
+
+
+def _beyond(mesh: Mesh, normal: Array, point: Array) -> Mesh:
+    vertices, faces, _ = slice_faces_plane(mesh.vertices, mesh.faces, normal, point)
+    return Mesh(vertices, faces)
+
+
+def _volume(points: Array) -> float:
+    return float(ConvexHull(thickened(points), qhull_options="QJ").volume)
+
+
+def _proud_faces(mesh: Mesh) -> NDArray[np.bool_]:
     """Those that stand out in front of the outermost panel in some direction."""
     surface = _surface(mesh)
     normals, areas = surface.face_normals, surface.area_faces
