@@ -48,6 +48,11 @@ class ArmView(Resource):
         return self._control.limits
 
     @property
+    def length(self) -> float:
+        """The metres from its first joint to its last, along its links."""
+        return self._control.limb.length
+
+    @property
     def joints(self) -> Array:
         return self._control.state.q.copy()
 

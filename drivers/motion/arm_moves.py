@@ -15,7 +15,7 @@ from sapwood.drivers.cell import NamedPose
 from sapwood.drivers.devices.targets import Course, Joints, Reach, Target
 from sapwood.drivers.devices.world import World
 from sapwood.drivers.motion.arm_control import ArmControl
-from sapwood.drivers.motion.collision import EVERYTHING, Scenery
+from sapwood.drivers.motion.collision import EVERYTHING, CollisionModel, Scenery
 from sapwood.drivers.motion.compliance import CONTACT_SPEED, comply, relieve
 from sapwood.drivers.motion.control import Command, check_speed, come_to_rest
 from sapwood.drivers.motion.follower import Follower
@@ -33,7 +33,12 @@ class ArmMoves:
         self, control: ArmControl, poses: Mapping[str, NamedPose], scenery: Scenery, world: World
     ) -> None:
         self.control, self._poses = control, poses
-        self._scenery, self._world = scenery, world
+        self.scenery, self.world = scenery, world
+
+    def known_model(self) -> CollisionModel | None:
+        """The world's collision model, unless a new shape has yet to be taken in."""
+        items = self.world.items
+        return self.scenery.model(items) if self.scenery.knows(items) else None
 
     def pose_of(self, target: Target) -> Pose:
         goal, limb = self._goal(target), self.control.limb
@@ -52,10 +57,10 @@ class ArmMoves:
         goal, control = self._goal(target), self.control
         await self._prepare([control])
         await relieve(device, control, ignore)
-        items, q = self._world.items, control.posture.q.copy()
+        items, q = self.world.items, control.posture.q.copy()
 
         def plan() -> list[Leg]:
-            planner = Planner(self._scenery.model(items), control.limb, q, ignore)
+            planner = Planner(self.scenery.model(items), control.limb, q, ignore)
             if isinstance(goal, Pose):
                 corners = planner.to_pose(goal, rng())
             else:
@@ -91,11 +96,11 @@ class ArmMoves:
         if until_force is not None and not until_force > 0:
             raise Failure(f"until_force must be above zero, not {until_force}", "bad_command")
         await self._prepare(controls)
-        items, q = self._world.items, self.control.posture.q.copy()
+        items, q = self.world.items, self.control.posture.q.copy()
         limbs, ignored = [c.limb for c in controls], {c.name: ignore for c in controls}
 
         def plan() -> tuple[list[Leg], Failure | None]:
-            model = self._scenery.model(items)
+            model = self.scenery.model(items)
             path, failure = checked_lines(model, limbs, q, waypoints, ignored, guarded)
             return legs_of(limbs, path, speed or (CONTACT_SPEED if guarded else None)), failure
 
@@ -150,7 +155,7 @@ class ArmMoves:
         first: int | None,
         clearance: float,
     ) -> list[Reach]:
-        limb, items, q = self.control.limb, self._world.items, self.control.posture.q.copy()
+        limb, items, q = self.control.limb, self.world.items, self.control.posture.q.copy()
         if holding is not None and holding[0] not in items:
             raise Failure(f"The world has no shape called '{holding[0]}'", code="unknown_shape")
         widths = [None] * len(routes) if opening is None else np.broadcast_to(opening, len(routes))
@@ -159,11 +164,11 @@ class ArmMoves:
 
         def screen() -> list[Reach]:
             if without is not None:
-                model = self._scenery.without(items, without)
+                model = self.scenery.without(items, without)
             elif holding is None:
-                model = self._scenery.model(items)
+                model = self.scenery.model(items)
             else:
-                model = self._scenery.supposing(items, holding[0], limb.name, holding[1])
+                model = self.scenery.supposing(items, holding[0], limb.name, holding[1])
             planner = Planner(model, limb, q, ignore, clearance)
             reaches: list[Reach] = []
             for route, width in zip(routes, widths, strict=True):
@@ -179,11 +184,11 @@ class ArmMoves:
     async def how_far(
         self, courses: Sequence[Course], ignore: frozenset[str], moving: str | None
     ) -> list[Reach]:
-        limb, items, q = self.control.limb, self._world.items, self.control.posture.q.copy()
+        limb, items, q = self.control.limb, self.world.items, self.control.posture.q.copy()
 
         def screen() -> list[Reach]:
-            planner = Planner(self._scenery.model(items), limb, q, frozenset())
-            later = planner.model if moving is None else self._scenery.without(items, moving)
+            planner = Planner(self.scenery.model(items), limb, q, frozenset())
+            later = planner.model if moving is None else self.scenery.without(items, moving)
             reaches: list[Reach] = []
             for course in courses:
                 reaches.append(planner.furthest(course, later, ignore))

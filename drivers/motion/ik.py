@@ -100,7 +100,7 @@ def line(start: Pose, end: Pose, steps: int) -> Array:
 
 def trace(limb: Limb, q: Array, transforms: Array) -> tuple[Array, str]:
     """The arm's joints from `q` through the transforms, as far as it gets; and what stops it."""
-    found, errors, _ = _solve(limb, q, transforms, np.zeros((0, len(limb.chain))), LIMIT_INSET)
+    found, errors, _ = solutions(limb, q, transforms, np.zeros((0, len(limb.chain))), LIMIT_INSET)
     path = np.concatenate([q[limb.chain][None], found])
     missed = ~(errors < POSE_TOLERANCE)
     stopped = missed | (np.abs(np.diff(path, axis=0)).max(axis=1) > MAX_JUMP)
@@ -128,12 +128,13 @@ def _search(
     matrix = transform(target)
     left, _, right = np.linalg.svd(matrix[:, :3])
     matrix[:, :3] = left @ right
-    return _solve(limb, q, np.repeat(matrix[None], count, axis=0), seeds, inset)
+    return solutions(limb, q, np.repeat(matrix[None], count, axis=0), seeds, inset)
 
 
-def _solve(
+def solutions(
     limb: Limb, q: Array, targets: Array, seeds: Array, inset: float
 ) -> tuple[Array, Array, Array]:
+    """For each target: the joints found from its seed, their error and their Jacobian."""
     count, dof = len(targets), len(limb.chain)
     results = np.zeros((count, dof)), np.full(count, np.inf), np.zeros((count, 6, dof))
     solve(limb.joints, limb.chain, limb.tool, q, targets, seeds, inset, *results)

@@ -41,6 +41,12 @@ class Limb:
         """The frame that carries the tool."""
         return int(self.chain[-1]) + 1
 
+    @property
+    def length(self) -> float:
+        """From its first joint to its last, along its links."""
+        links = self.joints["parent_from_joint"][self.chain[1:], :, 3]
+        return float(np.linalg.norm(links, axis=1).sum())
+
     def along(self, path: Array) -> tuple[Array, Array]:
         """The tool's transform and Jacobian at each of the cell's postures."""
         poses, jacobians = np.empty((len(path), 3, 4)), np.empty((len(path), 6, len(self.chain)))
