@@ -67,7 +67,7 @@ def furnished(piece: Furniture, rng: Generator) -> Furniture:
 
 
 def far_view(piece: Furniture, rng: Generator, whole: bool) -> Pose:
-    """From the front, 0.6 to 1.5 m away. Unless it is of the `whole`, it may be closer and askew."""
+    """From the front, 0.6 to 1.5 m away. If not of the `whole`, it may be closer and askew."""
     x, y, z = piece.size
     lidded = any(part.name == "lid" for part in piece.parts)
     up = np.radians(rng.uniform(25, 60) if lidded else rng.uniform(0, 45))
@@ -83,7 +83,7 @@ def far_view(piece: Furniture, rng: Generator, whole: bool) -> Pose:
 
 def near_view(point: Array, approach: Array, distance: float = ZOOM) -> Pose:
     """Along `approach`, but never from below, where a table or the floor would be."""
-    way = np.append(approach[:2], min(approach[2], 0.0)) + (1e-3, 0, 0)
+    way = np.array([approach[0] + 1e-3, approach[1], min(approach[2], 0.0)])
     return looking_at(point - distance * way / np.linalg.norm(way), point)
 
 

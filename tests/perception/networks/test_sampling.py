@@ -13,8 +13,13 @@ def test_neighbours_agree_with_a_tree():
 
 
 def test_too_many_points_to_search_are_refused():
-    with pytest.raises(ValueError, match="among 5000"):
-        neighbours(np.zeros((1, 3)), np.zeros((5000, 3)), 1)
+    with pytest.raises(ValueError, match="4 neighbours among 3"):
+        neighbours(np.zeros((1, 3)), np.zeros((3, 3)), 4)
+
+
+def test_neighbours_are_found_in_a_cloud_too_large_for_brute_force():
+    line = np.outer(np.arange(5000), (1, 0, 0))
+    assert neighbours(np.array([[4500.2, 0, 0]]), line, 3).tolist() == [[4500, 4501, 4499]]
 
 
 @pytest.mark.parametrize("size", [600, 40_000])
