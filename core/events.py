@@ -10,26 +10,28 @@ from __future__ import annotations
 import json
 import math
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple
 
 from sapwood.core.clock import Clock
+from sapwood.core.snapshots import BRIEF, WHOLE, Snapshots
 
-FORMAT_VERSION = 1
-NODE_SHIFT = 5
+FORMAT_VERSION = 2
+NODE_SHIFT = 6
 GATHER_PERIOD = 0.1
-"""Seconds for which a record gathers starts and ends. An event with a detail goes at once."""
-INNER = 16
+"""Seconds for which a record gathers events. What is `note`d goes at once."""
+INNER = 32
 """Set on the events of one attempt of a node, inside its modifiers."""
 
+_SHIFTS = {1: 5, FORMAT_VERSION: NODE_SHIFT}
 _HEADER = struct.Struct("<HII")  # version, ticks, events
 _TICK = struct.Struct("<Idd")  # events up to the end of the tick, mission time, stamp
 
 
 class Kind(IntEnum):
-    """The kinds of event. Those from FAILED on have a detail."""
+    """The kinds of event. Those from FAILED to READ have a detail."""
 
     STARTED = 0
     SUCCEEDED = 1
@@ -44,8 +46,25 @@ class Kind(IntEnum):
     METRIC = 9
     PUBLISHED = 10
     HELD = 11
+    """Its value names the devices in a protective stop, with spaces between."""
     RESUMED = 12
     STOP_REQUESTED = 13
+    CALLED = 14
+    """The inputs of a subtree, or those of a skill that are not constant."""
+    ASSIGNED = 15
+    """A variable. `node` is the call of the subtree that has it, or None for the top tree."""
+    UNSET = 16
+    READ = 17
+    """A device's field, such as `arm.force`, as an expression read it."""
+    TICK = 18
+    """The tree is about to be ticked. Only replay needs this, and those after it."""
+    ABORTED = 19
+    """The error or stop that follows came from outside the tree."""
+    BREAK = 20
+    """A breakpoint, before a node or (`inner`) before a further pass of it."""
+
+
+_KINDS = tuple(Kind)
 
 
 class Cause(NamedTuple):
@@ -60,10 +79,10 @@ class Cause(NamedTuple):
 class Event:
     """One decoded event.
 
-    `node` is None from LOG on, and for an error outside the tree. A node with modifiers has
-    events as a whole, and `inner` ones for each attempt. `text` is a log line, a metric's name, a
-    topic, or the reason for an error, hold or stop. `value` is a metric or a skill's result,
-    unless that is more than a number or text: then `attachment` is its index in the batch.
+    `node` is None for what belongs to no node. A node with modifiers has events as a whole, and
+    `inner` ones for each attempt. `text` is a log line, a topic, the name of a metric, variable or
+    reading, or the reason for an error, hold or stop. `value` is a snapshot, or an error's code.
+    `attachment` is the index in the batch of a result that is more than a number or text.
     """
 
     kind: Kind
@@ -88,22 +107,56 @@ class Batch:
 class EventBuffer:
     """Events since the last `drain`. The lists are emptied in place, so `append` can be kept."""
 
-    def __init__(self) -> None:
+    def __init__(self, snapshots: Snapshots | None = None) -> None:
+        self.snapshots = snapshots or Snapshots()
+        self.variables: dict[int, dict[str, Any]] = {}
+        """Snapshots of the variables, by the call that has them. The top tree's are under -1."""
         self.codes: list[int] = []
         self.details: list[object] = []
         self.marked = 0
         self._ticks: list[bytes] = []
         self._drained_at = -math.inf
+        self._urgent = False
         self._attachments: list[tuple[str, object]] = []
 
     def note(self, kind: Kind, text: str = "", value: object = None, node: int = -1) -> None:
         """Add an event that has a text, a value or both."""
         self.codes.append((node << NODE_SHIFT) | kind)
-        if kind is not Kind.PUBLISHED and (value is None or isinstance(value, str | int | float)):
-            self.details.append((text, value, None))
+        self._urgent = True
+        if kind is Kind.PUBLISHED:
+            saved, plain = None, False
         else:
-            self.details.append((text, None, len(self._attachments)))
+            saved = value if type(value) is float else self.snapshots.take(value, WHOLE)
+            plain = value is None or isinstance(value, str | int | float)
+        self.details.append((text, saved, None if plain else len(self._attachments)))
+        if not plain:
             self._attachments.append((text, value))
+
+    def flag(self, kind: Kind, node: int = -1, inner: bool = False) -> None:
+        """Add an event that has no detail."""
+        self.codes.append((node << NODE_SHIFT) | (INNER * inner) | kind)
+
+    def called(self, node: int, inputs: Mapping[str, object], subtree: bool = False) -> None:
+        """A subtree's inputs are also its first variables."""
+        saved = {name: self.snapshots.take(value) for name, value in inputs.items()}
+        self._keep(Kind.CALLED, node, "", saved)
+        if subtree:
+            self.variables[node] = saved.copy()
+
+    def assigned(self, owner: int, name: str, value: object) -> None:
+        saved = self.variables.setdefault(owner, {})[name] = self.snapshots.take(value, BRIEF)
+        self._keep(Kind.ASSIGNED, owner, name, saved)
+
+    def unset(self, owner: int, name: str) -> None:
+        self.variables.get(owner, {}).pop(name, None)
+        self._keep(Kind.UNSET, owner, name, None)
+
+    def read(self, name: str, saved: object) -> None:
+        self._keep(Kind.READ, -1, name, saved)
+
+    def _keep(self, kind: Kind, node: int, text: str, saved: object) -> None:
+        self.codes.append((node << NODE_SHIFT) | kind)
+        self.details.append((text, saved, None))
 
     def mark(self, clock: Clock) -> None:
         """Close a tick: the events since the last mark happened at this time."""
@@ -114,9 +167,9 @@ class EventBuffer:
     def drain(self, clock: Clock, gather: float = 0.0) -> Batch | None:
         """Take all that has happened since the last batch, or None if nothing has.
 
-        Events with no detail are left until `gather` seconds after the last batch.
+        Unless one was `note`d, events are left until `gather` seconds after the last batch.
         """
-        if not self.codes or (not self.details and clock.stamp < self._drained_at + gather):
+        if not self.codes or (not self._urgent and clock.stamp < self._drained_at + gather):
             return None
         self._drained_at = clock.stamp if gather else -math.inf
         self.mark(clock)
@@ -132,35 +185,37 @@ class EventBuffer:
 
     def clear(self) -> None:
         """Forget all events."""
-        self.marked = 0
+        self.marked, self._urgent = 0, False
         for entries in (self.codes, self.details, self._ticks, self._attachments):
             entries.clear()
 
 
-def decode(data: bytes) -> Iterator[Event]:
-    """The events in a batch's `data`, in order."""
+def decode(data: bytes, *, for_replay: bool = False) -> Iterator[Event]:
+    """The events in a batch's `data`, in order. Those from READ on are only `for_replay`."""
     version, ticks, count = _HEADER.unpack_from(data)
-    if version != FORMAT_VERSION:
-        raise ValueError(f"these events have format {version}, and only {FORMAT_VERSION} is known")
+    if version not in _SHIFTS:
+        raise ValueError(f"these events have format {version}, and the newest is {FORMAT_VERSION}")
+    shift = _SHIFTS[version]
+    flag, first_hidden = 1 << (shift - 1), len(Kind) if for_replay else Kind.READ
     codes_at = _HEADER.size + ticks * _TICK.size
     codes = struct.unpack_from(f"<{count}i", data, codes_at)
     details = iter(json.loads(data[codes_at + 4 * count :]))
     begin = 0
     for end, time, stamp in _TICK.iter_unpack(data[_HEADER.size : codes_at]):
         for code in codes[begin:end]:
-            yield from _expand(code, time, stamp, details)
+            number = code % flag
+            detail = next(details, ()) if Kind.FAILED <= number <= Kind.READ else None
+            if number < first_hidden:
+                place = time, stamp, code >> shift if code >= 0 else None, bool(code & flag)
+                yield from _expand(_KINDS[number], place, detail)
         begin = end
 
 
-def _expand(code: int, time: float, stamp: float, details: Iterator[Any]) -> Iterator[Event]:
-    kind, inner = Kind(code % INNER), bool(code & INNER)
-    node = code >> NODE_SHIFT if code >= 0 else None
+def _expand(
+    kind: Kind, place: tuple[float, float, int | None, bool], detail: Any
+) -> tuple[Event, ...]:
     if kind is Kind.RAN:
-        yield Event(Kind.STARTED, time, stamp, node, inner)
-        yield Event(Kind.SUCCEEDED, time, stamp, node, inner)
-    elif kind is Kind.FAILED:
-        yield Event(kind, time, stamp, node, inner, Cause(*next(details)))
-    elif kind > Kind.FAILED:
-        yield Event(kind, time, stamp, node, inner, None, *next(details))
-    else:
-        yield Event(kind, time, stamp, node, inner)
+        return Event(Kind.STARTED, *place), Event(Kind.SUCCEEDED, *place)
+    if kind is Kind.FAILED:
+        return (Event(kind, *place, Cause(*detail)),)
+    return (Event(kind, *place, None, *(detail or ())),)

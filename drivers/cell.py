@@ -86,6 +86,10 @@ class Cell(Spec):
     def path(self) -> Path:
         return self._document.path
 
+    @property
+    def document(self) -> Document:
+        return self._document
+
     def position(self, *loc: str | int) -> Position:
         """Where a value is written, as in `cell.position("devices", "arm", "host")`."""
         return self._document.position(loc)

@@ -6,7 +6,7 @@ import importlib
 import os
 import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -41,6 +41,8 @@ class Mission:
     cell: Cell | None
     scene: Scene | None
     pause_when: Condition | None
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """The parameters that were set, as they were given."""
 
     @property
     def name(self) -> str:
@@ -55,7 +57,7 @@ class Mission:
     def afresh(self, params: Mapping[str, object]) -> Mission:
         """The same mission with its plugins imported again, and so without what they remember."""
         plan = compile_mission(self.file, skills_for(), inventory(self.cell), params)
-        return replace(self, plan=plan)
+        return replace(self, plan=plan, settings=params)
 
     def warm_up(self) -> None:
         """Import and compile now what would otherwise delay a tick."""
@@ -142,7 +144,7 @@ def check_mission(
     problems += bad_objects(staged) if staged else []
     if problems or plan is None:
         raise InvalidInput(problems)
-    return Mission(file, plan, loaded, staged, pause_when)
+    return Mission(file, plan, loaded, staged, pause_when, params or {})
 
 
 def _load_scene(path: Path, cell: Cell | None) -> Scene:

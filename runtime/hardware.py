@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from PIL import Image
 
@@ -33,6 +33,9 @@ from sapwood.runtime.signals import stopping_on_signals
 from sapwood.trees.plan import Skill
 from sapwood.trees.result import Outcome
 
+if TYPE_CHECKING:
+    from sapwood.runtime.scenery import Scenery
+
 
 class Console(Protocol):
     """The operator's side of a run."""
@@ -58,6 +61,7 @@ def run_on_hardware(
             if cell:
                 probe(cell, found)
             offloader = _warm_up(mission, stack)
+            scenery = _scenery(cell) if cell else None
             drivers = stack.enter_context(connected(cell, found)) if cell else {}
             rig = _verified_rig(cell, drivers, clock)
             about = {name: dict(driver.about()) for name, driver in drivers.items()}
@@ -73,7 +77,7 @@ def run_on_hardware(
         with pace.breaking_into_blocked_skills(), undisturbed(urgent=bool(drivers)) as granted:
             recorder.describe("host", {"real_time_priority": granted})
             clock.stamp = time.monotonic()
-            session = Session(mission, rig, clock, 0, offloader, recorder)
+            session = Session(mission, rig, clock, 0, offloader, recorder, scenery)
             stack.enter_context(stopping_on_signals(session.stop))
             clock.stamp = time.monotonic()
             pace.excuse()
@@ -134,6 +138,12 @@ def _warm_up(mission: Mission, stack: ExitStack) -> RealTimeOffloader:
         mission.warm_up()
         Image.preinit()  # Or the recorder would import Pillow's formats at its first image.
         return starting.result()
+
+
+def _scenery(cell: Cell) -> "Scenery":
+    from sapwood.runtime.scenery import RealScenery
+
+    return RealScenery(cell)
 
 
 def _verified_rig(cell: Cell | None, drivers: Mapping[str, Driver], clock: Clock) -> Rig:

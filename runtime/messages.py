@@ -1,117 +1,167 @@
-"""Turns a run's values into record messages, in Foxglove's schemas where one fits."""
+"""Turns what a run sees into messages. Their encoding is left to the thread that writes them."""
 
-import base64
-import io
 import json
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import fields, is_dataclass
-from functools import cache, partial
+from base64 import b64encode
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from sapwood.core.geometry import Pose
-from sapwood.core.records import Channel
-from sapwood.perception.cloud import Cloud
+from sapwood.core.geometry import Array, Pose
+from sapwood.core.gltf import Surface, jpeg, to_glb
+from sapwood.core.record_reader import BODIES, BODY_POSES
+from sapwood.core.records import Channel, Load
+from sapwood.core.sightings import CLOUD_ROW, SCORED_ROW
+from sapwood.core.snapshots import WHOLE, Snapshots, readable
+from sapwood.perception.cloud import Cloud, Seen
+from sapwood.perception.mesh import Mesh
 from sapwood.perception.scan import Scan
+from sapwood.runtime.foxglove import PRIMITIVES, channel
 from sapwood.runtime.report import plain
 
-JPEG_QUALITY = 85
-MAX_LISTED = 64
-"""Longer arrays in a skill's result are recorded by their shape alone."""
+MOST_POINTS = 20_000
+"""A larger cloud is thinned evenly."""
+MOST_POSES = 100
+PLAIN_COLOUR = (70, 150, 230)
+"""Of points that have neither a colour nor a score."""
 
-_BYTES = {"type": "string", "contentEncoding": "base64"}
-_NUMBER, _INTEGER, _TEXT = {"type": "number"}, {"type": "integer"}, {"type": "string"}
 _FLOAT32, _UINT8 = 7, 1
-
-
-def _object(**properties: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties}
-
-
-def _list(items: Mapping[str, Any]) -> dict[str, Any]:
-    return {"type": "array", "items": items}
-
-
-_TIME = _object(sec=_INTEGER, nsec=_INTEGER)
-_XYZ = _object(x=_NUMBER, y=_NUMBER, z=_NUMBER)
-_XYZW = _object(x=_NUMBER, y=_NUMBER, z=_NUMBER, w=_NUMBER)
-_POSE = _object(position=_XYZ, orientation=_XYZW)
-_SIZE = {"width": _INTEGER, "height": _INTEGER}
-_FRAMED = {"timestamp": _TIME, "frame_id": _TEXT}
-_SCHEMAS = {
-    "foxglove.Log": _object(timestamp=_TIME, level=_INTEGER, message=_TEXT),
-    "foxglove.PoseInFrame": _object(**_FRAMED, pose=_POSE),
-    "foxglove.CompressedImage": _object(**_FRAMED, data=_BYTES, format=_TEXT),
-    "foxglove.RawImage": _object(**_FRAMED, **_SIZE, encoding=_TEXT, step=_INTEGER, data=_BYTES),
-    "foxglove.CameraCalibration": _object(
-        **_FRAMED, **_SIZE, distortion_model=_TEXT, **dict.fromkeys("DKRP", _list(_NUMBER))
-    ),
-    "foxglove.FrameTransform": _object(
-        timestamp=_TIME,
-        parent_frame_id=_TEXT,
-        child_frame_id=_TEXT,
-        translation=_XYZ,
-        rotation=_XYZW,
-    ),
-    "foxglove.PointCloud": _object(
-        **_FRAMED,
-        pose=_POSE,
-        point_stride=_INTEGER,
-        fields=_list(_object(name=_TEXT, offset=_INTEGER, type=_INTEGER)),
-        data=_BYTES,
-    ),
-}
-_BULKY = {"foxglove.CompressedImage", "foxglove.RawImage", "foxglove.PointCloud"}
+_DATA = "\0data"
+"""Holds the place of binary data, which is too long to go through the JSON encoder."""
+_TRANSFORM = (
+    '{"timestamp":@,"parent_frame_id":"world","child_frame_id":NAME,"translation":{"x":%.5f,'
+    '"y":%.5f,"z":%.5f},"rotation":{"w":%.5f,"x":%.5f,"y":%.5f,"z":%.5f}}'
+)
 
 Message = tuple[Channel, Callable[[], bytes]]
+_Body = Callable[[], dict[str, Any]]
 
 
-@cache
-def channel(topic: str, schema: str = "sapwood.Value") -> Channel:
-    definition = json.dumps(_SCHEMAS.get(schema, {"type": "object"}))
-    return Channel(f"/{topic}", schema, definition, bulky=schema in _BULKY)
+def scan_messages(topic: str, scan: Scan, time: float, depth: bool = True) -> Iterator[Message]:
+    frame = topic.rpartition("/")[2]
+    lens = partial(_with_header, time, frame, partial(_calibration, scan))
+    yield channel(f"/{topic}/calibration", "CameraCalibration", Load.SAMPLE), lens
+    place = partial(_transform, scan.world_from_camera, frame, time)
+    yield channel(f"/{topic}/transform", "FrameTransform", Load.SAMPLE), place
+    colour = partial(_with_header, time, frame, partial(_colour, scan.colour))
+    yield channel(f"/{topic}/colour", "CompressedImage", Load.BULKY), colour
+    if depth:
+        ranges = partial(_with_header, time, frame, partial(_depth, scan.depth))
+        yield channel(f"/{topic}/depth", "RawImage", Load.BULKY), ranges
 
 
-def messages(topic: str, value: object, time: float) -> Iterator[Message]:
-    """The messages for one value. Their encoding is left to the thread that writes them."""
-    parts: list[tuple[str, str, Callable[[], dict[str, Any]]]]
-    frame = "world"
-    if isinstance(value, Scan):
-        frame = topic.rpartition("/")[2]
-        parts = [
-            ("/colour", "CompressedImage", partial(_colour, value)),
-            ("/depth", "RawImage", partial(_depth, value)),
-            ("/calibration", "CameraCalibration", partial(_calibration, value)),
-            ("/transform", "FrameTransform", partial(_transform, value, frame)),
-        ]
-    elif isinstance(value, Cloud):
-        parts = [("/cloud", "PointCloud", partial(_cloud, value))]
-    elif isinstance(value, Pose):
-        parts = [("/pose", "PoseInFrame", lambda: {"pose": _pose(value)})]
-    else:
-        yield channel(topic), lambda: _encode({"value": _outline(value)})
-        return
-    header = {"timestamp": _time(time), "frame_id": frame}
-    for suffix, schema, body in parts:
-        yield channel(topic + suffix, f"foxglove.{schema}"), partial(_with_header, header, body)
+def drawn_messages(topic: str, value: Any, time: float) -> Iterator[Message]:
+    """The parts of a value that can be drawn: its image, mesh, cloud and poses."""
+
+    def message(suffix: str, schema: str, body: _Body, load: Load = Load.BULKY) -> Message:
+        return channel(f"/{topic}/{suffix}", schema, load), partial(
+            _with_header, time, "world", body
+        )
+
+    if isinstance(value, np.ndarray) and value.dtype == np.uint8 and value.shape[2:] == (3,):
+        yield message("colour", "CompressedImage", partial(_colour, value))
+    if isinstance(value, Mesh):
+        update = partial(_scene_update, {topic: value}, time, "world")
+        yield channel(f"/{topic}/mesh", "SceneUpdate", Load.BULKY), update
+    if cloud := _cloud_in(value):
+        yield message("cloud", "PointCloud", cloud)
+    if pose := _pose_in(value):
+        yield message("pose", "PoseInFrame", lambda: {"pose": _pose(pose)}, Load.SAMPLE)
+    listed = _field(value, "proposals") or value
+    if isinstance(listed, list | tuple) and listed and _pose_in(listed[0]):
+        poses = [pose for pose in map(_pose_in, listed[:MOST_POSES]) if pose]
+        yield message("poses", "PosesInFrame", lambda: {"poses": [*map(_pose, poses)]}, Load.SAMPLE)
+
+
+def value_message(topic: str, value: object) -> Message:
+    saved = Snapshots().take(value, WHOLE)
+    return channel(f"/{topic}", "Value"), lambda: _encode({"value": readable(saved)})
 
 
 def log_message(text: str, time: float) -> Message:
     body = {"timestamp": _time(time), "level": 2, "message": text}
-    return channel("log", "foxglove.Log"), partial(_encode, body)
+    return channel("/log", "Log"), partial(_encode, body | {"name": "", "file": "", "line": 0})
 
 
-def state_message(name: str, state: dict[str, object]) -> Message:
-    return channel(f"devices/{name}", "sapwood.DeviceState"), lambda: _encode(plain(state))
+def state_message(name: str, state: Any) -> Message:
+    values = {entry.name: getattr(state, entry.name) for entry in fields(state)}
+    return channel(f"/devices/{name}", "DeviceState", Load.SAMPLE), lambda: _encode(plain(values))
 
 
-def _encode(body: object) -> bytes:
-    return json.dumps(body, separators=(",", ":")).encode()
+def bodies_message(meshes: Mapping[str, Mesh]) -> tuple[Channel, bytes]:
+    return channel(BODIES, "SceneUpdate"), _scene_update(meshes, 0.0)
 
 
-def _with_header(header: Mapping[str, object], body: Callable[[], dict[str, Any]]) -> bytes:
-    return _encode({**header, **body()})
+class BodyPoses:
+    """Makes the `FrameTransforms` of some bodies by filling in one text, as it is made so often."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        quoted = (json.dumps(name).replace("%", "%%").replace("@", r"\u0040") for name in names)
+        listed = ",".join(_TRANSFORM.replace("NAME", name) for name in quoted)
+        self._form = f'{{"transforms":[{listed}]}}'.encode()
+        self._channel = channel(BODY_POSES, "FrameTransforms", Load.SAMPLE)
+
+    def message(self, rows: Array, time: float) -> Message:
+        """Each row is a position and a quaternion with its scalar first."""
+        return self._channel, partial(self._filled, rows, time)
+
+    def _filled(self, rows: Array, time: float) -> bytes:
+        stamp = b'{"sec":%d,"nsec":%d}' % divmod(round(time * 1e9), 10**9)
+        if not np.isfinite(rows.sum()):
+            return b'{"transforms":[]}'
+        return (self._form % tuple(rows.ravel().tolist())).replace(b"@", stamp)
+
+
+def _field(value: object, name: str) -> Any:
+    """A stored field. A property could be slow, or raise."""
+    return (
+        None
+        if isinstance(getattr(type(value), name, None), property)
+        else getattr(value, name, None)
+    )
+
+
+def _pose_in(value: object) -> Pose | None:
+    held = (value, _field(value, "pose"), _field(value, "world_from_tool"))
+    return next((each for each in held if type(each) is Pose), None)
+
+
+def _cloud_in(value: object) -> _Body | None:
+    if type(value) is Seen:
+        things = [*value.objects, *value.containers, *value.glimpsed]
+        clouds = [
+            each.cloud for each in (*things, *(c for t in value.containers for c in t.contents))
+        ]
+        return (lambda: _merged(clouds)) if clouds else None
+    holder = value if (cloud := _field(value, "cloud")) is None or callable(cloud) else cloud
+    points = holder if isinstance(holder, np.ndarray) else _field(holder, "points")
+    if isinstance(points, np.ndarray) and points.shape[1:] == (3,) and points.dtype.kind == "f":
+        return partial(_cloud, points, _field(holder, "colours"), _field(holder, "scores"))
+    return None
+
+
+def _merged(clouds: list[Cloud]) -> dict[str, Any]:
+    step = sum(map(len, clouds)) // MOST_POINTS + 1
+    merged = Cloud.merge([cloud[::step] for cloud in clouds])
+    return _cloud(merged.points, merged.colours, None)
+
+
+def _encode(body: object, blocks: Sequence[bytes] = ()) -> bytes:
+    text = json.dumps(body, separators=(",", ":")).encode()
+    if not blocks:
+        return text
+    first, *rest = text.split(json.dumps(_DATA)[1:-1].encode())
+    return b"".join(
+        [first, *(part for pair in zip(map(b64encode, blocks), rest, strict=True) for part in pair)]
+    )
+
+
+def _with_header(time: float, frame: str, make: _Body) -> bytes:
+    body = {"timestamp": _time(time), "frame_id": frame, **make()}
+    return _encode(body | {"data": _DATA}, [body["data"]]) if "data" in body else _encode(body)
 
 
 def _time(seconds: float) -> dict[str, int]:
@@ -125,24 +175,22 @@ def _pose(pose: Pose) -> dict[str, Any]:
     }
 
 
-def _transform(scan: Scan, frame: str) -> dict[str, Any]:
-    translation, rotation = _pose(scan.world_from_camera).values()
-    frames = {"parent_frame_id": "world", "child_frame_id": frame}
-    return {**frames, "translation": translation, "rotation": rotation}
+def _transform(pose: Pose, frame: str, time: float) -> bytes:
+    translation, rotation = _pose(pose).values()
+    frames = {"timestamp": _time(time), "parent_frame_id": "world", "child_frame_id": frame}
+    return _encode({**frames, "translation": translation, "rotation": rotation})
 
 
-def _colour(scan: Scan) -> dict[str, Any]:
-    from PIL import Image
-
-    jpeg = io.BytesIO()
-    Image.fromarray(scan.colour).save(jpeg, "JPEG", quality=JPEG_QUALITY)
-    return {"format": "jpeg", "data": base64.b64encode(jpeg.getvalue()).decode()}
+def _colour(rgb: NDArray[np.uint8]) -> dict[str, Any]:
+    return {"format": "jpeg", "data": jpeg(rgb)}
 
 
-def _depth(scan: Scan) -> dict[str, Any]:
-    height, width = scan.depth.shape
-    millimetres = np.nan_to_num(scan.depth * 1000 + 0.5).clip(0, 65535).astype("<u2")
-    data = base64.b64encode(millimetres.tobytes()).decode()
+def _depth(depth: NDArray[np.float32]) -> dict[str, Any]:
+    height, width = depth.shape
+    millimetres = depth * np.float32(1000)
+    millimetres += 0.5
+    np.fmin(np.fmax(millimetres, 0, out=millimetres), 65535, out=millimetres)
+    data = millimetres.astype("<u2").tobytes()
     return {"width": width, "height": height, "encoding": "16UC1", "step": 2 * width, "data": data}
 
 
@@ -154,26 +202,39 @@ def _calibration(scan: Scan) -> dict[str, Any]:
     return size | {name: matrix.ravel().tolist() for name, matrix in matrices.items()}
 
 
-def _cloud(cloud: Cloud) -> dict[str, Any]:
-    rows = np.full((len(cloud), 16), 255, np.uint8)
-    rows[:, :12] = np.ascontiguousarray(cloud.points, "<f4").view(np.uint8)
-    rows[:, 12:15] = cloud.colours
+def _cloud(points: Array, colours: Any, scores: Any) -> dict[str, Any]:
+    kept = slice(None, None, len(points) // (MOST_POINTS + 1) + 1)
+    rows = np.empty(len(points[kept]), CLOUD_ROW if scores is None else SCORED_ROW)
+    rows["xyz"], rows["rgba"] = points[kept], (*PLAIN_COLOUR, 255)
     columns = [(axis, 4 * i, _FLOAT32) for i, axis in enumerate("xyz")]
     columns += [(n, 12 + i, _UINT8) for i, n in enumerate(("red", "green", "blue", "alpha"))]
+    if colours is not None:
+        rows["rgba"][:, :3] = colours[kept]
+    if scores is not None:
+        rows["score"] = scores[kept]
+        columns.append(("score", 16, _FLOAT32))
     return {
         "pose": _pose(Pose()),
-        "point_stride": 16,
+        "point_stride": rows.itemsize,
         "fields": [{"name": name, "offset": at, "type": kind} for name, at, kind in columns],
-        "data": base64.b64encode(rows.tobytes()).decode(),
+        "data": rows.tobytes(),
     }
 
 
-def _outline(value: object) -> Any:
-    """A result's small fields. Those that a dataclass hides from its `repr` are left out."""
-    if is_dataclass(value) and not isinstance(value, Pose):
-        return {f.name: _outline(getattr(value, f.name)) for f in fields(value) if f.repr}
-    if isinstance(value, np.ndarray) and value.size > MAX_LISTED:
-        return {"shape": value.shape}
-    if isinstance(value, list | tuple):
-        return [_outline(item) for item in value]
-    return plain(value)
+def _scene_update(meshes: Mapping[str, Mesh], time: float, frame: str | None = None) -> bytes:
+    """With no `frame`, each mesh rides on the frame of its own name."""
+    meshes = {name: mesh for name, mesh in meshes.items() if len(mesh.faces)}
+    model = {
+        "pose": _pose(Pose()),
+        "scale": dict.fromkeys("xyz", 1),
+        "color": dict.fromkeys("rgba", 1),
+        "override_color": False,
+        "url": "",
+        "media_type": "model/gltf-binary",
+        "data": _DATA,
+    }
+    common = {"timestamp": _time(time), "lifetime": _time(0), "frame_locked": True}
+    common |= {**dict.fromkeys(PRIMITIVES, ()), "models": [model]}
+    entities = [{"id": name, "frame_id": frame or name, **common} for name in meshes]
+    surfaces = [Surface(m.vertices, m.faces, m.colours, m.uv, m.texture) for m in meshes.values()]
+    return _encode({"deletions": [], "entities": entities}, [*map(to_glb, surfaces)])

@@ -1,64 +1,71 @@
 """What a run puts into its record, and where the record goes."""
 
+from __future__ import annotations
+
 import itertools
-import platform
+import json
+import math
 import time
 from collections import deque
-from dataclasses import fields
-from importlib.metadata import version
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from sapwood.core.clock import Clock
-from sapwood.core.events import GATHER_PERIOD
+from sapwood.core import record_reader
+from sapwood.core.events import GATHER_PERIOD, EventBuffer, Kind
 from sapwood.core.records import Channel, Recorder
-from sapwood.core.tasks import RunContext
 from sapwood.drivers.rig import Rig
+from sapwood.perception.scan import Scan
+from sapwood.runtime import messages
 from sapwood.runtime.checked import Mission, bad_option
-from sapwood.runtime.messages import log_message, messages, state_message
-from sapwood.runtime.report import Trial, plain
+from sapwood.runtime.foxglove import channel
+from sapwood.runtime.provenance import provenance, snapshots_for
+from sapwood.runtime.report import Trial
+from sapwood.trees.engine import Engine
 
-EVENTS = Channel("/tree/events", encoding="sapwood-events")
+if TYPE_CHECKING:
+    from sapwood.runtime.scenery import Scenery
+
+EVENTS = Channel(record_reader.EVENTS, encoding="sapwood-events")
 STATE_PERIOD = 0.05
-"""Seconds between the recorded states of each device."""
+"""Seconds between the recorded states of each device, and poses of each body."""
+SOFT_PERIOD = 0.2
+"""The same for a soft object's surface."""
+CHECKPOINT_PERIOD = 30.0
+"""The same for the whole state of the tree, from which a reader works forward."""
+IMAGE_PERIOD, DEPTH_PERIOD = 0.2, 1.0
+"""The least seconds between two of a camera's recorded images, and two of its depth images."""
+PART_SECONDS = 3600.0
 KEPT_LINES = 100_000
 """Of the log, a report has this many lines from the end. The record has them all."""
 
 
 def open_record(mission: Mission, out: Path, seed: int, *, simulated: bool) -> Recorder:
     """Begin a record that stands alone, under a name that no other file has."""
-    about = {
-        "mission": mission.name,
-        "simulated": simulated,
-        "seed": seed,
-        "params": plain(dict(mission.plan.params)),
-        "started": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
-        "versions": {"sapwood": version("sapwood"), "python": platform.python_version()},
-    }
+    origins = provenance(mission, seed, simulated)
     stem = f"{mission.name}-{time.strftime('%Y%m%d-%H%M%S')}" + f"-seed{seed}" * simulated
     make_folder(out, "--out")
     for suffix in itertools.chain([""], (f"-{n}" for n in itertools.count(2))):
         try:
-            recorder = Recorder(out.absolute() / f"{stem}{suffix}.mcap", about)
+            recorder = Recorder(out.absolute() / f"{stem}{suffix}.mcap", origins.about)
             break
         except FileExistsError:
             continue
         except OSError as error:
             raise _unwritable(out, "--out", error) from None
-    nodes = [
-        {
-            "id": node.id,
-            "label": node.label,
-            "position": str(node.position),
-            "children": [[role, child.id] for role, child in node.branches()],
-        }
-        for node in mission.plan.root.walk()
-    ]
-    recorder.describe("tree", {"nodes": nodes})
-    cell = [mission.cell.path] if mission.cell else []
-    scene = [mission.scene.document.path] if mission.scene and mission.scene.document else []
-    for path in (*mission.file.files, *cell, *scene):
-        recorder.attach(str(path), "text/plain", path.read_bytes())
+    recorder.describe("tree", origins.tree)
+    recorder.describe("language", origins.language)
+    for name, data in origins.files.items():
+        recorder.attach(name, "text/plain", data)
     return recorder
+
+
+def event_buffer(mission: Mission) -> EventBuffer:
+    """A buffer that keeps, of each value, the fields that the mission may read."""
+    buffer = EventBuffer(snapshots_for(mission))
+    buffer.variables[-1] = {n: buffer.snapshots.take(v) for n, v in mission.plan.params.items()}
+    return buffer
 
 
 def make_folder(folder: Path, option: str) -> None:
@@ -76,37 +83,43 @@ def _unwritable(folder: Path, option: str, error: OSError) -> Exception:
 class Recording:
     """Hands a run's events, log and device states to its recorder. Times count from the start."""
 
-    def __init__(self, recorder: Recorder, context: RunContext, rig: Rig) -> None:
+    def __init__(
+        self, recorder: Recorder, engine: Engine, rig: Rig, scenery: Scenery | None
+    ) -> None:
         self.recorder = recorder
-        self._context = context
-        self._clock: Clock = context.clock
-        self._began = context.clock.stamp
-        self._next_state = 0.0
         self.new_log: list[str] = []
         """The lines that were logged in this tick."""
+        self._engine, self._rig, self._scenery = engine, rig, scenery
+        self._context, self._clock = engine.context, engine.context.clock
+        self._events = engine.context.events
+        self._began = self._clock.stamp
+        self._due: dict[str, float] = {"checkpoint": CHECKPOINT_PERIOD, "part": PART_SECONDS}
+        self._next_state = 0.0
         self._log: deque[str] = deque(maxlen=KEPT_LINES)
         self._logged = 0
-        self._rig = rig
+        self._body_poses = cache(messages.BodyPoses)
+        recorder.describe("clock", {"origin": self._began, "period": self._clock.period})
+        self._write_bodies(0.0)
+
+    def begin_tick(self) -> None:
+        self._events.flag(Kind.TICK)
 
     def tick(self, gather: float = GATHER_PERIOD) -> None:
-        write, elapsed = self.recorder.write, self._clock.stamp - self._began
-        self.new_log = self._context.logs.copy()
-        self._context.logs.clear()
-        self._log += self.new_log
-        self._logged += len(self.new_log)
-        if batch := self._context.events.drain(self._clock, gather):
-            write(EVENTS, elapsed, batch.data)
-            found = [log_message(line, elapsed) for line in self.new_log]
+        elapsed, logs = self._clock.stamp - self._began, self._context.logs
+        if logs or self.new_log:
+            self.new_log = logs.copy()
+            logs.clear()
+            self._log += self.new_log
+            self._logged += len(self.new_log)
+        if batch := self._events.drain(self._clock, gather):
+            self.recorder.write(EVENTS, elapsed, batch.data)
+            self._write((messages.log_message(line, elapsed) for line in self.new_log), elapsed)
             for topic, value in batch.attachments:
-                found += messages(topic, value, elapsed)
-            for channel, payload in found:
-                write(channel, elapsed, payload)
+                self._write(self._sightings(topic, value, elapsed), elapsed)
+            self._mark_place(elapsed)
         if elapsed >= self._next_state:
             self._next_state = elapsed + STATE_PERIOD - self._clock.period / 2
-            for name, state in self._rig.states().items():
-                values = {entry.name: getattr(state, entry.name) for entry in fields(state)}
-                channel, payload = state_message(name, values)
-                write(channel, elapsed, payload)
+            self._write(self._states(elapsed), elapsed)
 
     def log(self) -> list[str]:
         earlier = self._logged - len(self._log)
@@ -115,6 +128,62 @@ class Recording:
     def finish(self, trial: Trial) -> list[str]:
         """End the record with the run's result. Returns what is missing from it."""
         self.tick(gather=0.0)
-        self.recorder.describe("result", trial.to_json() | {"log": self._logged})
+        own = {"log": self._logged, "record": self.recorder.path.name}
+        self.recorder.describe("result", trial.to_json() | own)
         self.recorder.close()
         return [self.recorder.fault] if self.recorder.fault else []
+
+    def _write(self, found: Iterable[messages.Message], elapsed: float) -> None:
+        try:
+            for where, payload in found:
+                self.recorder.write(where, elapsed, payload)
+        except Exception as error:  # A user's value that cannot be drawn must not end the run.
+            self.recorder.fault = f"a message is missing from the record: {error}"
+
+    def _write_bodies(self, elapsed: float) -> None:
+        if self._scenery:
+            where, data = self._scenery.message
+            self.recorder.write(where, elapsed, data)
+
+    def _is_due(self, name: str, period: float, elapsed: float) -> bool:
+        if due := elapsed >= self._due.get(name, -math.inf):
+            self._due[name] = elapsed + period - self._clock.period / 2
+        return due
+
+    def _sightings(self, topic: str, value: object, elapsed: float) -> Iterator[messages.Message]:
+        returned = topic.startswith("result/")
+        if type(value) is Scan:
+            if not returned and self._is_due(f"/{topic}", IMAGE_PERIOD, elapsed):
+                depth = value.depth.any() and self._is_due(f"/{topic}/", DEPTH_PERIOD, elapsed)
+                yield from messages.scan_messages(topic, value, elapsed, bool(depth))
+        elif drawn := list(messages.drawn_messages(topic, value, elapsed)):
+            yield from drawn
+        elif not returned:
+            yield messages.value_message(topic, value)
+
+    def _states(self, elapsed: float) -> Iterator[messages.Message]:
+        states = self._rig.states()
+        for name, state in states.items():
+            yield messages.state_message(name, state)
+        if self._scenery:
+            names, rows = self._scenery.poses(states)
+            yield self._body_poses(names).message(rows, elapsed)
+            if self._is_due("soft", SOFT_PERIOD, elapsed):
+                for name, mesh in self._scenery.soft().items():
+                    yield from messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed)
+
+    def _mark_place(self, elapsed: float) -> None:
+        """Now and then, note all that a reader who begins here needs to know."""
+        if self.recorder.full or elapsed >= self._due["part"]:
+            self._due |= {"part": elapsed + PART_SECONDS, "checkpoint": elapsed}
+            self.recorder.rotate()
+            self._write_bodies(elapsed)
+        if self._is_due("checkpoint", CHECKPOINT_PERIOD, elapsed):
+            variables = [(owner, held.copy()) for owner, held in self._events.variables.items()]
+            state = {"running": self._engine.running(), "variables": variables}
+            where = channel(record_reader.CHECKPOINTS, "TreeState")
+            self.recorder.write(where, elapsed, partial(_encoded, state))
+
+
+def _encoded(value: object) -> bytes:
+    return json.dumps(value).encode()

@@ -6,10 +6,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import Context
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from sapwood.core.clock import Clock
-from sapwood.core.events import EventBuffer
 from sapwood.core.offload import Offloader
 from sapwood.core.records import Recorder
 from sapwood.core.resources import Resource
@@ -17,11 +16,14 @@ from sapwood.core.tasks import RunContext
 from sapwood.drivers.devices.operator import Prompt
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
-from sapwood.runtime.recording import Recording
+from sapwood.runtime.recording import Recording, event_buffer
 from sapwood.runtime.report import Trial
 from sapwood.trees.engine import Engine
 from sapwood.trees.plan import Node
 from sapwood.trees.result import Result, explain
+
+if TYPE_CHECKING:
+    from sapwood.runtime.scenery import Scenery
 
 RESET_WITHIN = 2.0
 """Seconds in which a protective stop must clear, or else it has to be acknowledged again."""
@@ -68,10 +70,11 @@ class Session:
         seed: int,
         offloader: Offloader,
         recorder: Recorder,
+        scenery: Scenery | None = None,
     ) -> None:
         self.mission = mission
         self.clock = clock
-        self.context = RunContext(clock, seed, offloader, EventBuffer())
+        self.context = RunContext(clock, seed, offloader, event_buffer(mission))
         self.engine = Engine(mission.plan, self.context, rig.resources)
         self.hold: str | None = None
         """Why the run is held, while it waits for the operator to acknowledge."""
@@ -80,7 +83,7 @@ class Session:
         self.attended = False
         """Whether someone at the monitor can acknowledge a hold and answer a prompt."""
         self.rig = rig
-        self._recording = Recording(recorder, self.context, rig)
+        self._recording = Recording(recorder, self.engine, rig, scenery)
         self._scope = _DeviceScope(rig.resources, clock)
         self._pause_asked = self._acknowledged = self._stop_asked = self._made_safe = False
         self._ticks_to_resume = 0
@@ -147,6 +150,7 @@ class Session:
                     self._guarded(watcher.before_start, self)
             while True:
                 self._guarded(self._read, pace)
+                self._recording.begin_tick()
                 self.engine.tick()
                 self._end_tick(pace, watchers)
                 if self.engine.result is not None:

@@ -111,9 +111,10 @@ def simulate(
 
     `person` makes someone who stands in the simulated cell, sees all, and answers the prompts.
     """
-    simulator, clock = None, Clock()
+    simulator, scenery, clock = None, None, Clock()
     if mission.cell:
         from sapwood.drivers.sim.simulator import Simulator
+        from sapwood.runtime.scenery import SimulatedScenery
 
         if next(_trials_begun) % TRIALS_PER_COLLECTION == 0:
             gc.collect()
@@ -122,6 +123,7 @@ def simulate(
         except DeviceFault as fault:  # It went unstable as the scene settled.
             return Trial(seed, "error", str(fault), None, 0.0, 0.0, {}, [], None, "device_fault")
         clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
+        scenery = SimulatedScenery(simulator)
         mission = _briefed(mission, simulator, out, seed)
     rig = Rig(mission.cell, simulator.drivers if simulator else {}, clock)
     operator = ScriptedOperator(simulator, clock.stamp + time_limit, alone=person is None)
@@ -129,7 +131,7 @@ def simulate(
     judged: dict[str, Any] = {}
     with ExitStack() as stack:
         recorder = stack.enter_context(open_record(mission, out, seed, simulated=True))
-        session = Session(mission, rig, clock, seed, SimulatedOffloader(), recorder)
+        session = Session(mission, rig, clock, seed, SimulatedOffloader(), recorder, scenery)
         watching: list[Watcher] = [*watchers, operator]
         film = None
         if video and simulator:
@@ -155,7 +157,7 @@ def _briefed(mission: Mission, simulator: Simulator, out: Path, seed: int) -> Mi
     given = mission.plan.params
     stem = out / f"{mission.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-seed{seed}"
     told = {name: value for name, value in simulator.brief(given, stem).items() if name in given}
-    return mission.afresh({**given, **told}) if told else mission
+    return mission.afresh({**mission.settings, **told}) if told else mission
 
 
 def _judge(simulator: Simulator, outcome: str, metrics: dict[str, Any]) -> dict[str, Any]:

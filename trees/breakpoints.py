@@ -11,6 +11,7 @@ from functools import partial
 
 from py_trees.common import Status
 
+from sapwood.core.events import Kind
 from sapwood.trees import plan
 from sapwood.trees.nodes.base import INVALID, RUNNING, TreeNode, Wrapper
 from sapwood.trees.run_state import RunState
@@ -44,6 +45,11 @@ class Breakpoints:
         if wanted:
             self._watch()
 
+    def choose(self, holds_before: Callable[[plan.Node, bool], bool]) -> None:
+        """Ask a function instead, with the node and whether this is its start as a whole."""
+        vars(self)["_holds_before"] = lambda node, whole: holds_before(node.spec, whole)
+        self._watch()
+
     def end_pass(self) -> None:
         """Call when the root's step has returned."""
         if self._waited:
@@ -63,6 +69,7 @@ class Breakpoints:
         run = self._run
         starting = node.status is not RUNNING
         if starting and run.ending is None and self._holds_before(node, whole):
+            run.events.flag(Kind.BREAK, node.spec.id, inner=not whole)
             self._hold(node.spec)
         if not run.turning_back:
             return step()

@@ -100,7 +100,7 @@ class Builder:
             inner = scope.nested()
             return loops.ForEach(site, kind, inner, self.build(kind.body, inner, periodic))
         if isinstance(kind, plan.Subtree):
-            inner = scope.separate()
+            inner = scope.separate(site.spec.id)
             return modifiers.Call(site, kind, inner, self.build(kind.body, inner))
         return _built_in(site, kind)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from py_trees.behaviour import Behaviour
 from py_trees.common import Status
@@ -21,7 +22,7 @@ from sapwood.trees.nodes.stock import StockLeaf
 from sapwood.trees.plan import Node, Plan
 from sapwood.trees.result import Result
 from sapwood.trees.run_state import Limits, RunState
-from sapwood.trees.scope import RunScope, Variables, own_copy
+from sapwood.trees.scope import RunScope, Variables, Watched, own_copy
 
 
 class Engine:
@@ -48,7 +49,10 @@ class Engine:
         self._hold: str | None = None
         self._stop_request: str | None = None
         builder = Builder(self._run)
-        scope = RunScope(self.variables, self.variables, resources, context.clock)
+        seen: dict[str, Any] = dict(resources)
+        if sink := context.sink:
+            seen = {name: Watched(device, sink, context.clock) for name, device in seen.items()}
+        scope = RunScope(self.variables, self.variables, seen, context.clock)
         self._top = builder.build(plan.root, scope)
         self._nodes, self._stock = builder.nodes, builder.stock
         self.breakpoints = Breakpoints(self._run, self._nodes.values())
@@ -105,6 +109,7 @@ class Engine:
         """An error from outside the tree. Devices brake now; go on ticking until the result."""
         if self.result is None:
             device = error.device if isinstance(error, DeviceFault) else None
+            self._run.events.flag(Kind.ABORTED)
             self._run.crash(error, self._busy_node(device))
 
     def hold(self, reason: str, protective: Collection[Resource] = ()) -> None:
@@ -115,9 +120,10 @@ class Engine:
         run = self._run
         if self.result is not None or run.ending is not None:
             return
+        if self._hold is None or protective:
+            run.events.note(Kind.HELD, reason, " ".join(d.name for d in protective) or None)
         if self._hold is None:
             self._hold = reason
-            run.events.note(Kind.HELD, reason)
             run.halt_devices(run.resources.values(), self._busy_node())
         for leaf in run.active:
             if not run.ending and any(device in protective for device in leaf.held):
@@ -135,6 +141,10 @@ class Engine:
         if ending and ending.outcome == "error" and ending.node_id == node_id:
             return FAILURE
         return self._nodes[node_id].status
+
+    def running(self) -> list[int]:
+        """The ids of the nodes that are running."""
+        return [node_id for node_id, node in self._nodes.items() if node.status is RUNNING]
 
     def _busy_node(self, device: str | None = None) -> Node:
         """The node to name for something that came from outside the tree."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sapwood.core.documents import read_document
+from sapwood.core.documents import Document, read_document
 from sapwood.core.problems import InvalidInput, Problem
 from sapwood.core.validation import Folders, describe
 from sapwood.trees.sites import Report, Site
@@ -26,6 +27,8 @@ class MissionFile:
     scene: Path | None = None
     files: list[Path] = field(default_factory=list)
     """The mission's own file, then its includes and plugins."""
+    documents: list[Document] = field(default_factory=list)
+    """The mission and its includes, as they were read."""
     plugins: dict[Path, Site] = field(default_factory=dict)
     subtrees: dict[str, Site] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -59,7 +62,7 @@ def read_mission(path: Path | str, shipped: Path | None = None) -> MissionFile:
     mission.scene = _find(top.get("scene"), mission, report)
     pending, seen = [top], {Path(path).resolve()}
     for file in pending:
-        _collect_subtrees(file, mission, report)
+        _add(file, mission, report)
         for site in _listed(file.get("plugins")) + _listed(file.get("include")):
             found = _find(site, mission, report)
             mission.lacks_definitions |= found is None
@@ -77,6 +80,16 @@ def read_mission(path: Path | str, shipped: Path | None = None) -> MissionFile:
             except InvalidInput as error:
                 report.extend(error.problems)
                 mission.lacks_definitions = True
+    mission.problems = report.problems
+    return mission
+
+
+def mission_from(documents: Sequence[Document]) -> MissionFile:
+    """A mission from its own text and that of its includes. No file or plugin is looked for."""
+    report, top = Report(), Site.of(documents[0])
+    mission = MissionFile(top, cell=Path() if top.get("cell") else None)
+    for document in documents:
+        _add(Site.of(document), mission, report)
     mission.problems = report.problems
     return mission
 
@@ -116,7 +129,8 @@ def _find(site: Site | None, mission: MissionFile, report: Report) -> Path | Non
         return None
 
 
-def _collect_subtrees(file: Site, mission: MissionFile, report: Report) -> None:
+def _add(file: Site, mission: MissionFile, report: Report) -> None:
+    mission.documents.append(file.document)
     for name, site in report.entries(file.get("trees"), "each as `name: {tree: ...}`.").items():
         if not isinstance(name, str):
             report.add(site.key_position, "a subtree's name must be a word", "Rename it.")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 
 from sapwood.core.problems import Position
+from sapwood.core.recorded_nodes import RecordedNode
+from sapwood.core.snapshots import BRIEF, WHOLE, Snapshots
 from sapwood.trees import plan
 from sapwood.trees.checking.structure import WrittenNode
 from sapwood.trees.expressions.functions import as_text
@@ -42,11 +45,53 @@ def outline(mission: plan.Plan) -> Outline:
     return _outline(mission.root, "")
 
 
+def recorded_nodes(mission: plan.Plan, snapshots: Snapshots | None = None) -> list[RecordedNode]:
+    """The tree as a record has it: the root first, and parents before their children."""
+    take, found = (snapshots or Snapshots()).take, []
+    for node in mission.root.walk():
+        kind, (modifiers, detail) = node.kind, _as_written(node)
+        inputs = kind.inputs if isinstance(kind, plan.Skill | plan.Subtree) else {}
+        bindings = kind.bindings if isinstance(kind, plan.Skill) else {}
+        most = WHOLE if isinstance(kind, plan.Subtree) else BRIEF
+        given = {name: each.value for name, each in inputs.items()}
+        found.append(
+            RecordedNode(
+                node.id,
+                node.label,
+                node.position,
+                tuple((role, child.id) for role, child in node.branches()),
+                *kind_and_name(kind),
+                detail,
+                modifiers,
+                node.modifiers != plan.Modifiers(),
+                {n: take(v.value, most) for n, v in given.items() if isinstance(v, plan.Constant)},
+                {name: binding.names for name, binding in bindings.items()},
+            )
+        )
+    return found
+
+
+def kind_and_name(kind: plan.Kind) -> tuple[str, str]:
+    """`skill` or `subtree` with its name, or else the language's word twice."""
+    if isinstance(kind, plan.Skill):
+        return "skill", kind.definition.name
+    if isinstance(kind, plan.Subtree):
+        return "subtree", kind.name
+    word = re.sub("(?<=.)(?=[A-Z])", "_", type(kind).__name__).lower()
+    return ("reactive_" * getattr(kind, "reactive", False) + word,) * 2
+
+
 def _outline(node: plan.Node, role: str) -> Outline:
     children = tuple(_outline(child, role) for role, child in node.branches())
+    modifiers, detail = _as_written(node)
+    return Outline(node.id, node.label, modifiers, node.position, children, detail, role)
+
+
+def _as_written(node: plan.Node) -> tuple[tuple[str, ...], str]:
+    """Its modifiers, and its detail."""
     written = node.written if isinstance(node, DescribedNode) else None
     if written is None:
-        return Outline(node.id, node.label, (), node.position, children, role=role)
+        return (), ""
     modifiers = tuple(
         f"{key}: {as_text(written.keys[key].value)}" for key in _SHOWN if key in written.keys
     )
@@ -59,4 +104,4 @@ def _outline(node: plan.Node, role: str) -> Outline:
     detail = " ".join(detail.split())
     if len(detail) > _LONGEST_DETAIL:
         detail = detail[: _LONGEST_DETAIL - 3] + "..."
-    return Outline(node.id, node.label, modifiers, node.position, children, detail, role)
+    return modifiers, detail

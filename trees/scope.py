@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
 from sapwood.core.clock import Clock
+from sapwood.core.events import EventBuffer
 from sapwood.core.resources import Resource
 from sapwood.trees.plan import Constant, Expression
 
@@ -40,15 +41,35 @@ class RunScope:
     shared: Variables
     resources: Mapping[str, Resource]
     clock: Clock
+    owner: int = -1
+    """The id of the subtree's call that has these variables, or -1 for the top tree."""
 
     def nested(self) -> RunScope:
         """A scope with names of its own, so that parallel loops do not share `iteration`."""
-        return RunScope(Variables(self.variables), self.shared, self.resources, self.clock)
+        return replace(self, variables=Variables(self.variables))
 
-    def separate(self) -> RunScope:
+    def separate(self, owner: int) -> RunScope:
         """A subtree's scope, which sees none of these variables."""
         variables = Variables()
-        return RunScope(variables, variables, self.resources, self.clock)
+        return RunScope(variables, variables, self.resources, self.clock, owner)
+
+
+class Watched:
+    """A device as expressions see it in a recorded run: what they read goes into the record."""
+
+    __slots__ = ("_clock", "_device", "_events", "_last")
+
+    def __init__(self, device: Resource, events: EventBuffer, clock: Clock) -> None:
+        self._device, self._events, self._clock = device, events, clock
+        self._last: dict[str, tuple[float, object]] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self._device, name)
+        reading = self._clock.stamp, self._events.snapshots.take(value)
+        if self._last.get(name) != reading:
+            self._last[name] = reading
+            self._events.read(f"{self._device.name}.{name}", reading[1])
+        return value
 
 
 def own_copy(value: Any) -> Any:

@@ -36,6 +36,8 @@ class Appearance:
     ) -> None:
         plain = [body for body in range(model.nbody) if body not in surfaces]
         drawn = [*(body_meshes(model, plain) | dict(surfaces)).items(), *stickers]
+        self.drawn = drawn
+        """Each mesh, after the body that carries it."""
         self._bodies, self._meshes = [body for body, _ in drawn], [mesh for _, mesh in drawn]
         self.stage = Stage(self._meshes)
 

@@ -15,7 +15,8 @@ from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.furniture import Mover, adjusted, generated
 from sapwood.drivers.sim.object_specs import VIVID, ObjectSpec, PoseChance
 from sapwood.drivers.sim.scene import Scene
-from sapwood.perception.mesh_files import LARGEST_FIXED
+from sapwood.perception.mesh import Mesh
+from sapwood.perception.mesh_files import LARGEST_FIXED, read_mesh
 from sapwood.perception.pose.marker_specs import MountedMarker
 from sapwood.perception.shapes.articulated.catalogue import CATEGORIES
 from sapwood.perception.shapes.articulated.furniture import Furniture
@@ -149,17 +150,24 @@ def _obstacle(name: str, obstacle: Obstacle, cell: Cell) -> Item:
             cause, _, suggestion = str(error).partition("\n")
             position = cell.position("obstacles", name, "mesh")
             raise InvalidInput([Problem(position, cause, suggestion)]) from error
-    else:
-        if obstacle.box:
-            mesh = box_mesh(obstacle.box)
-        elif obstacle.cylinder:
-            mesh = cylinder_mesh(*obstacle.cylinder)
-        else:
-            mesh = sphere_mesh(obstacle.sphere or 0.0)
-        shape = Shape(mesh, (mesh.vertices,))
-    if shape.mesh.colours is None and shape.mesh.texture is None:
-        shape = replace(shape, mesh=shape.mesh.painted(OBSTACLE_COLOUR))
-    return Item(name, name, shape, start=obstacle.pose)
+        return Item(name, name, replace(shape, mesh=_coloured(shape.mesh)), start=obstacle.pose)
+    mesh = obstacle_mesh(obstacle)
+    return Item(name, name, Shape(mesh, (mesh.vertices,)), start=obstacle.pose)
+
+
+def obstacle_mesh(obstacle: Obstacle) -> Mesh:
+    """What it looks like, in its own frame."""
+    if obstacle.mesh:
+        return _coloured(read_mesh(obstacle.mesh, obstacle.scale, largest=LARGEST_FIXED))
+    if obstacle.box:
+        return _coloured(box_mesh(obstacle.box))
+    if obstacle.cylinder:
+        return _coloured(cylinder_mesh(*obstacle.cylinder))
+    return _coloured(sphere_mesh(obstacle.sphere or 0.0))
+
+
+def _coloured(mesh: Mesh) -> Mesh:
+    return mesh.painted(OBSTACLE_COLOUR) if mesh.colours is None and mesh.texture is None else mesh
 
 
 def _place_of(obstacle: Item) -> PoseChance:

@@ -78,6 +78,11 @@ class Simulator:
         self._script.play()
 
     @property
+    def physics(self) -> Physics:
+        """For those who draw the run."""
+        return self._physics
+
+    @property
     def time(self) -> float:
         return self._physics.time
 

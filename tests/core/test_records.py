@@ -8,10 +8,10 @@ from mcap.records import Message
 from mcap.stream_reader import StreamReader
 
 from sapwood.core import records
-from sapwood.core.records import Channel, Recorder
+from sapwood.core.records import Channel, Load, Recorder
 from support.runs import recorded
 
-TEXT, IMAGES = Channel("/text"), Channel("/images", bulky=True)
+TEXT, IMAGES = Channel("/text"), Channel("/images", load=Load.BULKY)
 
 
 def test_a_record_has_its_version_messages_and_attachments(tmp_path):
@@ -24,10 +24,7 @@ def test_a_record_has_its_version_messages_and_attachments(tmp_path):
         reader = make_reader(file)
         about = next(reader.iter_metadata()).metadata
         assert next(reader.iter_attachments()).data == b"tree: succeed"
-    assert {key: json.loads(text) for key, text in about.items()} == {
-        "format_version": 1,
-        "seed": 7,
-    }
+    assert [json.loads(about[key]) for key in ("format_version", "seed", "part")] == [2, 7, 1]
 
 
 def test_an_existing_record_is_never_overwritten(tmp_path):
@@ -56,7 +53,7 @@ def test_under_load_only_images_are_dropped(tmp_path, monkeypatch):
             recorder.write(IMAGES, 0, b"image")
             recorder.write(TEXT, 0, b"event")
     assert len(recorded(recorder.path, "/text")) == 100
-    assert len(recorded(recorder.path, "/images")) == 100 - recorder.dropped == 32
+    assert len(recorded(recorder.path, "/images")) == 100 - recorder.dropped["/images"] == 32
 
 
 def test_a_value_that_will_not_encode_loses_only_itself(tmp_path):

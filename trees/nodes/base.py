@@ -152,6 +152,10 @@ class TreeNode(Behaviour):
         self.run.crash(error, self.spec, self.file)
         return RUNNING
 
+    def record_variable(self, name: str, value: object) -> None:
+        if sink := self.run.context.sink:
+            sink.assigned(self.scope.owner, name, value)
+
     def reached(self, time: float) -> bool:
         return self.run.clock.now + TIME_TOLERANCE >= time
 

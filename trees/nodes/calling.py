@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -49,13 +50,23 @@ class Caller(TreeNode):
             else:
                 self.fixed[name] = None if binding.names is None else resources[binding.names]
         self.call: Callable[[], Any] = self.function
-        if self.evaluated:
+        self._sink = site.run.context.sink
+        self._live = {
+            name: self.fixed[name]
+            for name, given in kind.inputs.items()
+            if given.live and not isinstance(given.value, plan.Constant)
+        }
+        if self.evaluated or (self._live and self._sink):
             self.call = self._evaluate_and_call
         elif self.fixed:
             self.call = _bound(self.function, self.fixed)
 
     def _evaluate_and_call(self) -> Any:
-        return self.function(**self.arguments())
+        arguments = self.arguments()
+        if self._sink:
+            inputs = {name: arguments[name] for name, _ in self.evaluated}
+            self._sink.called(self.spec.id, inputs | present_values(self._live))
+        return self.function(**arguments)
 
     def arguments(self) -> dict[str, object]:
         arguments = self.fixed.copy()
@@ -84,6 +95,15 @@ class Caller(TreeNode):
         self.result = result
         if result is not None and self.run.context.sink is not None:
             self.run.events.note(Kind.RETURNED, f"result/{self.spec.label}", result, self.spec.id)
+
+
+def present_values(inputs: Mapping[str, object]) -> dict[str, object]:
+    """The inputs, with the value that each live one has now, if it has one."""
+    values = {}
+    for name, given in inputs.items():
+        with suppress(Exception):
+            values[name] = given.value if isinstance(given, Live) else given
+    return values
 
 
 def _bound(function: Callable[..., Any], arguments: dict[str, object]) -> Callable[[], Any]:

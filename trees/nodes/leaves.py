@@ -83,7 +83,9 @@ class Set(BuiltIn):
         self._values = [(name, unshared(value)) for name, value in kind.values.items()]
 
     def act(self, starting: bool) -> bool:
-        self.scope.shared.update([(name, value(self.scope)) for name, value in self._values])
+        for name, value in [(name, value(self.scope)) for name, value in self._values]:
+            self.scope.shared[name] = value
+            self.record_variable(name, value)
         return True
 
 

@@ -57,7 +57,11 @@ class ForEach(Loop):
                 return self.raised(error)
         while self.count < len(self._items):
             self.inner.variables[self._item] = self._items[self.count]
-            if not self.may_step() or (status := self.child.step()) is RUNNING:
+            if not self.may_step():
+                return RUNNING
+            if self.child.status is not RUNNING:
+                self.record_variable(self._item, self._items[self.count])
+            if (status := self.child.step()) is RUNNING:
                 return RUNNING
             if status is FAILURE:
                 return self.follow(self.child)

@@ -5,8 +5,11 @@ from functools import partial
 
 from py_trees.common import Status
 
+from sapwood.core.events import Kind
+from sapwood.core.tasks import Live
 from sapwood.trees import plan
 from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site, TreeNode, Wrapper
+from sapwood.trees.nodes.calling import present_values
 from sapwood.trees.result import RuleBroken
 from sapwood.trees.scope import RunScope, unshared
 
@@ -176,8 +179,11 @@ class Store(Wrapper):
             return RUNNING
         if status is SUCCESS and self._source:
             self.scope.shared[self._variable] = self._source.result
+            self.record_variable(self._variable, self._source.result)
         elif status is FAILURE and self._unsets:
             self.scope.shared.pop(self._variable, None)
+            if sink := self.run.context.sink:
+                sink.unset(self.scope.owner, self._variable)
         return self.follow(self.child)
 
 
@@ -204,10 +210,17 @@ class Call(Wrapper):
                     self._inner.variables[name] = value(self.scope)
             except BaseException as error:
                 return self.raised(error)
+            if sink := self.run.context.sink:
+                live = {name: Live(read) for name, read in self._inner.variables.live.items()}
+                sink.called(
+                    self.spec.id, present_values(self._inner.variables | live), subtree=True
+                )
         status = self.child.step()
         if status is SUCCESS and self._result:
             try:
                 self.result = self._result(self._inner)
+                if sink := self.run.context.sink:
+                    sink.note(Kind.RETURNED, f"result/{self.spec.label}", self.result, self.spec.id)
             except BaseException as error:
                 return self.raised(error)
         return RUNNING if status is RUNNING else self.follow(self.child)
