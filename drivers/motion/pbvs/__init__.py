@@ -1,0 +1,1 @@
+"""Position-based visual servoing of an arm, and of the base that carries it."""

@@ -1,0 +1,84 @@
+"""Tells when a visual servo has arrived, and when it never will."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from sapwood.perception.pose.following import TargetFilter
+from sapwood.skills.api import ArmView, BaseView, Failure, now, stamp
+
+if TYPE_CHECKING:
+    from sapwood.drivers.devices.visual_servo import VisualServo
+
+SETTLED_FOR, AGREED = 0.3, 3
+"""The tool has arrived once images from this many seconds later, and so many in a row, say so."""
+LAG = 0.1
+"""Seconds of a moving target's travel that are added to the tolerance."""
+STILL, STILL_FOR = 0.01, 3.0
+"""A robot that moves less than these metres in these seconds, short of its goal, has stalled."""
+GAIN, GAIN_WITHIN = 0.05, 40.0
+"""So has one that comes no nearer by these metres in these seconds."""
+LEVER = 0.3
+"""The metres that a radian counts as."""
+UNSEEN_DRIVING = 0.05
+"""The metres that a base may have driven since a camera in the room last located it."""
+
+
+class Progress:
+    def __init__(
+        self,
+        servo: VisualServo,
+        arm: ArmView,
+        watched: BaseView | None,
+        tolerance: tuple[float, float],
+        not_before: float,
+    ) -> None:
+        """`watched` is a base whose place relative to the target is known only once it is seen."""
+        if watched and not watched.markers_at(stamp()):
+            raise Failure(
+                f"a camera in the room cannot tell where {watched.name} is, and its odometry "
+                "drifts. Give the arm or the base a `marker` in the cell",
+                code="not_located",
+            )
+        self._servo, self._arm, self._watched = servo, arm, watched
+        self._tolerance, self._not_before = tolerance, not_before
+        self._settled_at = self._least = math.inf
+        self._moved = now(), arm.pose, arm.base_pose
+        self._gained_at = now()
+
+    def done(self, track: TargetFilter) -> bool:
+        """Call it after each step. Raises `Failure` on a stall."""
+        servo, (distance, angle) = self._servo, self._servo.error
+        near = distance < self._tolerance[0] + LAG * math.hypot(*track.velocity.tolist())
+        near &= angle < self._tolerance[1] + LAG * math.hypot(*track.spin.tolist())
+        there = near and servo.berthed and not self._unlocated
+        self._settled_at = min(self._settled_at, stamp()) if there else math.inf
+        left = servo.way_left + (distance + LEVER * angle if servo.goal else 100.0)
+        if left < self._least - GAIN or now() < self._not_before:
+            self._least, self._gained_at = left, now()
+        if there or (now() - self._moved[0] > STILL_FOR and self._has_moved()):
+            self._moved = now(), self._arm.pose, self._arm.base_pose
+        if now() - self._moved[0] > STILL_FOR or now() - self._gained_at > GAIN_WITHIN:
+            raise self._stall(track.latest.name, near)
+        settled = track.stamp >= self._settled_at + SETTLED_FOR and track.agreed >= AGREED
+        return settled and now() >= self._not_before
+
+    @property
+    def _unlocated(self) -> bool:
+        return bool(self._watched and self._watched.driven_since_located > UNSEEN_DRIVING)
+
+    def _has_moved(self) -> bool:
+        _, tool, foot = self._moved
+        moves = tool.distance_to(self._arm.pose), foot.distance_to(self._arm.base_pose)
+        return any(distance + LEVER * angle > STILL for distance, angle in moves)
+
+    def _stall(self, name: str, near: bool) -> Failure:
+        servo, (distance, angle) = self._servo, self._servo.error
+        if near and self._watched and self._unlocated:
+            reason = f"the camera does not see the marker that locates {self._watched.name}"
+            return Failure(reason, code="not_located")
+        cause, code = servo.hindrance() or ("it comes no nearer", "stalled")
+        off = f"{100 * distance:.1f} cm and {math.degrees(angle):.1f} deg from facing"
+        where = off if servo.goal else "on its way to"
+        return Failure(f"{self._arm.name} stalled {where} {name}: {cause}", code=code)
