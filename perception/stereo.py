@@ -58,7 +58,7 @@ def stereo_depth(
     camera: Intrinsics,
     world_from_camera: Pose,
     rng: np.random.Generator,
-    stereo: Stereo = Stereo(),  # noqa: B008
+    stereo: Stereo = Stereo(),
 ) -> NDArray[np.float32]:
     """A depth image for `camera`, with 0 where there is no reading."""
     scale = min(stereo.focal / camera.fx, 1.0)

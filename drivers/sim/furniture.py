@@ -50,7 +50,8 @@ def generated(
     category: str, item: ObjectSpec, sizes: Mapping[str, float], rng: np.random.Generator
 ) -> Assembly:
     drawn = {key: value.draw(rng) for key, value in item.given(*DESIGN, "handle_friction").items()}
-    design = generate_furniture(category, rng, **(drawn | dict(sizes)))
+    drawn |= sizes
+    design = generate_furniture(category, rng, **drawn)
     spec = furniture_spec(design)
     if item.colour:
         rgba = (*np.divide(item.colour.draw(rng), 255), 1)

@@ -88,6 +88,7 @@ def _possible_parts(item: ObjectSpec, kinds: Sequence[str]) -> list[str]:
     for kind in kinds:
         generate_furniture(kind, rng, **cramped)
         for _ in range(TRIES):
-            drawn = {key: chance.draw(rng) for key, chance in chances.items()} | {"handle": "none"}
+            drawn: dict[str, Any] = {key: chance.draw(rng) for key, chance in chances.items()}
+            drawn["handle"] = "none"
             names |= {part.name for part in generate_furniture(kind, rng, **drawn).parts}
     return sorted(names)

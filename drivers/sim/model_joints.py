@@ -69,7 +69,7 @@ def shut_state(model: mujoco.MjModel) -> mujoco.MjData:
 def solid_points(model: mujoco.MjModel, data: mujoco.MjData) -> dict[int, Array]:
     """Points on what collides, for each group of bodies that move as one. Group 0 is still."""
     groups: dict[int, list[Array]] = {}
-    for geom in np.flatnonzero(model.geom_contype | model.geom_conaffinity):
+    for geom in np.flatnonzero(model.geom_contype | model.geom_conaffinity).tolist():
         body = model.geom_bodyid[geom]
         pose = Pose(data.xpos[body], data.xmat[body].reshape(3, 3))
         points = pose.apply(geom_mesh(model, geom).vertices)

@@ -87,5 +87,5 @@ def _knob(rng: Generator, colour: Rgb) -> Handle:
         top = Solid("ellipsoid", half, centre, colour)
     else:
         top = Solid("cylinder" if head == "drum" else "box", half, centre, colour)
-    neck = rod("cylinder", [(0, 0, ROOT), centre.position], radius * rng.uniform(0.3, 0.6), colour)
+    neck = rod("cylinder", [(0, 0, ROOT), (0, 0, centre.z)], radius * rng.uniform(0.3, 0.6), colour)
     return Handle("knob", (top, neck), centre, 0.0, 2 * radius)

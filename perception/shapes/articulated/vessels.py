@@ -64,7 +64,7 @@ def pot(
     wide, tall = sized(rng, (0.085, 0.08), (0.16, 0.22), radius, height)
     colour, level = enamel(rng), 0.8 * tall
     if rng.random() < 0.3:
-        lines = [[(wide, 0, level), (wide + rng.uniform(0.12, 0.18), 0, level + 0.02)]]
+        lines = [[(wide, 0.0, level), (wide + rng.uniform(0.12, 0.18), 0.0, level + 0.02)]]
     else:
         ear = [(wide - 0.006, -0.035), (wide + 0.03, -0.03), (wide + 0.03, 0.03)]
         ear.append((wide - 0.006, 0.035))
