@@ -12,7 +12,7 @@ def test_neighbours_agree_with_a_tree():
     np.testing.assert_allclose(found, KDTree(among).query(points, 9)[0], rtol=1e-3)
 
 
-def test_too_many_points_to_search_are_refused():
+def test_more_neighbours_than_points_are_refused():
     with pytest.raises(ValueError, match="4 neighbours among 3"):
         neighbours(np.zeros((1, 3)), np.zeros((3, 3)), 4)
 
