@@ -40,7 +40,7 @@ def _read_urdf(path: Path) -> mujoco.MjSpec:
     """Left to itself, MuJoCo drops a URDF's visuals, and refuses its links that have no mass."""
     try:
         robot = ElementTree.parse(path).getroot()
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"it is not well-formed XML ({error})") from error
     if (compiler := robot.find("mujoco/compiler")) is None:
         extension = robot.find("mujoco")
@@ -55,12 +55,12 @@ def _read_urdf(path: Path) -> mujoco.MjSpec:
             if (mesh := element.find("geometry/mesh")) is not None:
                 file = _mesh_file(path, folder, mesh.get("filename", ""))
                 mesh.set("filename", str(file))
-                if file.is_file() and file.suffix.lower() in READABLE:
-                    continue
-                if element.tag == "collision":
+                readable = file.is_file() and file.suffix.lower() in READABLE
+                if not readable and element.tag == "collision":
                     fault = "is not an STL or OBJ file" if file.is_file() else "is missing"
                     raise ValueError(f"the mesh {file.name} of link '{link.get('name')}' {fault}")
-                link.remove(element)
+                if not readable or _is_one_triangle(file):
+                    link.remove(element)
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(robot, "unicode"))
     for geom in (geom for geom in spec.geoms if geom.contype):
         geom.group = HIDDEN_GROUP
@@ -72,6 +72,11 @@ def _mesh_file(urdf: Path, folder: Path, address: str) -> Path:
     if address.startswith("package://"):
         places.insert(0, in_package(urdf.resolve(), address))
     return next((place for place in places if place.is_file()), places[0])
+
+
+def _is_one_triangle(file: Path) -> bool:
+    """Scanned and segmented models have such slivers, and MuJoCo refuses them."""
+    return file.suffix.lower() == ".obj" and (b"\n" + file.read_bytes()).count(b"\nv ") == 3
 
 
 def _scale(spec: mujoco.MjSpec, scale: float) -> None:

@@ -35,6 +35,7 @@ def write_cupboard(folder):
     meshes = {
         "carcass": trimesh.util.concatenate(walls),
         "back": trimesh.Trimesh(corners, [(0, 1, 2), (1, 3, 2)]),
+        "sliver": trimesh.Trimesh(corners[:3], [(0, 1, 2)]),
         "door": trimesh.util.concatenate(door),
         "dial": box((-0.02, 0.5, -0.02), (0.02, 0.54, 0.02)),
     }
@@ -58,7 +59,7 @@ def write_cupboard(folder):
         '<link name="base"/>',
         link("link_0", ["door"], "0.4 0 -0.3"),
         joint("joint_0", "revolute", "link_0", "link_1", "-0.4 0 0.3", limit=limit),
-        link("link_1", ["carcass", "back"]),
+        link("link_1", ["carcass", "back", "sliver"]),
         joint("joint_1", "fixed", "link_1", "base", rpy="1.570796 0 -1.570796"),
         link("link_2", ["dial"]),
         joint("joint_2", "revolute", "link_2", "link_1", limit=limit),

@@ -163,6 +163,7 @@ def test_a_door_that_is_modelled_ajar_starts_so(tmp_path):
     ("old", "new", "message"),
     [
         ("</robot>", "", "not well-formed XML"),
+        ('version="1.0"', 'version="1.0" encoding="none"', "not well-formed XML"),
         ("door.obj", "gone.obj", "the mesh gone.obj of link 'link_0' is missing"),
         ('name="joint_0"', 'name="joint_9"', "has no part 'joint_0'"),
         ('<parent link="base"/>', '<parent link="nowhere"/>', "cannot load mobility.urdf"),
