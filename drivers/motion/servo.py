@@ -16,6 +16,10 @@ DAMPING = 1e-4
 """Keeps joint speeds finite at a singularity, and changes little away from one."""
 SPARE_GAIN = 3.0
 """A redundant arm's speed away from a joint limit, in rad/s for each unit of twist."""
+HELD_ZONE = 0.05
+"""Radians from its limit at which such an arm's joint is held, if the others can do its work."""
+HELD_ERROR = 0.03
+"""The share of the twist that they may fall short by."""
 
 
 def as_twist(values: ArrayLike, name: str) -> Array:
@@ -38,8 +42,18 @@ def rates_for(control: ArmControl, twist: Array) -> Array:
     if len(rates) > 6:
         gain = SPARE_GAIN * min(0.2, float(twist @ twist) ** 0.5)
         away_from_limits(limb.joints, limb.chain, control.posture.q, gain, rates)
+    jacobian = control.jacobian()
     for _ in range(2):
-        resolve(control.jacobian(), twist, DAMPING, rates, work)
+        resolve(jacobian, twist, DAMPING, rates, work)
+    if len(rates) > 6:
+        q = control.state.q
+        free = np.where(rates > 0, limb.upper - q, q - limb.lower) > HELD_ZONE
+        if not free.all():
+            others = rates * free
+            for _ in range(2):
+                resolve(jacobian * free, twist, DAMPING, others, work)
+            if np.linalg.norm(jacobian @ others - twist) < HELD_ERROR * np.linalg.norm(twist):
+                return others
     return rates
 
 
