@@ -41,6 +41,7 @@ class Kind(IntEnum):
     FAILED = 4
     RETURNED = 5
     ERROR = 6
+    """It is `inner` if it came out of a skill."""
     SKIPPED = 7
     LOG = 8
     METRIC = 9
@@ -62,6 +63,8 @@ class Kind(IntEnum):
     """The error or stop that follows came from outside the tree."""
     BREAK = 20
     """A breakpoint, before a node or (`inner`) before a further pass of it."""
+    HALTED = 21
+    """The tree has told a skill to stop, which may take some ticks."""
 
 
 _KINDS = tuple(Kind)
@@ -119,9 +122,11 @@ class EventBuffer:
         self._urgent = False
         self._attachments: list[tuple[str, object]] = []
 
-    def note(self, kind: Kind, text: str = "", value: object = None, node: int = -1) -> None:
+    def note(
+        self, kind: Kind, text: str = "", value: object = None, node: int = -1, inner: bool = False
+    ) -> None:
         """Add an event that has a text, a value or both."""
-        self.codes.append((node << NODE_SHIFT) | kind)
+        self.flag(kind, node, inner)
         self._urgent = True
         if kind is Kind.PUBLISHED:
             saved, plain = None, False

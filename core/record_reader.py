@@ -14,7 +14,9 @@ import json
 import math
 import os
 import re
+import struct
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,6 +65,14 @@ class Record:
             self.parts.append(later)
             grew = any([part.scan() for part in self.parts[-2:]]) or True  # noqa: C419
         return grew
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turns what goes wrong with a record whose contents were tampered with into a refusal."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError, struct.error) as error:
+            raise refusal(self.path, f"this record is damaged ({error!r})") from None
 
     def metadata(self, name: str) -> dict[str, Any]:
         """Empty if the record has none of that name."""

@@ -43,6 +43,8 @@ class Mission:
     pause_when: Condition | None
     settings: Mapping[str, object] = field(default_factory=dict)
     """The parameters that were set, as they were given."""
+    adapt: Callable[[Plan], Plan] | None = None
+    """What is done to its plan each time that it is compiled, such as a test's stubbing."""
 
     @property
     def name(self) -> str:
@@ -57,7 +59,7 @@ class Mission:
     def afresh(self, params: Mapping[str, object]) -> Mission:
         """The same mission with its plugins imported again, and so without what they remember."""
         plan = compile_mission(self.file, skills_for(), inventory(self.cell), params)
-        return replace(self, plan=plan, settings=params)
+        return replace(self, plan=self.adapt(plan) if self.adapt else plan, settings=params)
 
     def warm_up(self) -> None:
         """Import and compile now what would otherwise delay a tick."""

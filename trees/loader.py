@@ -87,7 +87,7 @@ def read_mission(path: Path | str, shipped: Path | None = None) -> MissionFile:
 def mission_from(documents: Sequence[Document]) -> MissionFile:
     """A mission from its own text and that of its includes. No file or plugin is looked for."""
     report, top = Report(), Site.of(documents[0])
-    mission = MissionFile(top, cell=Path() if top.get("cell") else None)
+    mission = MissionFile(top, cell=Path() if top.get("cell") else None, lacks_definitions=True)
     for document in documents:
         _add(Site.of(document), mission, report)
     mission.problems = report.problems

@@ -91,6 +91,10 @@ class Binding:
     exclusive: bool = False
     moves: bool = False
 
+    @property
+    def devices(self) -> tuple[str, ...]:
+        return (self.names,) if isinstance(self.names, str) else self.names or ()
+
 
 class SkillLike(Protocol):
     """What the engine needs of a skill's definition."""

@@ -28,10 +28,12 @@ class SkillRegistry(Mapping[str, Definition]):
     An entry point names a module or one skill. Raises `InvalidInput` if one cannot be loaded.
     """
 
-    def __init__(self, modules: Sequence[str] = (), skills: Iterable[Definition] = ()) -> None:
+    def __init__(
+        self, modules: Sequence[str] = (), skills: Iterable[Definition] = (), installed: bool = True
+    ) -> None:
         sources: list[object] = [*map(importlib.import_module, modules), *skills]
         problems = []
-        for entry in metadata.entry_points(group=ENTRY_POINT):
+        for entry in metadata.entry_points(group=ENTRY_POINT) if installed else ():
             try:
                 sources.append(entry.load())
             except Exception as error:

@@ -68,7 +68,7 @@ class RunState:
         if isinstance(error, DeviceFault):
             self.faulted.add(error.device)
         reason, code = explain(error, file)
-        self.events.note(Kind.ERROR, reason, code, node.id)
+        self.events.note(Kind.ERROR, reason, code, node.id, inner=file is not None)
         if self.ending is None or self.ending.outcome != "error":
             self._end("error", reason, code, node, error)
 

@@ -38,10 +38,10 @@ class SkillLeaf(Caller):
         self.task: Task[object] | None = None
         self.stepped = -1
         self._deadline = 0.0
+        self._halted = False
 
     def _devices(self, bindings: list[plan.Binding]) -> tuple[Resource, ...]:
-        groups = [(b.names,) if isinstance(b.names, str) else b.names or () for b in bindings]
-        names = dict.fromkeys(name for group in groups for name in group)
+        names = dict.fromkeys(name for binding in bindings for name in binding.devices)
         return tuple(self.run.resources[name] for name in names)
 
     def coroutine(self) -> Coroutine[Any, Any, object]:
@@ -83,6 +83,9 @@ class SkillLeaf(Caller):
     def halt(self) -> Status:
         task = self.task
         if task is not None:
+            if not (self._halted or self.run.ending):
+                self._halted = True
+                self.run.events.flag(Kind.HALTED, self.spec.id)
             self._cancel()
             if not self._settle(task):
                 return RUNNING
@@ -98,7 +101,7 @@ class SkillLeaf(Caller):
 
     def abandon(self) -> None:
         """Let go of the skill and its devices without waiting for either."""
-        task, self.task = self.task, None
+        task, self.task, self._halted = self.task, None, False
         self.run.active.remove(self)
         if task is not None and not task.done:
             task.abandon()
