@@ -10,11 +10,14 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from sapwood.core.problems import InvalidInput
+from sapwood.core.record_reader import Record
 from sapwood.runtime.batch import in_cluster, map_unordered
 from sapwood.runtime.checked import PathLike, bad_option
 from sapwood.runtime.journal import Journal, fingerprint
 from sapwood.runtime.recording import make_folder
 from sapwood.runtime.report import Report, Trial
+from sapwood.runtime.reporting.timing import skill_times
 from sapwood.runtime.signals import stopping_on_signals
 from sapwood.runtime.trials import MAX_TRIALS, Trials, as_typed, check_batch, not_run
 
@@ -30,12 +33,17 @@ class _Work:
     """Keeps one combination's checked mission at a time."""
 
     combinations: list[Trials]
+    timed: bool
 
     def __call__(self, item: Item) -> tuple[Item, Trial]:
         number, seed = item
         for earlier in self.combinations[:number]:
             earlier.forget()
-        return item, self.combinations[number](seed)
+        trial = self.combinations[number](seed)
+        if self.timed and trial.record:
+            with suppress(InvalidInput):  # A full disk, of which the trial has a warning.
+                trial = replace(trial, skill_times=skill_times(Record(trial.record)))
+        return item, trial
 
     def lost(self, item: Item) -> tuple[Item, Trial]:
         return item, not_run(item[1], _DIED)
@@ -58,7 +66,8 @@ class Batch:
     ) -> Report:
         """Ctrl-C ends the batch, and the report has the trials that were finished."""
         check_batch(self.seed, self.count, jobs)
-        work = _Work(self._combinations())
+        combinations = self._combinations()
+        work = _Work(combinations, timed=bool(combinations[0].several or page or resume))
         seeds = range(self.seed, self.seed + self.count)
         items = list(itertools.product(range(len(work.combinations)), seeds))
         if page is not None:

@@ -58,7 +58,7 @@ def label(swept: Mapping[str, str]) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Misses:
-    """Trials that ended at one node for one reason, apart from the numbers in it."""
+    """Trials that ended at one node with one code."""
 
     trials: list[Trial]
 
@@ -71,8 +71,12 @@ class Misses:
         return "false success" if self.first.false_success else self.first.outcome
 
     @property
-    def why(self) -> str:
-        return _why(self.first)
+    def reasons(self) -> list[list[Trial]]:
+        """The trials with one reason, apart from the numbers in it. The commonest come first."""
+        groups = defaultdict(list)
+        for trial in self.trials:
+            groups[_NUMBER.sub("#", why(trial))].append(trial)
+        return sorted(groups.values(), key=len, reverse=True)
 
     @property
     def seeds(self) -> dict[str, list[int]]:
@@ -85,13 +89,12 @@ def misses(trials: Sequence[Trial]) -> list[Misses]:
     groups = defaultdict(list)
     for trial in trials:
         if not trial.passed:
-            why = _NUMBER.sub("#", _why(trial))
-            groups[trial.outcome, trial.position, trial.node, trial.code, why].append(trial)
+            groups[trial.outcome, trial.position, trial.node, trial.code].append(trial)
     found = map(Misses, groups.values())
     return sorted(found, key=lambda group: (not group.first.false_success, -len(group.trials)))
 
 
-def _why(trial: Trial) -> str:
+def why(trial: Trial) -> str:
     if trial.reason is None:
         return "; ".join(trial.unmet)
     return trial.reason.removeprefix(f"{trial.position}: {trial.node}: ")

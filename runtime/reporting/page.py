@@ -35,5 +35,6 @@ def write_page(path: Path, report: Report, title: str, command: str, asked: int)
         warnings=list(dict.fromkeys(text for trial in trials for text in trial.warnings)),
         pass_rate=findings.pass_rate,
         label=findings.label,
+        why=findings.why,
     )
     path.write_text(text, "utf-8", "backslashreplace")
