@@ -22,6 +22,7 @@ COMMANDS = {
     "show": "authoring.show",
     "sim": "running.sim",
     "run": "running.run",
+    "view": "viewing.view",
     "skills": "authoring.skills",
     "schema": "authoring.schema",
     "doctor": "setting_up.doctor",

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -24,8 +24,12 @@ from sapwood.cli.options import (
     parameters,
     sweeps,
 )
+from sapwood.cli.viewing import Breaks, Host, Port, Viewed, monitored
 from sapwood.runtime import api
 from sapwood.runtime.report import Report
+
+if TYPE_CHECKING:
+    from sapwood.runtime.session import Watcher
 
 
 def sim(
@@ -57,6 +61,10 @@ def sim(
     resume: Annotated[
         str | None, Option(metavar="FILE", help="Keep the trials in this .jsonl of a batch.")
     ] = None,
+    view: Viewed = False,
+    breaks: Breaks = None,
+    host: Host = None,
+    port: Port = None,
     as_json: Json = False,
 ) -> int:
     """Simulate a mission. This never touches hardware."""
@@ -65,25 +73,28 @@ def sim(
 
     swept = sweeps(sweep)
     total = trials * math.prod(map(len, swept.values()))
-    with _output_kept_clear(as_json), LiveTree() as tree, TrialsBar(total) as bar:
-        report = api.sim(
-            mission,
-            cell=cell,
-            scene=scene,
-            params=parameters(settings),
-            seed=seed,
-            trials=trials,
-            jobs=jobs,
-            out=out,
-            video=False if video is None else video or True,
-            time_limit=time_limit,
-            watchers=[tree, tree.ask] if total == 1 and not in_cluster() else [],
-            on_trial=bar.add,
-            sweep=swept,
-            report=page,
-            resume=resume,
-        )
-    return print_report(report, as_json)
+    with monitored(view, breaks, host, port) as monitor:
+        with _output_kept_clear(as_json), LiveTree() as tree, TrialsBar(total) as bar:
+            watchers: list[Watcher] = [tree] if monitor else [tree, tree.ask]
+            report = api.sim(
+                mission,
+                cell=cell,
+                scene=scene,
+                params=parameters(settings),
+                seed=seed,
+                trials=trials,
+                jobs=jobs,
+                out=out,
+                video=False if video is None else video or True,
+                time_limit=time_limit,
+                watchers=watchers if total == 1 and not in_cluster() else [],
+                on_trial=bar.add,
+                sweep=swept,
+                report=page,
+                resume=resume,
+                monitor=monitor,
+            )
+        return print_report(report, as_json)
 
 
 def run(
@@ -92,18 +103,29 @@ def run(
     settings: Settings = None,
     out: Out = "runs",
     yes: Yes = False,
+    view: Viewed = False,
+    breaks: Breaks = None,
+    host: Host = None,
+    port: Port = None,
     as_json: Json = False,
 ) -> int:
     """Run a mission on hardware. This never simulates."""
     from sapwood.cli.live import LiveTree
     from sapwood.runtime.terminal import Terminal
 
-    with _output_kept_clear(as_json), LiveTree() as tree:
-        params, console = parameters(settings), Terminal(yes, tree.say)
-        report = api.run(
-            mission, cell=cell, params=params, out=out, console=console, watchers=[tree]
-        )
-    return print_report(report, as_json)
+    with monitored(view, breaks, host, port) as monitor:
+        with _output_kept_clear(as_json), LiveTree() as tree:
+            params, console = parameters(settings), Terminal(yes, tree.say)
+            report = api.run(
+                mission,
+                cell=cell,
+                params=params,
+                out=out,
+                console=console,
+                watchers=[tree],
+                monitor=monitor,
+            )
+        return print_report(report, as_json)
 
 
 def print_report(report: Report, as_json: bool) -> int:

@@ -195,18 +195,32 @@ class EventBuffer:
             entries.clear()
 
 
-def decode(data: bytes, *, for_replay: bool = False) -> Iterator[Event]:
-    """The events in a batch's `data`, in order. Those from READ on are only `for_replay`."""
+class Packed(NamedTuple):
+    """A batch's parts, for a reader that takes many at once. A code's node is above `shift`."""
+
+    shift: int
+    ticks: bytes
+    codes: bytes
+    details: bytes
+
+
+def unpack(data: bytes) -> Packed:
     version, ticks, count = _HEADER.unpack_from(data)
     if version not in _SHIFTS:
         raise ValueError(f"these events have format {version}, and the newest is {FORMAT_VERSION}")
-    shift = _SHIFTS[version]
+    start = _HEADER.size + ticks * _TICK.size
+    end = start + 4 * count
+    return Packed(_SHIFTS[version], data[_HEADER.size : start], data[start:end], data[end:])
+
+
+def decode(data: bytes, *, for_replay: bool = False) -> Iterator[Event]:
+    """The events in a batch's `data`, in order. Those from READ on are only `for_replay`."""
+    shift, ticks, numbers, text = unpack(data)
     flag, first_hidden = 1 << (shift - 1), len(Kind) if for_replay else Kind.READ
-    codes_at = _HEADER.size + ticks * _TICK.size
-    codes = struct.unpack_from(f"<{count}i", data, codes_at)
-    details = iter(json.loads(data[codes_at + 4 * count :]))
+    codes = struct.unpack(f"<{len(numbers) // 4}i", numbers)
+    details = iter(json.loads(text))
     begin = 0
-    for end, time, stamp in _TICK.iter_unpack(data[_HEADER.size : codes_at]):
+    for end, time, stamp in _TICK.iter_unpack(ticks):
         for code in codes[begin:end]:
             number = code % flag
             detail = next(details, ()) if Kind.FAILED <= number <= Kind.READ else None

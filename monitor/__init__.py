@@ -1,1 +1,1 @@
-"""The web page for live and recorded runs."""
+"""The web page for live runs, records and missions, and the process that serves it."""

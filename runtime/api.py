@@ -12,6 +12,7 @@ before anything moves; whatever happens in a run is in its `Report`.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
     from sapwood.runtime.doctor import Finding
     from sapwood.runtime.hardware import Console
     from sapwood.runtime.session import Watcher
+    from sapwood.runtime.viewing import View
+    from sapwood.runtime.viewing_live import Monitor
     from sapwood.trees.signature import SkillDefinition
 
 __all__ = [
@@ -48,6 +51,7 @@ __all__ = [
     "show",
     "sim",
     "skills",
+    "view",
 ]
 
 TIME_LIMIT = 1800.0
@@ -86,6 +90,7 @@ def sim(
     report: PathLike | None = None,
     resume: PathLike | None = None,
     ray: str | None = None,
+    monitor: Monitor | None = None,
 ) -> Report:
     """Simulate a mission, with the seeds from `seed` on. It never touches hardware.
 
@@ -95,13 +100,21 @@ def sim(
 
     `sweep` runs the seeds for each combination of those parameters' values. A batch leaves an HTML
     page, at `report` or in `out`, and a journal that `resume` takes. `ray` is a cluster's address.
+    A `monitor` shows one trial in a web page, which can also hold, step and stop it.
     """
     from sapwood.runtime.batch import on_cluster
     from sapwood.runtime.sweeps import Batch
     from sapwood.runtime.trials import Trials
 
+    watchers = [*watchers, monitor] if monitor else watchers
     asked = Trials(mission, cell, scene, params or {}, Path(out), video, time_limit, watchers)
-    with on_cluster(ray):
+    with ExitStack() as stack:
+        if monitor and (trials != 1 or sweep or resume):
+            advice = "Run the batch without it, and open a record with `sapwood view`."
+            raise bad_option("--view", "the monitor follows one trial", advice)
+        if monitor:
+            stack.enter_context(monitor.showing(asked.mission, simulated=True))
+        stack.enter_context(on_cluster(ray))
         return Batch(asked, seed, trials, sweep or {}).run(jobs, report, resume, on_trial)
 
 
@@ -114,17 +127,43 @@ def run(
     yes: bool = False,
     console: Console | None = None,
     watchers: Sequence[Watcher] = (),
+    monitor: Monitor | None = None,
 ) -> Report:
     """Run a mission on hardware. It never simulates.
 
     The operator is at the terminal, unless a `console` stands in for it. `yes` skips the
-    terminal's confirmation, never a mission's prompts.
+    terminal's confirmation, never a mission's prompts. A `monitor` adds a web page.
     """
     checked = check_mission(mission, cell, None, params, simulated=False)
     from sapwood.runtime.hardware import run_on_hardware
     from sapwood.runtime.terminal import Terminal
 
-    return Report((run_on_hardware(checked, Path(out), console or Terminal(yes), watchers),))
+    watchers = [*watchers, monitor] if monitor else watchers
+    with monitor.showing(checked, simulated=False) if monitor else ExitStack():
+        return Report((run_on_hardware(checked, Path(out), console or Terminal(yes), watchers),))
+
+
+def view(
+    path: PathLike,
+    *,
+    cell: PathLike | None = None,
+    scene: PathLike | None = None,
+    params: Mapping[str, object] | None = None,
+    host: str | None = None,
+    port: int = 0,
+) -> View:
+    """Serve a record, or a mission that is checked at each save, at the result's `url`.
+
+    Close it, or use it in a `with`. It listens on loopback unless a `host` is given.
+    """
+    from sapwood.runtime.viewing import MissionView, RecordView, is_record
+
+    if not is_record(path):
+        return MissionView(path, cell, scene, params or {}, host, port)
+    if cell or scene or params:
+        cause = "a record has its own cell, scene and parameters"
+        raise bad_option(str(path), cause, "Leave out --cell, --scene and --set.")
+    return RecordView(path, host, port)
 
 
 def doctor(cell: PathLike) -> list[Finding]:

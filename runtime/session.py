@@ -83,6 +83,7 @@ class Session:
         self.attended = False
         """Whether someone at the monitor can acknowledge a hold and answer a prompt."""
         self.rig = rig
+        self.recorder = recorder
         self._recording = Recording(recorder, self.engine, rig, scenery)
         self._scope = _DeviceScope(rig.resources, clock)
         self._pause_asked = self._acknowledged = self._stop_asked = self._made_safe = False
@@ -183,7 +184,7 @@ class Session:
             wall_time=round(time.perf_counter() - self._began, 3),
             metrics=self.context.metrics,
             log=self._recording.log(),
-            record=self._recording.recorder.path,
+            record=self.recorder.path,
             warnings=[
                 *(f"skipped {step}" for step in result.skipped),
                 *(f"while stopping: {fault}" for fault in further),

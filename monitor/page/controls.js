@@ -1,0 +1,134 @@
+// The header's state and the operator's buttons, and the notices under them.
+
+import { command } from "./connection.js";
+import { byId, fileName, make, redraw, setText } from "./dom.js";
+import { goLive } from "./player.js";
+import { showSource } from "./source.js";
+import { change, state, visit, watch } from "./state.js";
+
+const OUTCOMES = { success: "Succeeded", failure: "Failed", error: "Error", stopped: "Stopped" };
+const PHASES = { preparing: "Not started", ready: "Ready", running: "Running", ended: "Ended" };
+
+/** The hold that is drawn. A click is for that one, even if a newer has just arrived. */
+let request = 0;
+
+/** For what sets a robot moving. A double click or a held key must not count for the next hold. */
+function once(action) {
+  return (event) => {
+    event.currentTarget.blur();
+    if (event.detail > 1) return;
+    action();
+    goLive();
+  };
+}
+
+byId("start").onclick = once(() => command("start"));
+byId("continue").onclick = once(() => command("continue", { request }));
+byId("step").onclick = once(() => command("step", { request }));
+byId("pause").onclick = () => command("pause");
+byId("stop").onclick = () => command("stop");
+byId("pace").onchange = ({ target }) => command("speed", { speed: Number(target.value) });
+
+function headline() {
+  const { run, frame, mission, connected } = state;
+  const result = frame?.result;
+  if (result?.outcome === "success" && result.goal_met === false) return ["failed", "Goal not met"];
+  if (result) return [result.outcome, OUTCOMES[result.outcome]];
+  if (connected === false) return ["failed", "Not connected"];
+  if (run?.hold) return ["held", "Held"];
+  if (run?.prompt) return ["held", "Waiting for an answer"];
+  if (run) return [run.phase === "running" ? "running" : "idle", PHASES[run.phase]];
+  if (mission.recorded) return ["idle", frame?.damage ? "Unfinished" : "Opening"];
+  const count = mission.problems.length;
+  return count ? ["failed", `${count} problem${count > 1 ? "s" : ""}`] : ["succeeded", "No problems"];
+}
+
+function drawHeader() {
+  const { run, mission, frame, connected } = state;
+  const [tone, words] = headline();
+  setText(byId("name"), mission.name);
+  setText(byId("kind"), frame?.kind ?? (run ? (run.simulated ? "Simulation" : "Hardware") : ""));
+  setText(byId("state"), words);
+  byId("state").className = `pill ${tone}`;
+  const title = `${words} · ${mission.name} · Sapwood`;
+  if (document.title !== title) document.title = title;
+  byId("controls").hidden = !run || run.phase === "ended";
+  if (!run) return;
+  request = run.request;
+  const ready = run.phase === "ready";
+  const held = connected && Boolean(run.hold) && !run.resuming;
+  Object.assign(byId("start"), { hidden: !ready, disabled: !connected });
+  Object.assign(byId("continue"), { hidden: ready, disabled: !held });
+  byId("step").disabled = !held && !(connected && ready);
+  byId("pause").disabled = !connected || run.phase !== "running" || held;
+  byId("stop").disabled = !connected;
+  byId("pace").hidden = !run.simulated;
+  if (document.activeElement !== byId("pace")) byId("pace").value = run.speed;
+}
+
+function notice(tone, title, text, ...more) {
+  return make(`div.notice.${tone}`, {}, make("strong", {}, title), make("span", {}, text), ...more);
+}
+
+function promptNotice({ number, question, choices }) {
+  const answer = (text) => command("answer", { prompt: number, text });
+  const field = make("input", { ariaLabel: "Answer", maxLength: 10000 });
+  field.onkeydown = (event) => event.key === "Enter" && !event.repeat && answer(field.value);
+  const buttons = choices.map((choice) => make("button", { onclick: once(() => answer(choice)) }, choice));
+  const free = [field, make("button", { onclick: once(() => answer(field.value)) }, "Answer")];
+  return notice("held", "Question", question, ...(choices.length ? buttons : free));
+}
+
+function runNotices({ phase, simulated, hold, at, refusal, prompt }) {
+  const node = state.nodes.get(at);
+  const where = node && hold?.startsWith("before") && `before ${node.label} (${fileName(node.file)}:${node.line})`;
+  const advice = "Click beside a node to set a breakpoint, then";
+  return [
+    phase === "ready" && notice("running", "Ready", `${advice} press Start.`),
+    phase === "preparing" && !simulated && notice("running", "Not started", `${advice} confirm at the terminal.`),
+    hold && notice("held", "Held", where || hold, refusal && make("strong", {}, refusal)),
+    prompt && !hold && promptNotice(prompt),
+  ];
+}
+
+function resultNotices({ outcome, reason, unmet = [], warnings = [] }, failure) {
+  const node = state.nodes.get(failure?.node);
+  const text = node ? `${node.label} (${fileName(node.file)}:${node.line}): ${failure.reason}` : reason;
+  const jump = node && make("button", { id: "jump", onclick: () => visit(failure) }, "Jump to the failure");
+  return [
+    outcome !== "success" && notice(outcome, OUTCOMES[outcome], text, jump),
+    unmet.length && notice("failed", "Goal not met", unmet.join("; ")),
+    ...warnings.map((warning) => notice("held", "Warning", warning)),
+  ];
+}
+
+function problemNotice(problem) {
+  const place = make("button.link", { onclick: () => showSource(problem) }, `${fileName(problem.file)}:${problem.line}`);
+  return notice("failed", place, problem.cause, make("span.quiet", {}, problem.suggestion));
+}
+
+function drawNotices() {
+  const { run, frame, mission, connected } = state;
+  const { result, failure } = frame ?? {};
+  const damage = run && !result ? run.fault : frame?.damage;
+  const lost = run && run.phase !== "ended" ? " These buttons do nothing now: use the terminal." : "";
+  const own = run && [run.phase, run.hold, run.at, run.refusal, run.prompt];
+  redraw(byId("notices"), [connected === false, own, result, failure, damage, mission.problems], () => [
+    connected === false && notice("failed", "Not connected", `The monitor has ended, or cannot be reached.${lost}`),
+    damage && notice("held", "Incomplete", damage),
+    ...(run ? runNotices(run) : []),
+    ...(result ? resultNotices(result, failure) : []),
+    ...mission.problems.map(problemNotice),
+    mission.problems.length && mission.nodes.length && notice("idle", "Note", "The tree is that of the last save without problems."),
+  ]);
+}
+
+let waitingAt = null;
+
+watch("connected mission run frame", () => {
+  drawHeader();
+  drawNotices();
+  const at = state.run?.at ?? null;
+  if (at !== waitingAt && at !== null && state.live) change({ chosen: at });
+  waitingAt = at;
+});

@@ -1,0 +1,116 @@
+"""Keeps one page's 3D view at the moment that the page shows. Only what has changed is sent."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+from viser import FrameHandle, ViserServer
+
+from sapwood.core.record_reader import BODY_POSES, Record
+from sapwood.core.sightings import Depth, Picture, Points, Poses, Surfaces
+from sapwood.monitor import drawing
+from sapwood.monitor.layers import CELL, layers
+
+BEARING = np.array([0.62, -0.62, 0.48])
+"""From what is looked at towards the first viewpoint."""
+NEAR = 1.5
+"""Metres from the robots within which things are kept in the first view."""
+
+
+class Stage:
+    """The scene's nodes are named by numbers, so nothing in a mission is a path or a label there."""
+
+    def __init__(self, server: ViserServer) -> None:
+        self._server, self._scene = server, server.scene
+        self._names: dict[object, str] = defaultdict(map("/{}".format, itertools.count()).__next__)
+        self._bodies: dict[str, FrameHandle] | None = None
+        self._groups: dict[tuple[str, str], FrameHandle] = {}
+        self._times: dict[object, float | None] = {}
+        server.gui.configure_theme(show_logo=False, show_share_button=False)
+
+    def show(self, record: Record, time: float, hidden: Collection[str]) -> None:
+        with self._server.atomic():
+            self._move_bodies(record, time, CELL not in hidden)
+            for layer, topics in layers(record).items():
+                for part, topic in topics.items():
+                    found = None if layer in hidden else record.latest(topic, time)
+                    if self._is_new((layer, part), found):
+                        self._redraw(record, layer, part, topics, found and found[0])
+        self._server.flush()
+
+    def _is_new(self, key: object, found: tuple[float, bytes] | None) -> bool:
+        before, self._times[key] = self._times.get(key), found and found[0]
+        return before != self._times[key]
+
+    def _move_bodies(self, record: Record, time: float, shown: bool) -> None:
+        first = next(record.messages(BODY_POSES), None) if self._bodies is None else None
+        if first:
+            self._add_bodies(record, first[0])
+        found = (record.latest(BODY_POSES, time) or first) if shown else None
+        if self._bodies is None or not self._is_new(CELL, found):
+            return
+        poses = record.body_poses(found[0]) if found else {}
+        for name, frame in self._bodies.items():
+            frame.visible = name in poses
+            if name in poses:
+                frame.position, frame.wxyz = poses[name].position, poses[name].quaternion
+
+    def _add_bodies(self, record: Record, time: float) -> None:
+        self._bodies, poses, points = {}, record.body_poses(time), {}
+        for name, surface in record.bodies().items():
+            path = self._names[name]
+            self._bodies[name] = self._scene.add_frame(path, show_axes=False, visible=False)
+            drawing.solid(self._scene, f"{path}/mesh", surface)
+            if name in poses:
+                points[name] = poses[name].apply(surface.vertices)
+        if not points:
+            return
+        everything = np.concatenate(list(points.values()))
+        floor = min(float(everything[:, 2].min()), 0.0) - 1e-3
+        lines: dict[str, Any] = {"cell_color": (190, 196, 204), "section_color": (170, 177, 187)}
+        self._scene.add_grid("/floor", 12, 12, fade_distance=9, position=(0, 0, floor), **lines)
+        small = [each for each in points.values() if np.ptp(each, axis=0).max() < NEAR / 2]
+        framed = np.concatenate(small) if small else everything
+        low, high = framed.min(axis=0), framed.max(axis=0)
+        eye = self._server.initial_camera
+        eye.fov, eye.look_at = 0.6, (low + high) / 2
+        eye.position = eye.look_at + BEARING * max(1.7 * np.linalg.norm(high - low), 1.0)
+
+    def _redraw(
+        self, record: Record, layer: str, part: str, topics: dict[str, str], time: float | None
+    ) -> None:
+        if old := self._groups.pop((layer, part), None):
+            old.remove()
+        if time is None or part in ("colour", "calibration"):
+            return
+
+        def seen(wanted: str) -> Any:
+            found = record.sighting(topics[wanted], time) if wanted in topics else None
+            return found and found[1]
+
+        scene, path = self._scene, self._names[layer, part]
+        self._groups[layer, part] = scene.add_frame(path, show_axes=False)
+        match seen(part):
+            case Points() as points:
+                drawing.cloud(scene, f"{path}/cloud", points)
+            case Surfaces(surfaces):
+                draw = drawing.solid if layer.startswith("scene/") else drawing.ghost
+                for number, surface in enumerate(surfaces.values()):
+                    draw(scene, f"{path}/{number}", surface)
+            case Poses(poses) if part == "transform":
+                if lens := seen("calibration"):
+                    drawing.camera(scene, f"{path}/camera", lens, poses[0])
+            case Poses(poses) if poses:
+                drawing.axes(scene, f"{path}/axes", poses)
+                if "grasp" in layer or part == "poses":
+                    drawing.jaws(scene, f"{path}/jaws", poses)
+            case Depth(metres):
+                lens, place, picture = seen("calibration"), seen("transform"), seen("colour")
+                if lens and place:
+                    rgb = picture.rgb if isinstance(picture, Picture) else None
+                    points = drawing.depth_points(metres, rgb, lens, place.poses[0])
+                    drawing.cloud(scene, f"{path}/cloud", points)
