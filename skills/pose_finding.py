@@ -12,7 +12,6 @@ from pydantic import Field
 
 from sapwood.core.geometry import Array
 from sapwood.perception.pose.estimate import PoseEstimate
-from sapwood.perception.pose.marker_specs import Marker
 from sapwood.perception.pose.source_specs import Sought
 from sapwood.perception.pose.target import TargetPose
 from sapwood.skills.api import (
@@ -42,7 +41,7 @@ LOOKOUT = (0.38, 0.62)
 ACROSS_A_ROOM = (math.radians(15), math.radians(50))
 OVER_A_TABLE = (math.radians(80), math.radians(45), math.radians(10))
 """How far below the horizon it looks, on a mobile base and without one."""
-OVERLAP = 0.15
+OVERLAP = 0.25
 """The share of an image's width that the next look covers again."""
 GLANCE_PERIOD = 0.3
 """Seconds between looks from one place."""
@@ -71,8 +70,7 @@ async def estimate_pose(
         image.intrinsics,
         image.world_from_camera.inverse(),
     )
-    if not last or int(image.stamp) != int(last.stamp):
-        publish(f"camera/{camera.name}", image)
+    publish(f"camera/{camera.name}", image)
     if base and camera.mounted_on is None:
         await _locate(base, image)
     found = None
@@ -122,7 +120,7 @@ async def search(
             except Failure:
                 continue
     where = "anywhere round it" if arm or turning else "in its view"
-    raise Failure(f"{camera.name} does not see {str(object)} {where}", code="not_found")
+    raise Failure(f"{camera.name} does not see {object!s} {where}", code="not_found")
 
 
 async def _views(

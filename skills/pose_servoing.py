@@ -52,6 +52,7 @@ SCAN_EVERY = 0.3
 ROBOT_PADDING = (0.05, 0.35)
 """Metres round the robot in which points are its own: for a camera on it, and for one that is
 not, whose view of it drifts."""
+ONE_DEGREE = math.radians(1)
 
 Positive = Annotated[Length, Field(gt=0)]
 
@@ -66,11 +67,11 @@ async def pbvs_approach(
     standoff: Positive = 0.3,
     tilt: Annotated[Angle, Field(ge=-1.2, le=1.2)] = TILT,
     side: Side | None = None,
-    distance: Positive | None = None,
+    to_grasp: bool = False,
     park: Pose | None = None,
     follow_for: Annotated[Duration, Field(ge=0)] = 0.0,
     within: Positive = 0.004,
-    angle: Annotated[Angle, Field(gt=0)] = math.radians(1),
+    angle: Annotated[Angle, Field(gt=0)] = ONE_DEGREE,
     max_age: Annotated[Duration, Field(gt=0)] = 0.8,
     trust_odometry: bool = False,
 ) -> TargetPose:
@@ -88,10 +89,10 @@ async def pbvs_approach(
         tilt: From how far above it faces an upright side.
         side: The side to face, by the target's axis that points out of it. The default is the
             easiest. A marker is faced from the front.
-        distance: About how far from the target the arm's base should end up, along the floor.
+        to_grasp: Stop the base near enough to grasp the target from above, if it can get there.
         park: Exactly where the base should end up. The frame is on the floor under the target,
             with x the way that the tool points.
-        follow_for: Keep following the target for at least this long.
+        follow_for: Once the tool has caught up with the target, follow it for at least this long.
         within: How near its place the tool must come.
         angle: And by what angle it may be turned.
         max_age: The robot brakes while the newest estimate is older than this.
@@ -101,9 +102,9 @@ async def pbvs_approach(
 
     track, name = TargetFilter(target.value), target.value.name
     camera = next((camera for camera in cameras if camera.name == track.latest.camera), None)
-    servo = VisualServo(arm, base, camera, Wish(standoff, tilt, side, distance, park))
+    servo = VisualServo(arm, base, camera, Wish(standoff, tilt, side, to_grasp, park))
     blind = None if trust_odometry or (camera and camera.mounted_on) else base
-    progress = Progress(servo, arm, blind, (within, angle), now() + follow_for)
+    progress = Progress(servo, arm, blind, (within, angle), follow_for)
     fresh_at = now()
     with closing(_keep_planning(servo, track, world, base, camera)) as planning:
         while True:

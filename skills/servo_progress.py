@@ -32,7 +32,7 @@ class Progress:
         arm: ArmView,
         watched: BaseView | None,
         tolerance: tuple[float, float],
-        not_before: float,
+        follow_for: float,
     ) -> None:
         """`watched` is a base whose place relative to the target is known only once it is seen."""
         if watched and not watched.markers_at(stamp()):
@@ -42,8 +42,8 @@ class Progress:
                 code="not_located",
             )
         self._servo, self._arm, self._watched = servo, arm, watched
-        self._tolerance, self._not_before = tolerance, not_before
-        self._settled_at = self._least = math.inf
+        self._tolerance, self._follow_for = tolerance, follow_for
+        self._settled_at = self._least = self._caught_up_at = math.inf
         self._moved = now(), arm.pose, arm.base_pose
         self._gained_at = now()
 
@@ -55,14 +55,16 @@ class Progress:
         there = near and servo.berthed and not self._unlocated
         self._settled_at = min(self._settled_at, stamp()) if there else math.inf
         left = servo.way_left + (distance + LEVER * angle if servo.goal else 100.0)
-        if left < self._least - GAIN or now() < self._not_before:
+        self._caught_up_at = min(self._caught_up_at, now()) if near else self._caught_up_at
+        following = self._caught_up_at <= now() < self._caught_up_at + self._follow_for
+        if left < self._least - GAIN or following:
             self._least, self._gained_at = left, now()
         if there or (now() - self._moved[0] > STILL_FOR and self._has_moved()):
             self._moved = now(), self._arm.pose, self._arm.base_pose
         if now() - self._moved[0] > STILL_FOR or now() - self._gained_at > GAIN_WITHIN:
             raise self._stall(track.latest.name, near)
         settled = track.stamp >= self._settled_at + SETTLED_FOR and track.agreed >= AGREED
-        return settled and now() >= self._not_before
+        return settled and not following
 
     @property
     def _unlocated(self) -> bool:

@@ -37,6 +37,9 @@ the tool's, and of facing the top."""
 LOYALTY = 0.6
 """What it is worth to keep the last plan's side, and its berth."""
 MOST_TRIED = 400
+GRASPING, HEADROOM, NO_GRASP = 0.65, 0.1, 10.0
+"""To grasp: the best distance in lengths of the arm, the metres above the target that the tool
+should reach, and the cost of a berth from which it cannot."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -46,7 +49,7 @@ class Wish:
     standoff: float
     tilt: float
     side: Side | None = None
-    distance: float | None = None
+    to_grasp: bool = False
     park: Pose | None = None
 
 
@@ -66,6 +69,7 @@ class Berthing:
     ) -> None:
         self._body, self._model, self._q, self._wish, self._target = body, model, q, wish, target
         self._centre, self._place = target.apply(corners.mean(axis=0)), q[body.wheels]
+        self._top = float(target.apply(corners)[:, 2].max())
         self._floors = model.floors(q, body.stops(model))
         found = stances(target.rotation, corners, wish.standoff, wish.tilt, wish.side)
         self._stances = [stance for stance in found if stance.depth + FINGERS <= wish.standoff]
@@ -106,11 +110,13 @@ class Berthing:
         body, wish, here = self._body, self._wish, self._place
         if wish.park and not far:
             for cost, stance in self._sides(self._bearing(here), last):
-                berth = self._parked(stance, wish.park, last)
+                berth = self._parked(stance, wish.park)
                 if math.isfinite(travel := self._travel(floor, berth)):
                     yield cost + travel, berth, stance
             return
-        best = wish.distance or 0.7 * body.span + wish.standoff * math.cos(wish.tilt)
+        best = 0.7 * body.span + wish.standoff * math.cos(wish.tilt)
+        best = GRASPING * body.span if wish.to_grasp else best
+        grasping = self._grasping_range() if wish.to_grasp and not far else math.inf
         best = NEARER if far else best + body.foot[0]
         steps = np.array([0.0, 0.3]) if far else np.arange(-0.5, 0.55, 0.05)
         kept = last.route if last and last.stance else None
@@ -122,13 +128,26 @@ class Berthing:
             for step in steps:
                 berth = np.append(self._centre[:2] - (best + step) * direction, heading)
                 cost = self._travel(floor, berth) + STRETCH * abs(step) - LOYALTY / 2 * bool(loyal)
+                cost += NO_GRASP * (best + step > grasping)
                 yield from ((cost + more, berth, s) for more, s in sides if math.isfinite(cost))
         if not far:
-            cost = STRETCH * abs(math.dist(here[:2], self._centre[:2]) - best)
+            distance = math.dist(here[:2], self._centre[:2])
+            cost = STRETCH * abs(distance - best) + NO_GRASP * (distance > grasping + 0.03)
             cost -= 2 * LOYALTY * bool(kept and kept.arrived)
             turn = math.remainder(self._bearing(here) - here[2], math.tau)
             for more, stance in self._sides(self._bearing(here), last):
                 yield cost + more + ASIDE * turn**2, here, stance
+
+    def _grasping_range(self) -> float:
+        """The farthest from the base's centre that the tool can come down on the target."""
+        body, limb = self._body, self._body.limb
+        ranges = body.foot[0] + body.span * np.arange(0.2, 1.2, 0.02)
+        goals = np.empty((len(ranges), 3, 4))
+        goals[:, :, :3] = body.rotation(np.array([0, 0, -1.0]), np.array([1.0, 0, 0]))
+        goals[:, 0, 3], goals[:, 1:, 3] = ranges, (0.0, self._top + HEADROOM)
+        seeds = np.tile(limb.home, (len(ranges), 1))
+        errors = ik.solutions(limb, body.skeleton.home, goals, seeds, JOINT_INSET)[1]
+        return float(ranges[errors < POSE_TOLERANCE].max(initial=0.0)) - 0.05
 
     def _sides(self, heading: float, last: Plan | None) -> list[tuple[float, Stance]]:
         """For each side, its cost and the roll that keeps the hand upright."""
@@ -166,7 +185,7 @@ class Berthing:
         self._refusal = self._refusal or refusal
         return False
 
-    def _parked(self, stance: Stance, park: Pose, last: Plan | None) -> Array:
+    def _parked(self, stance: Stance, park: Pose) -> Array:
         x, y, z = self._pointing(stance)
         heading = math.atan2(y, x) if z > -0.94 else self._target.rpy[2]
         pose = level_pose(np.array([*self._centre[:2], heading])) @ park

@@ -29,15 +29,18 @@ class Body:
         """The manipulability of an arm of this size in a good posture."""
         home = limb.pose_at(skeleton.home)
         x, y, _ = home.position - self.foot
-        self.ahead = math.atan2(y, x)
-        """The direction from the arm's base to its tool, at home."""
         axes = np.array([(1.0, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
-        upwards = (math.cos(self.ahead), math.sin(self.ahead), 1)
+        upwards = (x, y, math.hypot(x, y))
         self.up: Array = axes[(axes @ home.rotation.T @ upwards).argmax()]
         """The tool's axis that points up when it is raised from home to look ahead."""
 
     def foot_at(self, q: Array) -> Array:
         return self.skeleton.site_pose(f"{self.limb.name}/base", q).position
+
+    def rotation(self, pointing: Array, up: Array) -> Array:
+        """The tool's, from two unit vectors at right angles."""
+        (a, b, _), left = self.up.tolist(), cross(pointing, up)
+        return np.array([a * up - b * left, b * up + a * left, pointing]).T
 
     def dexterity(self, jacobian: Array) -> float:
         """About 1 in a good posture, and 0 at a singularity."""
@@ -52,6 +55,12 @@ class Body:
         stops[own[a] & own[b]] = OWN_STOP
         stops[~model.levers[self.chain].any(axis=0)] = -np.inf
         return stops
+
+
+def cross(first: Array, second: Array) -> Array:
+    """Many times as quick as numpy's, for one pair."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
 
 
 def level_pose(place: Array) -> Pose:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec, rotvec_from_rotation
-from sapwood.drivers.motion.pbvs.body import Body
+from sapwood.drivers.motion.pbvs.body import Body, cross
 
 GAIN = 2.5
 """In 1/s."""
@@ -49,7 +49,7 @@ def tool_twist(
     if aim.goal and reaching > 0:
         offset = aim.goal.position - aim.centre
         place = reaching * (aim.centre + _orbit(tool.position - aim.centre, offset))
-        velocity, spin = reaching * (aim.velocity + _cross(aim.spin, offset)), reaching * aim.spin
+        velocity, spin = reaching * (aim.velocity + cross(aim.spin, offset)), reaching * aim.spin
         up = reaching * _turn(aim.goal.rotation[:, 2], z) @ (aim.goal.rotation @ body.up)
     if reaching < 1:
         x, y, _ = (gaze - foot).tolist()
@@ -61,10 +61,9 @@ def tool_twist(
     velocity = velocity + _limited(GAIN * (place - tool.position), limb.tool_speed)
     up = up - (up @ z) * z
     up /= math.sqrt(up @ up) + 1e-12
-    (a, b, _), left = body.up.tolist(), _cross(z, up)
-    wanted = np.array([a * up - b * left, b * up + a * left, z]).T
+    wanted = body.rotation(z, up)
     turn = _limited(GAIN * rotvec_from_rotation(wanted @ tool.rotation.T), limb.tool_turn_rate)
-    sweep = _cross(z, aim.velocity - velocity) / max(distance, 0.1)
+    sweep = cross(z, aim.velocity - velocity) / max(distance, 0.1)
     return np.concatenate([velocity, turn + sweep + (spin @ z) * z])
 
 
@@ -73,22 +72,16 @@ def _orbit(now: Array, goal: Array) -> Array:
     angle = math.acos(max(-1.0, min(1.0, now @ goal / math.sqrt((now @ now) * (goal @ goal)))))
     if angle <= MOST_ORBIT:
         return goal
-    axis = _cross(goal, now)
+    axis = cross(goal, now)
     return rotation_from_rotvec(axis * (angle - MOST_ORBIT) / (math.hypot(*axis) + 1e-12)) @ goal
 
 
 def _turn(start: Array, end: Array) -> Array:
     """The least rotation from one direction to another."""
-    axis = _cross(start, end)
+    axis = cross(start, end)
     sine = math.sqrt(axis @ axis)
     return rotation_from_rotvec(axis * (math.atan2(sine, start @ end) / (sine + 1e-12)))
 
 
 def _limited(vector: Array, limit: float) -> Array:
     return vector / max(1.0, math.sqrt(vector @ vector) / (SPEED_SHARE * limit))
-
-
-def _cross(first: Array, second: Array) -> Array:
-    """Twenty times as quick as numpy's, for one pair."""
-    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
-    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
