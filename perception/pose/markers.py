@@ -43,7 +43,7 @@ class MarkerSource:
         self._marker, self._cells = marker, pattern(marker)
         self._box = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 0))]) * marker.size
 
-    def detect(self, colour: Image, lens: Intrinsics) -> list[PoseEstimate]:
+    def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
         return sorted(self._find(colour, lens, None), key=lambda found: -found.score)
 
     def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:

@@ -1,5 +1,6 @@
 """One interface for whatever finds an object in a colour image."""
 
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -22,15 +23,25 @@ class PoseSource(Protocol):
     def mesh(self) -> Mesh | None:
         """The object, in its own frame. A marker has none."""
 
-    def detect(self, colour: Image, lens: Intrinsics) -> list[PoseEstimate]:
-        """Every instance in the image, best first."""
+    def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
+        """Every instance in the image, best first.
+
+        With `far` a model takes longer, and also finds what spans under a tenth of the image.
+        """
 
     def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:
         """The instance that is about where `guess` has it, or None if it is lost."""
 
 
-def open_source(wanted: Marker) -> PoseSource:
-    """The source for a marker."""
-    from sapwood.perception.pose.markers import MarkerSource
+def open_source(sought: Marker | str | Path) -> PoseSource:
+    """For a marker, a shipped model's name or a model's file. A model is loaded once.
 
-    return MarkerSource(wanted)
+    Raises ValueError with a cause and a suggestion.
+    """
+    if isinstance(sought, Marker):
+        from sapwood.perception.pose.markers import MarkerSource
+
+        return MarkerSource(sought)
+    from sapwood.perception.pose.learned import load_source
+
+    return load_source(sought)

@@ -1,0 +1,162 @@
+"""`sapwood locate` and `sapwood eval pose`."""
+
+import importlib.util
+import json
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from sapwood.cli.options import Jobs, Json
+from sapwood.runtime.checked import bad_option
+
+if TYPE_CHECKING:
+    from sapwood.perception.pose.marker_specs import Marker
+    from sapwood.training.pose.evaluation import Accuracy
+
+MODEL_HELP = "A shipped pose model, or a file that `sapwood train pose` made."
+PICTURES = (".png", ".jpg", ".jpeg")
+
+
+def locate(
+    photograph: Annotated[Path, Argument(metavar="PHOTO", help="A JPEG or PNG file of any size.")],
+    intrinsics: Annotated[str, Option(metavar="FX,FY,CX,CY", help="In the photograph's pixels.")],
+    model: Annotated[str | None, Option("--model", metavar="MODEL", help=MODEL_HELP)] = None,
+    marker: Annotated[
+        str | None, Option(metavar="ID,SIZE[,FAMILY]", help="A marker instead, as in 3,80mm.")
+    ] = None,
+    distortion: Annotated[str, Option(metavar="K1,K2,P1,P2,K3", help="As OpenCV has it.")] = "",
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The picture. The default is ./PHOTO.pose.jpg.")
+    ] = None,
+    as_json: Json = False,
+) -> int:
+    """Find an object or a marker in a photograph, and draw its pose. Exits 1 if there is none."""
+    if (model is None) == (marker is None):
+        advice = "Write --model drill.safetensors, or --marker 3,80mm."
+        raise bad_option("locate", "give exactly one of --model and --marker", advice)
+    out = out or Path(f"{photograph.stem}.pose.jpg")
+    if out.suffix.lower() not in PICTURES or (
+        out.exists() and photograph.exists() and out.samefile(photograph)
+    ):
+        cause = "the picture needs a .png or .jpg file other than the photograph"
+        raise bad_option(f"--out {out}", cause, "Write it like --out found.png.")
+    lens, bends = _numbers("--intrinsics", intrinsics), _numbers("--distortion", distortion)
+    sought = _marker(marker) if marker is not None else _learned("locate", model or "")
+    from PIL import Image
+
+    from sapwood.perception.pose import photographs
+
+    with _as_bad_input(f"locate {photograph}"):
+        located = photographs.locate(sought, photograph, lens, bends)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(located.picture).save(out, quality=92)
+    if as_json:
+        found = [
+            {"score": one.score, "camera_from_object": one.pose.matrix.tolist()}
+            for one in located.estimates
+        ]
+        print(json.dumps({"estimates": found, "picture": str(out)}))
+    else:
+        lines = [f"score {one.score:.2f}  {one.pose}" for one in located.estimates]
+        print("\n".join(lines) or f"{sought} was not found.", f"Wrote {out}.", sep="\n")
+    return 0 if located.estimates else 1
+
+
+def evaluate_pose(
+    model: Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)] = "carton",
+    mesh: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw this, and not the model's copy of it.")
+    ] = None,
+    clutter: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="A mesh to strew about too. Repeatable.")
+    ] = None,
+    scale: Annotated[float, Option(min=1e-9, help="Metres in one unit of those meshes.")] = 1.0,
+    images: Annotated[
+        int, Option(min=1, max=10_000, metavar="N", help="With the object, and as many without.")
+    ] = 100,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the images.")] = 0,
+    jobs: Jobs = None,
+    as_json: Json = False,
+) -> int:
+    """Measure a pose model on images from MuJoCo's OpenGL renderer."""
+    if jobs is not None and jobs < 1:
+        advice = "Leave it out for all cores."
+        raise bad_option(f"--jobs {jobs}", "--jobs must be 1 or more", advice)
+    _learned("eval pose", model)
+    from sapwood.cli.training import stages
+    from sapwood.training.pose.evaluation import WITHIN, evaluate
+
+    with _as_bad_input(f"eval pose {model}"), stages() as show:
+        result = evaluate(
+            model,
+            mesh=mesh,
+            clutter=clutter or (),
+            scale=scale,
+            images=images,
+            seed=seed,
+            jobs=jobs,
+            progress=lambda done, total: show("images", done, total, ""),
+        )
+    if as_json:
+        print(json.dumps(result.to_json()))
+        return 0
+    print(f"{'':32}{f'within {1000 * WITHIN:g} mm':>14}{'median':>11}")
+    print(_row("refined", result.refined, images))
+    print(_row("refined, and its print right too", result.strict, images))
+    print(_row("belief maps alone", result.beliefs, images))
+    print(f"Not found in {result.missed} of {images} images.")
+    print(f"Found falsely in {result.false_detections} of {images} images without it.")
+    return 0
+
+
+def _row(name: str, accuracy: "Accuracy", images: int) -> str:
+    median = f"{1000 * accuracy.median:.1f} mm" if math.isfinite(accuracy.median) else "missed"
+    return f"{name:32}{f'{accuracy.right} of {images}':>14}{median:>11}"
+
+
+def _learned(command: str, model: str) -> str:
+    if importlib.util.find_spec("torch") is None:
+        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
+        raise bad_option(command, "a pose model needs the extra 'learned'", advice)
+    return model
+
+
+def _numbers(option: str, text: str) -> list[float]:
+    try:
+        return [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        advice = "Write numbers with commas between them."
+        raise bad_option(f"{option} {text}", f"{option} is not a list of numbers", advice) from None
+
+
+def _marker(text: str) -> "Marker":
+    from pydantic import ValidationError
+
+    from sapwood.perception.pose.marker_specs import Marker
+
+    words, typed = [word.strip() for word in text.split(",")], f"--marker {text}"
+    advice = "Write it like --marker 3,80mm or --marker 3,80mm,aruco_4x4."
+    if len(words) not in (2, 3) or not words[0].isdecimal():
+        raise bad_option(typed, "a marker is an id and a size", advice)
+    try:
+        return Marker.model_validate(
+            dict(zip(("id", "size", "family"), (int(words[0]), *words[1:]), strict=False))
+        )
+    except ValidationError as error:
+        cause, _, better = error.errors()[0]["msg"].removeprefix("Value error, ").partition("\n")
+        raise bad_option(typed, cause, better or advice) from None
+
+
+@contextmanager
+def _as_bad_input(typed: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        cause, _, advice = str(error).partition("\n")
+        if not advice:
+            raise
+        raise bad_option(typed, cause, advice) from error

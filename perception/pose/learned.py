@@ -1,0 +1,163 @@
+"""A trained model as a pose source: the networks propose, and the mesh is fitted and judged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.mesh import Mesh
+from sapwood.perception.pose.crops import FILL, SIDE, Crop
+from sapwood.perception.pose.estimate import TRUSTED, PoseEstimate
+from sapwood.perception.pose.model import Candidate, Look, PoseModel, load_model
+from sapwood.perception.pose.refinement import Fit, Refiner, Step
+from sapwood.perception.pose.search import Search
+from sapwood.perception.pose.sources import Image
+from sapwood.perception.pose.views import Gallery
+from sapwood.perception.pose.windows import Window
+from sapwood.perception.rasteriser import Stage, looking_at
+from sapwood.perception.scan import Intrinsics
+
+ABSENT = 0.05
+"""The network's belief that a crop holds the object, below which it is not fitted."""
+CLEAR = 0.5
+"""The agreement of a rough fit that needs no wider search."""
+HOPELESS = 0.25
+"""The agreement of a rough fit that is not worth finishing."""
+RIVAL = 0.6
+"""Once an instance is found, a candidate needs this share of its belief to be looked at."""
+PATIENCE = (5, 1)
+"""How many false candidates are looked at: before an instance is found, and after the last."""
+SECOND_CHANCES = 2
+"""Candidates that get the wider search, if none is clear."""
+SUGGESTIONS = 14
+TRACKING = (Step(0, 5, 0.8, 0.15), Step(0, 3, 0.6, 0.15), Step(1, 3, 0.5, 0.15))
+POLISH = (Step(2, 3, 0.45, 0.1),)
+STEADY = 0.55
+"""The agreement at which tracking needs no help from the network."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Lead:
+    """A place where the object may be."""
+
+    crop: Crop
+    look: Look
+    window: Window
+    fits: list[Fit]
+
+    @property
+    def agreement(self) -> float:
+        return self.fits[0].evidence.agreement if self.fits else 0.0
+
+
+class LearnedSource:
+    def __init__(self, model: PoseModel) -> None:
+        self.model, self._subject = model, model.subject
+        self._refiner = refiner = Refiner(model.subject)
+        self._search = Search(model.subject, refiner)
+        self._gallery = Gallery(refiner.sketchers[0].stage, refiner.centre, refiner.radius)
+
+    @property
+    def mesh(self) -> Mesh:
+        return self._subject.mesh
+
+    def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
+        found: list[PoseEstimate] = []
+        doubtful: list[_Lead] = []
+        least, misses = 0.0, 0
+        for candidate in self.model.detect(colour, lens, far):
+            if candidate.score < least or misses >= PATIENCE[bool(found)]:
+                break
+            if self._is_among(self._place(Crop.of_box(candidate.box, lens)), found, 0.35):
+                continue
+            lead = self._follow(colour, lens, candidate)
+            if lead and lead.agreement >= CLEAR and self._add(lead, found):
+                least, misses = least or RIVAL * candidate.score, 0
+            else:
+                misses += 1
+                doubtful += [lead] if lead else []
+        doubtful.sort(key=lambda lead: -lead.agreement)
+        for lead in doubtful[:SECOND_CHANCES]:
+            if not found or lead.agreement >= HOPELESS:
+                self._add(self._widen(colour, lens, lead), found)
+        return sorted(found, key=lambda estimate: -estimate.score)
+
+    def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:
+        refiner = self._refiner
+        centre = guess.apply(refiner.centre)
+        window = Window(colour, lens, centre, refiner.radius)
+        if not centre[2] > 0 or window.empty:
+            return None
+        fits = [refiner.refine(window, guess, TRACKING + POLISH)]
+        if not fits[0] or fits[0].evidence.agreement < STEADY:
+            hypotheses = self.model.look(colour, lens, guess).hypotheses
+            starts = [fits[0].pose if fits[0] else guess, *(one.pose for one in hypotheses)]
+            fits += [refiner.refine(window, s, TRACKING[1:] + POLISH) for s in starts]
+        best = max(filter(None, fits), key=lambda fit: fit.evidence.merit, default=None)
+        estimate = best and self._estimate(best)
+        return estimate.nearest_to(guess) if estimate else None
+
+    def _follow(self, colour: Image, lens: Intrinsics, candidate: Candidate) -> _Lead | None:
+        look, crop = self.model.look(colour, lens, candidate.box), Crop.of_box(candidate.box, lens)
+        window = Window(colour, lens, self._place(crop), self._refiner.radius, look)
+        if look.presence < ABSENT or window.empty:
+            return None
+        fits = self._search.rough(window, [hypothesis.pose for hypothesis in look.hypotheses])
+        return _Lead(crop, look, window, fits)
+
+    def _widen(self, colour: Image, lens: Intrinsics, lead: _Lead) -> _Lead:
+        """With the gallery's poses too, and the network's from a crop that is better placed."""
+        starts = self._gallery.suggest(colour, lens, lead.crop, lead.look, SUGGESTIONS)
+        for pose in [*(fit.pose for fit in lead.fits[:1]), *starts[:1]]:
+            starts += [one.pose for one in self.model.look(colour, lens, pose).hypotheses]
+        fits = self._search.rough(lead.window, [*(fit.pose for fit in lead.fits), *starts])
+        return _Lead(lead.crop, lead.look, lead.window, fits)
+
+    def _add(self, lead: _Lead, found: list[PoseEstimate]) -> bool:
+        """Finish the fit, and keep it if it holds and is new."""
+        if lead.agreement < HOPELESS:
+            return False
+        fits = self._search.finish(lead.window, lead.fits)
+        estimate = self._estimate(fits[0]) if fits else None
+        if not estimate or self._is_among(estimate.centre, found, 0.35):
+            return False
+        found.append(estimate)
+        return True
+
+    def _estimate(self, fit: Fit) -> PoseEstimate | None:
+        subject, score = self._subject, fit.evidence.score
+        if score < TRUSTED:
+            return None
+        return PoseEstimate(fit.pose, score, subject.corners, subject.look_symmetries)
+
+    def _place(self, crop: Crop) -> Array:
+        """Where the object's centre is, if it fills the crop."""
+        return crop.camera_from_crop[:, 2] * 2 * self._refiner.radius * crop.focal / (FILL * SIDE)
+
+    def _is_among(self, centre: Array, found: Sequence[PoseEstimate], share: float) -> bool:
+        """Whether it lies on the line of sight to one of them."""
+        ray = centre / np.linalg.norm(centre)
+        reach = share * self._refiner.radius
+        return any(np.linalg.norm(np.cross(ray, one.centre)) < reach for one in found)
+
+
+def load_source(name: str | Path = "carton") -> LearnedSource:
+    """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
+    return _source(load_model(name))
+
+
+def warm_up() -> None:
+    """Compile the kernels and load the shipped model, so that no tick waits for either."""
+    source, lens = load_source(), Intrinsics(160, 120, 150.0, 150.0, 79.5, 59.5)
+    eye = looking_at((0.3, -0.3, 0.3), source.model.subject.centre)
+    colour = Stage([source.mesh]).render([Pose()], lens, eye).colour
+    source.detect(colour, lens)
+    source.track(colour, lens, eye.inverse())
+
+
+@lru_cache(maxsize=8)
+def _source(model: PoseModel) -> LearnedSource:
+    return LearnedSource(model)
