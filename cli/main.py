@@ -27,6 +27,7 @@ COMMANDS = {
     "schema": "authoring.schema",
     "doctor": "setting_up.doctor",
     "calibrate": "setting_up.calibrate",
+    "locate": "pose.locate",
     "teach": "setting_up.teach",
     "teach demo": "warp.teach_demo",
     "teach goal": "shape_servoing.teach_goal",
@@ -39,6 +40,7 @@ COMMANDS = {
     "eval warp": "warp.evaluate_warp",
     "eval deformer": "shape_servoing.evaluate_deformer",
     "eval surgery": "surgery.evaluate_surgery",
+    "eval pose": "pose.evaluate_pose",
     "eval affordance": "affordance.evaluate_affordance",
 }
 """Where in this package each command or group is. Two words name a command in a group above it."""
