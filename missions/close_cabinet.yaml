@@ -1,0 +1,14 @@
+description: Find the doors, drawers and lids that stand open, and push them shut.
+cell: cells/franka_stereo.yaml
+scene: scenes/ajar_cabinet.yaml
+include: [library/furniture.yaml]
+
+params:
+  within: {type: any, default: null, description: "Which part: a region of the cell, or {box, pose}."}
+  model: {type: text, default: compact, description: The affordance model.}
+  pictures: {type: text, default: null, description: A folder for pictures of the affordance maps.}
+
+tree:
+  - close_parts: {within: =within, model: =model, pictures: =pictures}
+    as: closed
+  - metric: {closed: =closed}

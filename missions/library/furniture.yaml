@@ -1,0 +1,106 @@
+description: Subtrees that open and close doors, drawers and lids which were never seen before.
+
+trees:
+  open_part:                 # open one door, drawer or lid; a retry goes to the next-best spot
+    params: &choices
+      within: {type: any, default: null}       # a region of the cell, or {box, pose}
+      model: {type: text, default: compact}
+      pictures: {type: text, default: null}    # a folder for the affordance maps
+    tree:
+      - {fail: the gripper already holds something, code: already_holding, if: gripper.holding}
+      - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures}
+        as: spot
+      - set: {tried: [], slippery: false}
+      - sequence:
+          - look_closely: {spot: =spot, model: =model, pictures: =pictures}
+            as: handle
+          - pull_open: {at: =handle, loosen: =not slippery}
+            as: part
+            finally: {open_gripper: , if: gripper.holding}
+          - far_scan: {view: =spot.view, towards: =within}
+            as: after
+          - confirm_open: {part: =part, scan: =after}
+        retry: 2
+        recover:
+          - log: "{failure.reason}"
+          - set: {tried: "=tried + [spot.point]", slippery: "=slippery or failure.code == 'slipped'"}
+          - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures,
+                        views: "=[spot.view]", avoid: =tried}
+            as: spot
+    result: =part
+
+  close_parts:               # push shut whatever is seen to stand open, and give how many there were
+    params: *choices
+    tree:
+      - set: {closed: 0}
+      - find_spot: {action: push, within: =within, model: =model, pictures: =pictures}
+        as: spot
+      - repeat: 8
+        until: not defined(next)
+        sequence:
+          - close_part: {spot: =spot, within: =within, model: =model, pictures: =pictures}
+          - set: {closed: =closed + 1}
+          - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
+                        views: "=range(max(5, spot.view + 1))"}
+            as: next
+            optional: true
+          - {set: {spot: =next}, if: defined(next)}
+    result: =closed
+
+  close_part:                # push one part shut; a retry goes to the next-best spot
+    params:
+      spot: {type: prospect}
+      within: {type: any, default: null}
+      model: {type: text, default: compact}
+      pictures: {type: text, default: null}
+    tree:
+      - set: {tried: [], next: =spot}
+      - sequence:
+          - look_closely: {spot: =next, model: =model, pictures: =pictures}
+            as: face
+          - push_closed: {at: =face}
+        retry: 2
+        recover:
+          - log: "{failure.reason}"
+          - set: {tried: "=tried + [next.point]"}
+          - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
+                        views: "=[spot.view, 3, 4]", avoid: =tried}
+            as: next
+
+  find_spot:                 # take one far view after another, until something promises
+    params:
+      action: {type: text, choices: [pull, push]}
+      views: {type: list, of: integer, default: [0, 1, 2, 3, 4, 5, 6]}
+      avoid: {type: list, of: point, default: []}
+      within: {type: any, default: null}
+      model: {type: text, default: compact}
+      pictures: {type: text, default: null}
+    tree:
+      - for_each: {item: view, in: =views}
+        do:
+          - if: not defined(spot)
+            optional: true
+            sequence:
+              - far_scan: {view: =view, towards: =within}
+                as: far
+              - coarse_affordance: {scan: =far, action: =action, within: =within, avoid: =avoid,
+                                    model: =model, pictures: =pictures}
+                as: spot
+      - if: not defined(spot)
+        switch: =action
+        cases:
+          pull: {fail: there is nothing to open in sight, code: nothing_to_open}
+          push: {fail: there is nothing to close in sight, code: nothing_to_close}
+    result: =spot
+
+  look_closely:              # zoom in on a spot, and find the ways to act on it
+    params:
+      spot: {type: prospect}
+      model: {type: text, default: compact}
+      pictures: {type: text, default: null}
+    tree:
+      - zoom_in_scan: {point: =spot.point, direction: =spot.direction, distance: 30 cm}
+        as: near
+      - fine_affordance: {scan: =near, prospect: =spot, model: =model, pictures: =pictures}
+        as: contacts
+    result: =contacts

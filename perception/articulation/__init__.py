@@ -1,0 +1,1 @@
+"""Doors, drawers and lids: their faces, their joints, and where a hand can act on them."""

@@ -1,0 +1,163 @@
+"""Which points move with a face, and which joints it may have."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.articulation.faces import CELL, Face
+from sapwood.perception.articulation.joint import Joint
+from sapwood.perception.articulation.touches import Touch, pushes_for
+from sapwood.perception.cloud import Mask
+from sapwood.perception.hand import Hand
+
+PROUDEST = 0.15
+"""Metres by which a handle may stand off its face."""
+STANDOFFS = {"pull": (0.008, PROUDEST), "push": (-0.015, 0.015)}
+"""Between how many metres off its face a place to pull or push lies."""
+THICKEST = 0.07
+"""Metres behind its face to which a door may reach."""
+EDGE_MARGIN = 0.015
+"""Metres by which an outline from a depth image may be wrong."""
+BEYOND_HANDLE = 0.09
+"""Metres by which a door is taken to reach past its handle, where a neighbour lies flush."""
+DRAWER_HALF = (0.45, 0.12)
+"""Half of the width and height of a drawer's front at most, where neighbours lie flush."""
+WIDEST_DOOR = 0.6
+RING = (0.015, 0.06)
+"""Metres outside a face's outline between which its frame is looked for."""
+
+
+def likely_joints(face: Face) -> list[Joint]:
+    """For a handle at a face's origin: a slide, and a hinge at each edge that is far from it."""
+    joints = [Joint(face.normal)]
+    for index, bias in ((0, 0.6), (1, 2.0)):  # Flaps are rarer than doors.
+        low, high = -face.low[index], face.high[index]
+        for sign, reach, other in ((1, high, low), (-1, low, high)):
+            if reach > max(bias * other, 0.08):
+                way = sign * face.pose.rotation[:, index]
+                hinge = face.pose.position + way * min(reach, WIDEST_DOOR)
+                joints.append(Joint(np.cross(face.normal, way), hinge))
+    return joints
+
+
+def trimmed(face: Face, joint: Joint, beyond: float = BEYOND_HANDLE) -> Face:
+    """A face without what cannot move on that joint, since it only lay flush with it."""
+    places = face.interior(0)
+    if joint.centre is None:
+        kept = (np.abs(face.cells[:, :2]) < DRAWER_HALF).all(axis=1)
+    else:
+        outward = np.cross(joint.axis, face.normal)
+        lever = float((face.pose.position - joint.centre) @ outward)
+        radii = (places - joint.centre) @ outward * math.copysign(1, lever)
+        kept = (radii > 0) & (radii < abs(lever) + beyond)
+    return Face(face.pose, face.cells[kept]) if kept.any() else face
+
+
+def on_part(points: Array, face: Face, depth: float = THICKEST) -> Mask:
+    """Which points are of the face, its handle, or within `depth` metres behind it."""
+    heights = face.local(points)[:, 2]
+    return np.asarray(
+        face.footprint(points, EDGE_MARGIN) & (heights > -depth) & (heights < PROUDEST)
+    )
+
+
+def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[Array, Array]:
+    """A cloud after a shut part has been opened: the rest, and the part, with a drawer's tray."""
+    face, motion = trimmed(face, joint), joint.motion(travel)
+    own = on_part(points, face, 2 * EDGE_MARGIN)
+    whole = face.interior(0)
+    rim = face.pose.apply(face.cells[face.cells[:, 2] < CELL / 2] * (1, 1, 0))
+    tray = [] if joint.hinged else [rim - back * face.normal for back in np.arange(0, travel, CELL)]
+    return points[~own], motion.apply(
+        np.concatenate([points[own], whole - 0.025 * face.normal, *tray])
+    )
+
+
+def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
+    """A cloud after an open part has been pushed some way shut."""
+    own = on_part(points, face, THICKEST if joint.hinged else 2 * EDGE_MARGIN)
+    passed = own if joint.hinged else on_part(points, face, 2 * EDGE_MARGIN + travel)
+    return np.concatenate([points[~passed], joint.motion(travel).apply(points[own])])
+
+
+def enough_slide(body: Array, face: Face, at_stop: bool) -> float:
+    """Metres that are at least half of a slide's range, to judge by the furniture's depth.
+
+    A stop that comes about that late is taken to be the slide's own.
+    """
+    if face.normal[2] > 0.7:
+        return 0.07  # A lid that lifts off.
+    depth = -float(np.percentile(face.local(body)[:, 2], 2)) if len(body) > 50 else 0.0
+    share = 0.45 * depth if depth > 0.15 else 0.18
+    return min(share, 0.22) if at_stop else 0.26
+
+
+def ways_to_shut(
+    points: Array, face: Face, joint: Joint, targets: Array, hand: Hand
+) -> tuple[list[Touch], float | None]:
+    """Pushes that clear the neighbours' handles in the end too, and the travel to that end."""
+    travel = travel_to_frame(points, face, joint)
+    if travel is not None:
+        others = points[~on_part(points, face, THICKEST if joint.hinged else math.inf)]
+        both = np.concatenate([points, joint.motion(-travel).apply(others)])
+        if pushes := pushes_for(targets, face, both, hand):
+            return pushes, travel
+    return pushes_for(targets, face, points, hand), travel
+
+
+def body_behind(points: Array, face: Face) -> Array:
+    """The points that may be of the furniture that a shut face belongs to."""
+    x, y, z = face.local(points).T
+    beside = (x > face.low[0] - 0.03) & (x < face.high[0] + 0.03)
+    return points[beside & (y > face.low[1]) & (y < 0.7) & (z < -0.03) & (z > -0.8)]
+
+
+def leans_on_body(points: Array, face: Face) -> bool:
+    """Whether more of a cloud lies behind a face than before it, as on a door's outer side."""
+    local = face.local(points)
+    heights = local[np.linalg.norm(local, axis=1) < 0.9, 2]
+    return bool((heights < -THICKEST).sum() > (heights > PROUDEST).sum())
+
+
+def travel_to_frame(points: Array, face: Face, joint: Joint) -> float | None:
+    """How far a face must travel to come level with what surrounds it, if any of that was seen."""
+    others = points[~on_part(points, face)]
+    travels = joint.travel_to(face.pose.position, others)
+    if joint.centre is None:
+        level, able = others, (travels > 0) & (travels < 0.7)
+    else:
+        offsets = others - joint.centre
+        along = offsets @ joint.axis
+        radii = np.sqrt(np.maximum(np.square(offsets).sum(axis=1) - along**2, 0))
+        lever = joint.lever(face.pose.position)
+        outward = np.cross(joint.velocity_at(face.pose.position), joint.axis) / lever
+        level = joint.centre + np.outer(along, joint.axis) + np.outer(radii, outward)
+        able = (travels > 0) & (travels < math.radians(135)) & (radii > lever / 2)
+    frame = able & face.footprint(level, RING[1])
+    if joint.centre is None:
+        frame &= ~face.footprint(level, RING[0])  # That would be the drawer's own tray.
+    return float(np.percentile(travels[frame], 25)) if frame.sum() > 20 else None
+
+
+def edges_of(face: Face, joint: Joint) -> list[Pose]:
+    """Places on its outline that stand off the furniture while it is ajar, the upper ones first.
+
+    In each pose z is the face's normal, and x points out across the edge.
+    """
+    edges = []
+    for index, bound, sign in (
+        (1, face.high, 1),
+        (0, face.high, 1),
+        (0, face.low, -1),
+        (1, face.low, -1),
+    ):
+        way = sign * face.pose.rotation[:, index]
+        place = face.pose.position + way * sign * bound[index]
+        if joint.lever(place) > 0.7 * joint.lever(face.pose.position):
+            edges.append(
+                Pose(place, np.column_stack([way, np.cross(face.normal, way), face.normal]))
+            )
+    return edges

@@ -1,0 +1,170 @@
+"""Where to pull or push: first from afar, then from close by (Coarse-to-Fine Affordance)."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator, ValidationInfo
+
+from sapwood.core.geometry import Array
+from sapwood.core.validation import find_file
+from sapwood.perception.affordance.maps import PROMISING, Action, AffordanceMap, CoarseMap, Spot
+from sapwood.perception.articulation.found import Contacts, FarScan, Prospect
+from sapwood.perception.cloud import PointTest, View
+from sapwood.skills.api import ArmView, Failure, Point, Scan, World, offload, publish, skill
+from sapwood.skills.scanning import SCANNING, Place, region_of, remembered, spelled, view_in
+
+NETWORKS = [
+    *SCANNING,
+    "sapwood.perception.affordance.model",
+    "sapwood.perception.articulation.evidence",
+    "sapwood.perception.articulation.parts",
+]
+WORTH_A_LOOK = 0.1
+"""The least coarse score that earns a close look, which then decides."""
+TRIED = 0.1
+"""Metres round a place that has been tried within which no other is chosen."""
+FURTHEST = 1.4
+"""Metres from the arm's base beyond which a place is passed over."""
+NOTHING: dict[Action, tuple[str, str]] = {
+    "pull": ("nothing to open", "nothing_to_open"),
+    "push": ("nothing to close", "nothing_to_close"),
+}
+
+
+def _model(name: str, info: ValidationInfo) -> str:
+    from sapwood.perception.affordance.files import SUFFIX, find_model
+
+    return str(find_model(find_file(name, info) if name.endswith(SUFFIX) else name))
+
+
+AffordanceModel = Annotated[str, AfterValidator(_model)]
+
+
+@skill(loads=NETWORKS, extra="learned")
+async def coarse_affordance(
+    arm: ArmView,
+    world: World,
+    scan: FarScan,
+    action: Action = "pull",
+    within: Place | None = None,
+    avoid: tuple[Point, ...] = (),
+    model: AffordanceModel = "compact",
+    pictures: str | None = None,
+) -> Prospect:
+    """Score a far scan, and give the most promising place for a closer look.
+
+    The result has a `point`, a `direction` to look along and a `score`. A place counts only if it
+    stands off a flat face (to pull), or lies on the outside of one that is ajar (to push). Fails
+    with `nothing_to_open` or `nothing_to_close`.
+
+    Args:
+        scan: From `far_scan`.
+        action: `pull` to open, or `push` to close.
+        within: Says which part is meant: one of the cell's regions, or `{box, pose}`.
+        avoid: Points that have been tried. Nothing within 10 cm of one is chosen.
+        model: A shipped model's name, or a file that `sapwood train affordance` made.
+        pictures: A folder in which to save the map as a picture.
+    """
+    region, base = region_of(world, within), arm.base_pose.position
+    allowed = region.contains if region else None
+
+    def wanted(points: Array) -> np.typing.NDArray[np.bool_]:
+        kept = np.linalg.norm(points - base, axis=1) < FURTHEST
+        for point in avoid:
+            kept &= np.linalg.norm(points - point, axis=1) > TRIED
+        return kept & allowed(points) if allowed else kept
+
+    maps, best = await offload(_prospect, scan, action, model, wanted, remembered(world))
+    for view, coarse in maps:
+        await _show("coarse", coarse, view, pictures)
+    if best is None:
+        what, code = NOTHING[action]
+        raise Failure(f"there is {what} in {'the region' if region else 'sight'}", code=code)
+    spot, coarse = best
+    return Prospect(spot.point, spot.approach, spot.score, scan.view, coarse, allowed)
+
+
+@skill(loads=NETWORKS, extra="learned")
+async def fine_affordance(
+    world: World,
+    scan: Scan,
+    prospect: Prospect,
+    model: AffordanceModel = "compact",
+    pictures: str | None = None,
+) -> Contacts:
+    """Score a close scan, with what the far one showed, and propose poses for the gripper.
+
+    The result has the best proposal's `point` and `score`. Fails with `nothing_to_open` or
+    `nothing_to_close` if the promise does not hold from close by.
+
+    Args:
+        scan: From `zoom_in_scan`, just before.
+        prospect: From `coarse_affordance`.
+        model: The same as that was given.
+        pictures: A folder in which to save the map as a picture.
+    """
+    from sapwood.perception.affordance.encoding import TooFewPoints
+    from sapwood.perception.affordance.model import load_model
+
+    view, (what, code) = await view_in(world, scan), NOTHING[prospect.map.action]
+    nothing = f"a close look shows {what} at {spelled(prospect.point)}"
+    inputs = view.cloud.points, scan.world_from_camera.position, prospect.map, prospect.point
+    try:
+        fine = await offload(lambda: load_model(model).fine(*inputs))
+    except TooFewPoints:
+        raise Failure(nothing, code=code) from None
+    await _show("fine", fine, view, pictures)
+    proposals = tuple(
+        proposal
+        for proposal in fine.proposals
+        if proposal.score >= PROMISING
+        and (not prospect.allowed or prospect.allowed(proposal.point))
+    )
+    if not proposals:
+        raise Failure(nothing, code=code)
+    return Contacts(proposals[0].point, proposals[0].score, proposals, fine, view)
+
+
+def _prospect(
+    scan: FarScan, action: Action, model: str, wanted: PointTest, known: Array
+) -> tuple[list[tuple[View, CoarseMap]], tuple[Spot, CoarseMap] | None]:
+    from sapwood.perception.affordance.encoding import TooFewPoints
+    from sapwood.perception.affordance.model import load_model
+
+    maps = []
+    for view in scan.views:
+        eye = view.scan.world_from_camera.position
+        try:
+            maps.append((view, load_model(model).coarse(view.cloud.points, eye, action)))
+        except TooFewPoints:
+            continue
+    spots = [(spot, far) for _, far in maps for spot in far.spots(among=wanted(far.points))]
+    for spot, far in sorted(spots, key=lambda pair: -pair[0].score):
+        if spot.score >= WORTH_A_LOOK and (squared := _on_a_part(spot, far, scan, known)):
+            return maps, (squared, far)
+    return maps, None
+
+
+def _on_a_part(spot: Spot, far: CoarseMap, scan: FarScan, known: Array) -> Spot | None:
+    """The spot, to be looked at square to its face, if that face could be moved as is wanted."""
+    from sapwood.perception.articulation import evidence, faces, parts
+
+    standoff = parts.STANDOFFS[far.action]
+    plane = faces.plane_near(known, spot.point, far.camera, standoff, 2 * faces.FLATNESS)
+    if plane is None or (face := faces.face_in(known, plane)) is None:
+        return None
+    if far.action == "push":
+        scans = [view.scan for view in scan.views]
+        if not (parts.leans_on_body(known, face) and evidence.is_ajar(face, scans)):
+            return None
+    return Spot(spot.point, -face.normal, spot.score)
+
+
+async def _show(stage: str, scores: AffordanceMap, view: View, folder: str | None) -> None:
+    from sapwood.perception.affordance.pictures import save_map
+
+    publish(f"affordance/{stage}", scores)
+    if folder is not None:
+        path = Path(folder) / f"{view.scan.stamp:07.2f}s-{stage}-{scores.action}.png"
+        await offload(save_map, path, scores, view.cloud.points)

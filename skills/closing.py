@@ -1,0 +1,218 @@
+"""Pushing a door, drawer or lid shut."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sapwood.core.geometry import Array
+from sapwood.perception.articulation.found import Contacts, MovedPart
+from sapwood.perception.articulation.joint import Joint, joint_between
+from sapwood.perception.cloud import View
+from sapwood.skills.api import Arm, Camera, Failure, Force, Gripper, Pose, World, offload, skill
+from sapwood.skills.following import (
+    PART,
+    Effort,
+    End,
+    Track,
+    back_off,
+    choose_touch,
+    reach_for,
+)
+from sapwood.skills.moving import ToolSpeed
+from sapwood.skills.opening import PARTS, RATTLE
+from sapwood.skills.picking import forget_load, hand_of
+from sapwood.skills.scanning import FURNITURE, look, remembered, sights_of, spelled
+
+if TYPE_CHECKING:
+    from sapwood.perception.articulation.faces import Face
+
+NUDGE = 0.05
+"""Metres of the first push, which shows what kind of joint it is."""
+PLANNED_TURN, PLANNED_PUSH = math.radians(70), 0.3
+"""What the posture is chosen for, where no frame has been seen."""
+WIDEST, LONGEST = math.radians(150), 0.8
+"""A thing that goes further than this is no door or drawer."""
+PUSHES = 3
+CHECK_DISTANCE, CHECK_SLANT = 0.38, math.radians(45)
+"""From where the camera looks past the part's edge, in the end."""
+
+
+@skill(loads=PARTS)
+async def push_closed(
+    arm: Arm,
+    gripper: Gripper,
+    camera: Camera,
+    world: World,
+    at: Contacts,
+    force: Annotated[Force, Field(gt=0)] | None = None,
+    speed: ToolSpeed | None = None,
+) -> MovedPart:
+    """Push a door, drawer or lid shut with the fingertips, and look to see that it is.
+
+    A short push and a second scan show its joint, which the hand then follows until the part
+    stops. It is shut if the camera, looking past its edge, cannot see behind it. Fails with
+    `already_holding`, `nothing_to_close`, `unreachable`, or `blocked` if it is still ajar.
+
+    Args:
+        camera: The one that took the close scan.
+        at: From `fine_affordance`.
+        force: The most to push with. The default, and the most, is 70% of the arm's limit.
+        speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
+            limit: 1 cm/s for 60 N. Furniture that gives a little allows more.
+    """
+    if gripper.holding:
+        raise Failure(f"{gripper.name} already holds something", code="already_holding")
+    forget_load(arm, gripper, world)
+    await gripper.open(0.0)
+    first = await offload(_face_at, at.view, at.point, remembered(world))
+    if first is None:
+        reason = f"there is no door or drawer at {spelled(at.point)}"
+        raise Failure(reason, code="nothing_to_close")
+    targets = np.array([proposal.point for proposal in at.proposals])
+    push = _Push(
+        arm,
+        gripper,
+        camera,
+        world,
+        first,
+        Joint(-first.normal),
+        targets,
+        Effort.of(arm, force, speed),
+    )
+    end = await push.go(NUDGE, NUDGE)
+    if end is not End.STOPPED:
+        await push.learn_joint(at.view)
+        for _ in range(PUSHES):
+            hinged = push.joint.hinged
+            end = await push.go(
+                PLANNED_TURN if hinged else PLANNED_PUSH, WIDEST if hinged else LONGEST
+            )
+            if end is not End.STRETCHED:
+                break
+    return await push.verdict(end, at)
+
+
+def _face_at(view: View, point: Array, known: Array) -> Face | None:
+    from sapwood.perception.articulation import faces, parts
+
+    eye = view.scan.world_from_camera.position
+    plane = faces.plane_near(view.cloud.points, point, eye, parts.STANDOFFS["push"])
+    return plane and faces.face_in(known, plane)
+
+
+@dataclass
+class _Push:
+    """One part, from the first touch to the last look."""
+
+    arm: Arm
+    gripper: Gripper
+    camera: Camera
+    world: World
+    face: Face
+    """Where it was at first, as are the `targets` on it."""
+    joint: Joint
+    targets: Array
+    effort: Effort
+    travel: float = 0.0
+    limit: str = ""
+
+    @property
+    def motion(self) -> Pose:
+        return self.joint.motion(self.travel)
+
+    async def go(self, likely: float, furthest: float) -> End:
+        """Touch the part, push it until something ends that, and draw back."""
+        from sapwood.perception.articulation import parts
+
+        arm, world, joint = self.arm, self.world, self.joint
+        face, known = self.face.moved(self.motion), remembered(world)
+        aims, hand = self.motion.apply(self.targets), hand_of(self.gripper)
+        pushes, to_frame = await offload(parts.ways_to_shut, known, face, joint, aims, hand)
+        if not pushes:
+            reason = f"{self.gripper.name} has no room to push at {spelled(face.pose.position)}"
+            raise Failure(reason, code="unreachable")
+        margin = 0.02 / joint.lever(face.pose.position)
+        planned = min(furthest, to_frame + margin if to_frame else likely)
+        own, gone = parts.on_part(known, face, parts.THICKEST if joint.hinged else LONGEST), 0.0
+        world.put(FURNITURE, known[~own])
+        world.put(PART, known[own])
+        try:
+            touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
+            await arm.move_to(posture)
+            contact = await reach_for(arm, world, touch.pose, slack=0.015)
+            world.remove(PART)
+            track = Track(joint, [arm.pose.position], learning=False)
+            end = await contact.follow(
+                track, self.effort, lambda: End.ARRIVED if track.travel >= furthest else None
+            )
+            await contact.settle(0.15)
+            gone, self.limit = (
+                max(float(joint.travel_to(track.path[0], arm.pose.position)), 0),
+                track.limit,
+            )
+        finally:
+            world.remove(PART)
+            world.put(FURNITURE, parts.moved_in(known, face, joint, gone))
+        self.travel += gone
+        await back_off(arm, world)
+        return end
+
+    async def learn_joint(self, before: View) -> None:
+        """Scan the face again. If it is not where it was pushed to, it is taken to slide."""
+        from sapwood.perception.articulation import faces, parts
+
+        touched = self.arm.pose.position
+        point = self.face.pose.apply(self.face.local(touched) * (1, 1, 0) - (0, 0, self.travel))
+        way = before.scan.world_from_camera.rotation[:, 2]
+        view = await self._look(
+            point, way, math.dist(point, before.scan.world_from_camera.position)
+        )
+        eye = view.scan.world_from_camera.position
+        after = await offload(faces.plane_near, view.cloud.points, point, eye, (-0.015, 0.03))
+        if after is not None and after.rotation[:, 2] @ self.face.normal > 0.7:
+            self.joint, self.travel = joint_between(self.face.pose, after)
+        if self.joint.hinged:
+            self.face = parts.trimmed(self.face, self.joint, beyond=math.inf)
+
+    async def verdict(self, end: End, at: Contacts) -> MovedPart:
+        from sapwood.perception.articulation import evidence, parts
+
+        face, where = self.face.moved(self.motion), spelled(at.point)
+        so_far, distance = (
+            self.joint.describe(self.travel),
+            self.travel * self.joint.lever(at.point),
+        )
+        if end is End.ARRIVED:
+            raise Failure(f"the part at {where} met no stop in {so_far}", code="nothing_to_close")
+        if end is End.STRETCHED:
+            reason = f"{self.arm.name} could follow the part for only {so_far}: {self.limit}"
+            raise Failure(reason, code="unreachable")
+        view = await self._look_past(parts.edges_of(face, self.joint))
+        seen = await offload(_face_at, view, face.pose.position, view.cloud.points)
+        if await offload(evidence.is_ajar, seen or face, [view.scan]):
+            reason = f"the part at {where} stuck after {so_far}, against {self.effort.force:.0f} N"
+            raise Failure(f"{reason}, and is still ajar", code="blocked")
+        if distance < RATTLE:
+            raise Failure(f"nothing yields to a push at {where}", code="nothing_to_close")
+        hinged, none = self.joint.hinged, np.zeros((0, 3))
+        angle = self.travel if hinged else 0.0
+        return MovedPart(hinged, angle, distance, face.pose.position, self.joint, none, none)
+
+    async def _look(self, point: Array, way: Array, distance: float) -> View:
+        sights = sights_of(self.arm, self.camera, self.world, point, way, distance)
+        return await look(self.arm, self.camera, self.world, sights, f"look at {spelled(point)}")
+
+    async def _look_past(self, edges: list[Pose]) -> View:
+        slants = (CHECK_SLANT, CHECK_SLANT - 0.2, CHECK_SLANT + 0.2)
+        ways = [
+            (edge.position, -edge.rotation @ (math.sin(slant), 0, math.cos(slant)))
+            for slant in slants
+            for edge in edges
+        ]
+        sights = [(place - CHECK_DISTANCE * way, way) for place, way in ways]
+        return await look(self.arm, self.camera, self.world, sights, "see whether the part is shut")

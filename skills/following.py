@@ -1,0 +1,251 @@
+"""Moving a door, drawer or lid along its joint, with a bounded force, giving way to all else."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sapwood.core.geometry import Array, rotvec_from_rotation
+from sapwood.drivers.devices.targets import Course
+from sapwood.perception.articulation.joint import Joint, joint_along
+from sapwood.perception.cloud import SEEN_AT
+from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, now, publish
+from sapwood.skills.scanning import sensed_clouds
+
+if TYPE_CHECKING:
+    from sapwood.perception.articulation.touches import Touch
+
+PART = f"part{SEEN_AT}the furniture"
+"""Its name in the planner's world, while it is kept apart from the rest of the furniture."""
+EFFORT = 0.7
+"""The share of the arm's force limit that is used at most. The rest is for overshoot."""
+DAMPING = 1000.0
+"""In N s/m. Less would let an arm with 40 ms of delay bounce at a hard stop."""
+IMPACT = 6000.0
+"""Newtons for each m/s at which an arm runs into a rigid stop. No controller is quick enough to
+soften that, so it sets the speed."""
+EASING = 0.55
+"""The last share of the force, over which the speed falls to zero."""
+CREEP, RISE, PLAY = 0.3, 4.0, 0.002
+"""The share of the speed that is kept after a rise of so many newtons, and for the first metres."""
+STRAIN = 0.4
+"""The share of the force limit, across the motion, which shows that the arm cannot follow."""
+TURN_DAMPING = 40.0
+"""In Nm s/rad."""
+TURN_GAIN = 2.0
+"""How fast the hand takes up the part's turn, in 1/s."""
+STALL_TIME, STALL_SHARE = 0.4, 0.15
+"""A part has stalled once it has kept below this share of its free speed for these seconds."""
+SMOOTHING = 0.02
+"""The share of each tick's reading in the running measure of resistance."""
+STEP = 0.004
+"""Metres between the places that a joint is estimated from."""
+LEAST_STEPS = 4
+STANDOFF = 0.07
+"""Metres from a touch at which its straight approach begins."""
+APPROACH_SPEED, BUMP = 0.04, 15.0
+"""In m/s, and the newtons that end an approach or a retreat."""
+AWKWARD = 0.12
+"""The share of a motion that is given up for a touch that is square and at the best place."""
+TOUCHES_TRIED = 20
+ARM_LIMITS = ("collision", "joint_limit", "workspace", "blocked")
+
+
+class End(Enum):
+    ARRIVED = auto()
+    STOPPED = auto()
+    """The part bore the whole force and did not move."""
+    STRETCHED = auto()
+    """The arm can follow no further."""
+    FREED = auto()
+    """The part runs easily."""
+    LOST = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Effort:
+    force: float
+    speed: float
+    cushioned: bool = False
+    """Whether something other than a low speed softens a blow."""
+
+    def speed_against(self, resistance: float, usual: float, gone: float) -> float:
+        """Falls to zero at the full force. It creeps at the start, and while a load builds up."""
+        wary = not self.cushioned and (resistance > usual + RISE or gone < PLAY)
+        share = (self.force - resistance) / (EASING * self.force)
+        return max(-1.0, min(CREEP if wary else 1.0, share)) * self.speed
+
+    @classmethod
+    def of(cls, arm: Arm, force: float | None, speed: float | None) -> Effort:
+        """What was asked for, or else what keeps within the arm's force limit."""
+        limit = arm.limits.force
+        return cls(min(force or math.inf, EFFORT * limit), speed or limit / IMPACT)
+
+
+@dataclass
+class Track:
+    """The path of one point of a part, and the joint and travel that explain it."""
+
+    joint: Joint
+    path: list[Array]
+    learning: bool
+    """Whether the joint is estimated anew as the path grows."""
+    limit: str = ""
+    """What the arm last ran into."""
+    resistance: float = 0.0
+    usual: float = 0.0
+    """Newtons with which the part opposes the motion: now, and over the last half second."""
+    point: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.point = self.path[-1]
+
+    @property
+    def travel(self) -> float:
+        return float(self.joint.travel_to(self.path[0], self.point))
+
+    @property
+    def distance(self) -> float:
+        return self.travel * self.joint.lever(self.point)
+
+    def note(self, point: Array) -> None:
+        self.point, heading = point, self.joint.velocity_at(point)
+        if (point - self.path[-1]) @ heading > STEP * math.hypot(*heading):
+            self.path.append(point)
+            if self.learning and len(self.path) > LEAST_STEPS:
+                self.joint = joint_along(np.array(self.path[1:]))  # The first step takes up slack.
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Contact:
+    """An arm whose hand is on a part."""
+
+    arm: Arm
+    tare: Array
+    """The wrench that the arm reported before it touched anything."""
+    ignore: Sequence[str]
+
+    async def settle(self, seconds: float = 0.3) -> None:
+        """Give way, until the hand no longer leans on anything."""
+        end, damping = now() + seconds, np.repeat([DAMPING, TURN_DAMPING], 3)
+        try:
+            while now() < end:
+                self.arm.servo((self.arm.wrench - self.tare) / damping, ignore=self.ignore)
+                await next_tick()
+        except Failure as failure:
+            if failure.code not in ARM_LIMITS:
+                raise
+        await _come_to_rest(self.arm)
+
+    async def follow(self, track: Track, effort: Effort, done: Callable[[], End | None]) -> End:
+        """Drive along the joint, and give way as a damper would in every other direction."""
+        arm, began, force = self.arm, self.arm.pose, effort.force
+        held, start = began.inverse().apply(track.point), track.point
+        mark, marked_at, end = start, now(), None
+        track.resistance = track.usual = 0.0
+        while (end := done()) is None:
+            pose, wrench = arm.pose, arm.wrench - self.tare
+            track.note(pose.apply(held))
+            joint, heading = track.joint, track.joint.velocity_at(pose.position)
+            lever = math.hypot(*heading)
+            resistance = float(-wrench[:3] @ heading) / lever
+            track.resistance = resistance
+            track.usual += SMOOTHING * (resistance - track.usual)
+            speed = effort.speed_against(resistance, track.usual, math.dist(start, track.point))
+            drive = resistance + DAMPING * speed
+            velocity = (drive * heading / lever + wrench[:3]) / DAMPING
+            if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:
+                mark, marked_at = track.point, now()
+            elif now() - marked_at > STALL_TIME:
+                resisted = resistance > 0.7 * force
+                end, track.limit = (
+                    End.STOPPED if resisted else End.STRETCHED,
+                    "it is at full stretch",
+                )
+                break
+            if math.hypot(*(wrench[:3] + resistance * heading / lever)) > STRAIN * arm.limits.force:
+                end, track.limit = End.STRETCHED, "it began to strain against the joint"
+                break
+            wanted = joint.motion(float(joint.travel_to(start, track.point))) @ began
+            turn = TURN_GAIN * rotvec_from_rotation(wanted.rotation @ pose.rotation.T)
+            if joint.hinged:
+                turn += joint.axis * (velocity @ heading) / lever**2
+            try:
+                twist = np.concatenate([velocity, turn + wrench[3:] / TURN_DAMPING])
+                arm.servo(twist, ignore=self.ignore)
+            except Failure as failure:
+                bumped = failure.code == "force_limit" and resistance > math.hypot(*wrench[:3]) / 2
+                if not bumped and failure.code not in ARM_LIMITS:
+                    raise
+                end, track.limit = End.STOPPED if bumped else End.STRETCHED, failure.reason
+                break
+            await next_tick()
+        await _come_to_rest(arm)
+        return end
+
+
+def touchable(world: World) -> list[str]:
+    return [PART, *sensed_clouds(world)]
+
+
+async def choose_touch(
+    arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
+) -> tuple[Touch, Array, float]:
+    """The touch and posture that go furthest with the motions, and the share that they cover."""
+    touches = touches[:TOUCHES_TRIED]
+    courses = [
+        Course(
+            [touch.drawn_back(STANDOFF), touch.pose],
+            [joint.path(touch.pose, travel) for joint, travel in motions],
+        )
+        for touch in touches
+    ]
+    reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART)
+    merits = [
+        reach.progress - AWKWARD * touch.awkwardness if reach else -math.inf
+        for reach, touch in zip(reaches, touches, strict=False)
+    ]
+    index = int(np.argmax(merits))
+    if (joints := reaches[index].joints) is None:
+        raise Failure(f"{arm.name} cannot reach it: {reaches[0].reason}", code="unreachable")
+    publish("grasp", touches[index].pose)
+    return touches[index], joints, reaches[index].progress
+
+
+async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Contact:
+    """Go straight to a pose. A bump more than `slack` metres short of it fails with `blocked`."""
+    wrenches = []
+    for _ in range(5):
+        await next_tick()
+        wrenches.append(arm.wrench)
+    await arm.move_linear(target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world))
+    if math.dist(arm.pose.position, target.position) > slack:
+        await back_off(arm, world)
+        raise Failure("the hand bumped into something on its way in", code="blocked")
+    return Contact(arm, np.mean(wrenches, axis=0), touchable(world))
+
+
+async def back_off(arm: Arm, world: World) -> None:
+    """Draw the hand straight back, as far as the arm can, so that the planner has room."""
+    for distance in (STANDOFF, 0.045, 0.025):
+        target = arm.pose @ Pose(np.array([0, 0, -distance]))
+        try:
+            await arm.move_linear(
+                target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world)
+            )
+        except Failure as failure:
+            if failure.code not in (*ARM_LIMITS, "unreachable"):
+                raise
+        else:
+            return
+
+
+async def _come_to_rest(arm: Arm) -> None:
+    await next_tick()
+    while not arm.at_rest:
+        await next_tick()

@@ -1,0 +1,291 @@
+"""Pulling a door, drawer or lid open."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sapwood.core.geometry import Array
+from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart
+from sapwood.perception.articulation.joint import Joint
+from sapwood.skills.api import Angle, Arm, Failure, Force, Gripper, Length, World, offload, skill
+from sapwood.skills.following import (
+    PART,
+    Contact,
+    Effort,
+    End,
+    Track,
+    back_off,
+    choose_touch,
+    reach_for,
+)
+from sapwood.skills.gripping import GripForce
+from sapwood.skills.moving import ToolSpeed
+from sapwood.skills.picking import forget_load, hand_of
+from sapwood.skills.scanning import FURNITURE, SCANNING, remembered, spelled
+
+if TYPE_CHECKING:
+    from sapwood.perception.articulation.faces import Face
+    from sapwood.perception.articulation.touches import Touch
+
+PARTS = [
+    *SCANNING,
+    *(f"sapwood.perception.articulation.{name}" for name in ("evidence", "parts", "touches")),
+]
+WIDEST, LONGEST = math.radians(120), 0.55
+"""Where a door and a drawer are left, if neither a stop nor the arm ends the motion sooner."""
+PLANNED_TURN, PLANNED_PULL = math.radians(85), 0.36
+"""What the grasp and posture are chosen for."""
+ENOUGH_TURN = math.radians(65)
+"""More than half the range of nearly any door."""
+KNOWN_AFTER = 0.08
+"""Metres of motion after which the joint is known well enough to move the part's points."""
+RATTLE = 0.012
+"""Metres. A part that moves less is locked."""
+GRIP = 100.0
+"""Newtons, or as much as the gripper has."""
+BREAKAWAY = 0.02
+"""Metres that a part is drawn in a firm grip before that is loosened."""
+BRISK = 0.03
+"""Metres a second in a light grip, which pulls no harder than it squeezes."""
+REGRASPS = 2
+
+
+@skill(loads=PARTS)
+async def pull_open(
+    arm: Arm,
+    gripper: Gripper,
+    world: World,
+    at: Contacts,
+    angle: Annotated[Angle, Field(gt=0, le=math.pi)] | None = None,
+    distance: Annotated[Length, Field(gt=0)] | None = None,
+    force: Annotated[Force, Field(gt=0)] | None = None,
+    speed: ToolSpeed | None = None,
+    grip: GripForce | None = None,
+    loosen: bool = True,
+) -> MovedPart:
+    """Grasp a handle, pull its door, drawer or lid open along its joint, and let go.
+
+    It goes on to the stop, or as far as the arm can follow, and takes a new grasp if that is not
+    far enough. The result has `hinged`, `angle`, `distance` and `point`. Fails with
+    `already_holding`, `no_grasp`, `unreachable`, `missed_grasp`, `locked`, `slipped`, or `blocked`
+    if the part sticks part of the way. It lets go of the handle before it fails.
+
+    Args:
+        at: From `fine_affordance`.
+        angle: Open a hinged part just so far. Without it, 65 deg or more is a success.
+        distance: Open a sliding part just so far. Without it, about half the furniture's depth is.
+        force: The most to pull with. The default, and the most, is 70% of the arm's limit.
+        speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
+            limit: 1 cm/s for 60 N. Furniture that gives a little allows more.
+        grip: How hard to squeeze where it resists. The default is 100 N, or the most there is.
+        loosen: While the part runs freely, hold it lightly and go at 3 cm/s. The grip then slips
+            before a rigid stop can overload the arm. Turn it off for a slippery handle.
+    """
+    from sapwood.perception.articulation.parts import likely_joints
+
+    if gripper.holding:
+        raise Failure(f"{gripper.name} already holds something", code="already_holding")
+    forget_load(arm, gripper, world)
+    face, grasps = await offload(_grasps, at, remembered(world), gripper)
+    grip = grip or min(GRIP, gripper.model.max_force)
+    pull = _Pull(
+        arm, gripper, world, face, angle, distance, Effort.of(arm, force, speed), grip, loosen
+    )
+    await gripper.open(max(grasp.opening for grasp in grasps))
+    motions = [(joint, pull.planned(joint)) for joint in likely_joints(face)]
+    grasp, posture, _ = await choose_touch(arm, world, grasps, motions)
+    end = await pull.go(grasp, posture)
+    for _ in range(REGRASPS):
+        if end is not End.STRETCHED or not (better := await pull.better_grasp(grasps)):
+            break
+        end = await pull.go(*better)
+    return pull.verdict(end, at)
+
+
+@skill(loads=PARTS)
+async def confirm_open(part: MovedPart, scan: FarScan) -> None:
+    """Check by sight that a part has stayed open, and that the rest of the furniture stood still.
+
+    Fails with `fell_shut` or `dragged`.
+
+    Args:
+        part: From `pull_open`.
+        scan: From `far_scan`, afterwards.
+    """
+    from sapwood.perception.articulation.evidence import fallen_back_to, was_dragged
+
+    if await offload(was_dragged, part.body, [view.scan for view in scan.views]):
+        raise Failure("the whole thing moved, and not a part of it", code="dragged")
+    if (travel := await offload(fallen_back_to, part, scan.views)) is not None:
+        reason = f"{part} went back to {part.joint.describe(travel)} once it was let go"
+        raise Failure(reason, code="fell_shut")
+
+
+def _grasps(at: Contacts, known: Array, gripper: Gripper) -> tuple[Face, list[Touch]]:
+    from sapwood.perception.articulation import faces, parts, touches
+
+    points, where = at.view.cloud.points, spelled(at.point)
+    plane = faces.plane_near(points, at.point, at.map.camera, parts.STANDOFFS["pull"])
+    if plane is None or (face := faces.face_in(known, plane)) is None:
+        raise Failure(f"there is no door or drawer behind {where}", code="nothing_to_open")
+    if not (grasps := touches.grasps_for(at.proposals, plane, points, hand_of(gripper))):
+        raise Failure(f"{gripper.name} fits round no handle at {where}", code="no_grasp")
+    return face, grasps
+
+
+@dataclass
+class _Pull:
+    """One part, from its first grasp to its last release."""
+
+    arm: Arm
+    gripper: Gripper
+    world: World
+    face: Face
+    """Where it was at first."""
+    angle: float | None
+    distance: float | None
+    effort: Effort
+    grip: float
+    loosen: bool
+
+    def __post_init__(self) -> None:
+        from sapwood.perception.articulation.parts import body_behind
+
+        self.known = remembered(self.world)
+        self.body = body_behind(self.known, self.face)
+        self.track = Track(Joint(self.face.normal), [self.face.pose.position], learning=True)
+
+    def asked(self, joint: Joint) -> float | None:
+        return self.angle if joint.hinged else self.distance
+
+    def planned(self, joint: Joint) -> float:
+        return self.asked(joint) or (PLANNED_TURN if joint.hinged else PLANNED_PULL)
+
+    def enough(self, end: End) -> float:
+        from sapwood.perception.articulation.parts import enough_slide
+
+        joint = self.track.joint
+        if asked := self.asked(joint):
+            return 0.95 * asked
+        return (
+            ENOUGH_TURN if joint.hinged else enough_slide(self.body, self.face, end is End.STOPPED)
+        )
+
+    async def go(self, grasp: Touch, posture: Array) -> End:
+        """Take hold, pull until something ends it, let go and draw back."""
+        arm, gripper = self.arm, self.gripper
+        await gripper.open(grasp.opening)
+        await arm.move_to(posture)
+        contact = await reach_for(arm, self.world, grasp.pose, slack=0.008)
+        try:
+            if not await gripper.close(gripper.model.min_force):
+                reason = f"the fingers closed on nothing at {spelled(grasp.pose.position)}"
+                raise Failure(reason, code="missed_grasp")
+            await contact.settle(0.5)  # This centres the hand on the handle.
+            if len(self.track.path) == 1:
+                self.track = Track(self.track.joint, [arm.pose.position], learning=True)
+            self.world.remove(PART)
+            end = await self._draw(contact)
+            await contact.settle()
+        except Failure:
+            await self._let_go(grasp)
+            raise
+        await self._let_go(grasp)
+        return end
+
+    async def better_grasp(self, grasps: list[Touch]) -> tuple[Touch, Array] | None:
+        """If the part is not yet open enough, one from which the arm can take it further."""
+        joint, travel = self.track.joint, self.track.travel
+        if self.track.distance < KNOWN_AFTER / 2 or travel >= self.enough(End.STRETCHED):
+            return None
+        moved = [grasp.moved(joint.motion(travel)) for grasp in grasps]
+        rest = self.planned(joint) - travel
+        try:
+            grasp, posture, share = await choose_touch(self.arm, self.world, moved, [(joint, rest)])
+        except Failure:
+            return None
+        return (grasp, posture) if share * rest * joint.lever(self.track.point) > 0.02 else None
+
+    def verdict(self, end: End, at: Contacts) -> MovedPart:
+        track, where = self.track, spelled(at.point)
+        so_far = track.joint.describe(max(track.travel, 0))
+        if end is End.LOST:
+            reason = f"the handle at {where} slipped out of the fingers after {so_far}"
+            raise Failure(reason, code="slipped")
+        if end is End.STOPPED and track.distance < RATTLE:
+            reason = f"the handle at {where} does not yield to {self.effort.force:.0f} N: it may be locked"
+            raise Failure(reason, code="locked")
+        if track.travel < self.enough(end):
+            short = f"{so_far}, short of {track.joint.describe(self.enough(end))}"
+            if end is End.STOPPED:
+                reason = (
+                    f"the part at {where} stuck after {short}, against {self.effort.force:.0f} N"
+                )
+                raise Failure(reason, code="blocked")
+            reason = f"{self.arm.name} could follow the part for {short}: {track.limit}"
+            raise Failure(reason, code="unreachable")
+        local = self.face.local(at.view.cloud.points)
+        handle = (np.hypot(*local[:, :2].T) < 0.04) & (local[:, 2] > 0.018)
+        landmark = at.view.cloud.points[handle][::5]
+        hinged = track.joint.hinged
+        angle = track.travel if hinged else 0.0
+        return MovedPart(
+            hinged, angle, track.distance, track.point, track.joint, landmark, self.body
+        )
+
+    async def _draw(self, contact: Contact) -> End:
+        """Draw the part briskly in a light grip, and slowly in a firm one wherever it resists.
+
+        A light grip is a fuse: at a rigid stop it slips a little, and so bounds the blow.
+        """
+        track, light = self.track, self.gripper.model.min_force
+        most = min(self.effort.force, light)
+        brisk = Effort(2 * most, max(self.effort.speed, BRISK), cushioned=True)
+
+        def resisted() -> End | None:
+            return self._done() or (End.STOPPED if track.resistance > most else None)
+
+        while True:
+            if self.loosen and (end := await contact.follow(track, brisk, resisted)) != End.STOPPED:
+                return end
+            await self.gripper.close(self.grip)
+            await contact.settle(0.15)
+
+            def freed(began: float = track.distance) -> End | None:
+                free = track.distance > began + BREAKAWAY and track.usual < 0.75 * most
+                return self._done() or (End.FREED if free and self.loosen else None)
+
+            if (end := await contact.follow(track, self.effort, freed)) is not End.FREED:
+                return end
+            await self.gripper.close(light)
+
+    def _done(self) -> End | None:
+        """Called on each tick. Once the joint is known, the guard is given the part to watch."""
+        track, world = self.track, self.world
+        if not self.gripper.holding:
+            return End.LOST
+        if PART not in world.items and track.distance > KNOWN_AFTER:
+            rest, part = self._split()
+            world.put(FURNITURE, rest)
+            world.put(PART, part[~world.obstacle_mask(0.04)(part)])
+            world.attach(PART, self.gripper.name, self.arm.pose)
+        furthest = self.asked(track.joint) or (WIDEST if track.joint.hinged else LONGEST)
+        return End.ARRIVED if track.travel >= furthest else None
+
+    def _split(self) -> tuple[Array, Array]:
+        """The points of the rest of the furniture, and those of the part where it now is."""
+        from sapwood.perception.articulation.parts import moved_out
+
+        return moved_out(self.known, self.face, self.track.joint, self.track.travel)
+
+    async def _let_go(self, grasp: Touch) -> None:
+        self.world.remove(PART)
+        if self.track.distance > RATTLE:
+            self.world.put(FURNITURE, np.concatenate(self._split()))
+        await self.gripper.open(grasp.opening)
+        await back_off(self.arm, self.world)

@@ -1,0 +1,243 @@
+"""Aiming the wrist camera at furniture, from afar and from close by."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from sapwood.core.geometry import Array, rotation_from_rpy
+from sapwood.drivers.robots.space_specs import Region
+from sapwood.perception.articulation.found import FarScan
+from sapwood.perception.cloud import SEEN_AT, Cloud, View
+from sapwood.skills.api import (
+    Arm,
+    Camera,
+    Direction,
+    Failure,
+    Length,
+    Mesh,
+    Names,
+    Point,
+    Pose,
+    Scan,
+    World,
+    offload,
+    skill,
+)
+from sapwood.skills.sensing import FAR_PADDING, LOOK_CLEARANCE
+
+SCANNING = ["sapwood.perception.segmentation", "sapwood.perception.articulation.faces"]
+FURNITURE = f"what was{SEEN_AT}the furniture"
+"""The name, in the planner's world, of all that these scans have shown."""
+SPACING = 0.01
+"""Metres between its points."""
+SURROUNDINGS = 1.7
+"""Metres from the arm's base beyond which nothing is kept."""
+RANGE_MARGIN = 0.06
+"""Metres beyond its minimum range that the camera keeps, for what stands off a surface."""
+VIEWS = ((0, 0), (55, 0), (-55, 0), (0, 0.5), (0, -0.5), (110, 0), (-110, 0))
+"""Each far view's bearing in degrees, and how many metres to the left the camera goes."""
+PERCHES = ((0.08, 0, 0.7), (0.08, 0.2, 0.7), (0.08, -0.2, 0.7), (0.2, 0, 0.62), (0, 0.2, 0.45))
+"""Places for the camera: metres ahead of the arm's base, to its left and above it."""
+DOWNWARD, RAISED, LOWERED = math.radians(32), math.radians(0), math.radians(60)
+"""How far below level the far images look. The last two are taken if the first cuts a thing off."""
+ZOOM_TILTS = (math.radians(20), math.radians(38), math.radians(55))
+
+Place = Annotated[str, Names("region")] | Region
+"""One of the cell's regions, or a box."""
+Sight = tuple[Array, Array]
+"""Where a camera is, and the unit vector that it looks along."""
+
+
+@skill(loads=SCANNING)
+async def far_scan(
+    arm: Arm,
+    camera: Camera,
+    world: World,
+    view: Annotated[int, Field(ge=0, lt=len(VIEWS))] = 0,
+    towards: Place | None = None,
+) -> FarScan:
+    """Draw the wrist camera back over the arm's base, and look outwards at furniture.
+
+    All that it shows becomes an obstacle. Fails with `unreachable`.
+
+    Args:
+        view: 0 looks ahead, where the tool is at `home`, and 1 and 2 look 55 deg left and right.
+            3 and 4 lean out to each side of what has been seen. 5 and 6 look 110 deg round.
+        towards: A region that counts as ahead: one of the cell's, or `{box, pose}`.
+    """
+    base, (turn, lean) = arm.base_pose.position, VIEWS[view]
+    region, known = region_of(world, towards), remembered(world)
+    known = known[(np.linalg.norm(known - base, axis=1) < 1.1) & (known[:, 2] > base[2])]
+    aim = arm.named_pose("home").position
+    if region or (lean and len(known)):
+        aim = region.pose.position if region else np.median(known, axis=0)
+    bearing = math.atan2(aim[1] - base[1], aim[0] - base[0]) + math.radians(turn)
+    frame = Pose.from_xyz_rpy(base, (0, 0, bearing))
+    leaning = [(ahead, lean * share, 0.6) for share in (1, 0.7) for ahead in (0.15, 0)]
+    places = frame.apply(leaning if lean else PERCHES)
+
+    def sight(place: Array, pitch: float) -> Sight:
+        yaw = math.atan2(aim[1] - place[1], aim[0] - place[0]) if lean else bearing
+        return place, rotation_from_rpy((0, pitch, yaw))[:, 0]
+
+    views = [await look(arm, camera, world, (sight(p, DOWNWARD) for p in places), upright=True)]
+    places = np.r_[camera.pose.position[None], places]
+    for pitch, edge in ((RAISED, -1), (LOWERED, 1)):
+        if _cut_off(views[0], base, edge):
+            try:
+                sights = (sight(place, pitch) for place in places)
+                views.append(await look(arm, camera, world, sights, upright=True))
+            except Failure as failure:
+                if failure.code != "unreachable":
+                    raise
+    return FarScan(view, tuple(views))
+
+
+@skill(loads=SCANNING)
+async def zoom_in_scan(
+    arm: Arm,
+    camera: Camera,
+    world: World,
+    point: Point,
+    distance: Annotated[Length, Field(gt=0)] = 0.3,
+    direction: Direction | None = None,
+) -> Scan:
+    """Move the wrist camera in front of a point and scan again.
+
+    Where the arm cannot give a square view, it looks at a slant or from a little further off.
+    Fails with `unreachable`.
+
+    Args:
+        distance: From the camera to the point. It is never less than 6 cm beyond the camera's
+            minimum range.
+        direction: To look along. The default is into the surface that has been seen there, or
+            else along the camera's present line to the point.
+    """
+    from sapwood.perception.articulation.faces import ROUGH_FLATNESS, plane_near
+
+    if direction is None:
+        eye, known = camera.pose.position, remembered(world)
+        plane = await offload(plane_near, known, point, eye, (-0.02, 0.15), ROUGH_FLATNESS)
+        direction = -plane.rotation[:, 2] if plane else point - eye
+        direction = direction if direction.any() else camera.pose.rotation[:, 2]
+    sights = sights_of(arm, camera, world, point, direction / np.linalg.norm(direction), distance)
+    return (await look(arm, camera, world, sights, f"look at {spelled(point)}")).scan
+
+
+def sights_of(
+    arm: Arm, camera: Camera, world: World, point: Array, direction: Array, distance: float
+) -> Iterator[Sight]:
+    """Clear lines to a point, squarest first, and at each slant those from nearer the arm first."""
+    distance = max(distance, camera.model.min_range + RANGE_MARGIN)
+    frame, known = _camera_frame(direction, point - arm.base_pose.position), remembered(world)
+    shoulder, turns = arm.base_pose.position + np.array([0, 0, 0.7]), np.arange(8) * math.pi / 4
+    rings = [[direction]]
+    for tilt in ZOOM_TILTS:
+        aside = np.column_stack([np.cos(turns), np.sin(turns)]) @ frame[:, :2].T
+        ring = math.cos(tilt) * direction + math.sin(tilt) * aside
+        rings.append(sorted(ring, key=lambda way: float(way @ (shoulder - point)))[:5])
+    for reach in (distance, 1.35 * distance):
+        for way in (way for ring in rings for way in ring):
+            back = (point - known) @ way
+            off = np.linalg.norm(known - point + np.outer(back, way), axis=1)
+            if ((back > 0.1) & (back < reach) & (off < 0.03)).sum() < 3:
+                yield point - reach * way, way
+
+
+async def look(
+    arm: Arm,
+    camera: Camera,
+    world: World,
+    sights: Iterable[Sight],
+    purpose: str = "get a far view",
+    upright: bool = False,
+) -> View:
+    """Take the first sight that the arm can, with the camera rolled as suits it, and scan."""
+    if camera.mounted_on != arm.name:
+        raise Failure(f"{camera.name} is not on {arm.name}, so it cannot be aimed", code="fixed")
+    camera_from_tool, reason = camera.pose.inverse() @ arm.pose, "something is in the way"
+    rolls = [rotation_from_rpy((0, 0, k * math.pi / 2)) for k in ((0, 2) if upright else range(4))]
+    for index, (place, way) in enumerate(sights):
+        frame = _camera_frame(way, place - arm.base_pose.position)
+        poses = [Pose(place, frame @ roll) @ camera_from_tool for roll in rolls]
+        reaches = await arm.reachable(poses, clearance=LOOK_CLEARANCE)
+        best = min(reaches, key=lambda reach: reach.travel)
+        if best.joints is not None:
+            await arm.move_to(best.joints)
+            return await take_in(world, await camera.capture(), arm.base_pose.position)
+        reason = reason if index else best.reason
+    raise Failure(f"{camera.name} cannot {purpose}: {reason}", code="unreachable")
+
+
+async def view_in(world: World, scan: Scan) -> View:
+    """A scan taken just now, with those of its points that are neither robot nor obstacle."""
+    from sapwood.perception.segmentation import view_of
+
+    robot = world.robot_mask(scan.stamp), world.robot_mask(scan.stamp, FAR_PADDING)
+    on_obstacle = world.obstacle_mask()
+
+    def cleaned() -> Cloud:
+        cloud = view_of(scan, *robot).cloud
+        return cloud[~on_obstacle(cloud.points)]
+
+    return View(scan, await offload(cleaned, latency=0.02))
+
+
+async def take_in(world: World, scan: Scan, base: Array) -> View:
+    """Put what a scan shows into the planner's world, and take out what it shows to be gone."""
+    from sapwood.perception.articulation.faces import thinned
+    from sapwood.perception.depth import seen_through
+
+    view, shapes = await view_in(world, scan), sensed_clouds(world)
+
+    def updated() -> dict[str, Array]:
+        kept = {name: old[~seen_through(old, [scan], 0.03)] for name, old in shapes.items()}
+        old, new = shapes.get(FURNITURE, np.zeros((0, 3))), view.cloud.points
+        new = new[np.linalg.norm(new - base, axis=1) < SURROUNDINGS]
+        kept[FURNITURE] = thinned(np.r_[new, old[~seen_through(old, [scan], -0.015)]], SPACING)
+        return kept
+
+    for name, points in (await offload(updated, latency=0.02)).items():
+        world.put(name, points)
+    return view
+
+
+def sensed_clouds(world: World) -> dict[str, Array]:
+    return {
+        name: shape
+        for name, shape in world.shapes.items()
+        if SEEN_AT in name and not isinstance(shape, Mesh)
+    }
+
+
+def remembered(world: World) -> Array:
+    return sensed_clouds(world).get(FURNITURE, np.zeros((0, 3)))
+
+
+def region_of(world: World, place: str | Region | None) -> Region | None:
+    return world.regions[place] if isinstance(place, str) else place
+
+
+def spelled(point: Sequence[float] | Array) -> str:
+    return f"({', '.join(f'{value:.2f}' for value in point)})"
+
+
+def _camera_frame(way: Array, outward: Array) -> Array:
+    """Looks along `way` with a level horizon. Looking straight down, `outward` is at the top."""
+    right = np.cross(way, (0, 0, 1) if abs(way[2]) < 0.98 else np.add(outward, (1e-6, 0, 0)))
+    right /= np.linalg.norm(right)
+    return np.column_stack([right, np.cross(way, right), way])
+
+
+def _cut_off(view: View, base: Array, edge: int) -> bool:
+    """Whether something near the arm, and off the floor, runs out of the image's top or bottom."""
+    scan, points = view.scan, view.cloud.points
+    points = points[(np.linalg.norm(points - base, axis=1) < 1.25) & (points[:, 2] > 0.02)]
+    _, y, z = scan.world_from_camera.inverse().apply(points).T
+    down = -math.copysign(1, scan.world_from_camera.rotation[2, 1])
+    return (
+        int((edge * down * y / z * scan.intrinsics.fy > 0.46 * scan.intrinsics.height).sum()) > 30
+    )
