@@ -18,6 +18,7 @@ from sapwood.drivers.cell import Cell, load_cell
 from sapwood.drivers.inventory import inventory
 from sapwood.drivers.mesh_checks import bad_objects, bad_obstacles
 from sapwood.runtime.model_agreement import disagreements
+from sapwood.runtime.pose_sources import LEARNED, lacking_torch, load_pose_models, pose_models
 from sapwood.trees.checker import check_library, compile_condition, compile_mission
 from sapwood.trees.loader import MissionFile, read_mission
 from sapwood.trees.plan import Condition, Plan
@@ -54,7 +55,10 @@ class Mission:
     def modules(self) -> list[str]:
         """The heavy modules that a run needs."""
         motion = ["sapwood.drivers.motion.setup"] if self.cell else []
-        return motion + sorted({name for skill in self.plan.skills for name in skill.loads})
+        learned = [LEARNED] if pose_models(self.plan) else []
+        return (
+            motion + learned + sorted({name for skill in self.plan.skills for name in skill.loads})
+        )
 
     def afresh(self, params: Mapping[str, object]) -> Mission:
         """The same mission with its plugins imported again, and so without what they remember."""
@@ -66,6 +70,7 @@ class Mission:
         for name in self.modules:
             if warm_up := getattr(importlib.import_module(name), "warm_up", None):
                 warm_up()
+        load_pose_models(self.plan)
 
 
 def bad_option(typed: str, cause: str, suggestion: str) -> InvalidInput:
@@ -135,7 +140,7 @@ def check_mission(
     resources = inventory(loaded)
     known = None if cell_is_bad else resources
     plan = attempt(lambda: compile_mission(file, skills_for(), known, params))
-    problems += disagreements(plan) if plan else []
+    problems += disagreements(plan) + lacking_torch(plan) if plan else []
     pause_when = staged = None
     if loaded and (text := loaded.pause_when):
         where = loaded.position("pause_when")

@@ -1,6 +1,6 @@
 """Refuses a mission that fits shapes with one category model and transfers with another."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, cast
@@ -17,7 +17,7 @@ def disagreements(plan: Plan) -> list[Problem]:
     used = {skill.name for skill in plan.skills}
     if not {"find_shape", "transfer_grasp"} <= used:
         return []
-    calls = list(_calls(plan.root, plan.params))
+    calls = calls_of(plan, ("find_shape", "transfer_grasp"))
     models = [inputs.get("model") for name, _, inputs in calls if name == "find_shape"]
     if None in models:
         return []
@@ -42,15 +42,20 @@ def _problem(node: Node, needed: Any, models: list[Any]) -> Problem | None:
     return Problem(node.position, cause, advice)
 
 
-def _calls(node: Node, variables: Mapping[str, Any]) -> Iterator[_Call]:
+def calls_of(plan: Plan, skills: Collection[str]) -> list[_Call]:
+    """Every call of some skills, through all subtrees."""
+    return list(_calls(plan.root, plan.params, skills))
+
+
+def _calls(node: Node, variables: Mapping[str, Any], skills: Collection[str]) -> Iterator[_Call]:
     kind = node.kind
-    if isinstance(kind, Skill) and kind.definition.name in ("find_shape", "transfer_grasp"):
+    if isinstance(kind, Skill) and kind.definition.name in skills:
         yield kind.definition.name, node, _known(kind.inputs, variables)
     for role, child in node.branches():
         if isinstance(kind, Subtree) and not role:
-            yield from _calls(child, _known(kind.inputs, variables))
+            yield from _calls(child, _known(kind.inputs, variables), skills)
         else:
-            yield from _calls(child, variables)
+            yield from _calls(child, variables, skills)
 
 
 def _known(inputs: Mapping[str, Input], variables: Mapping[str, Any]) -> dict[str, Any]:
