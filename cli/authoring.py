@@ -18,10 +18,11 @@ WithPlugins = Annotated[
 
 
 def new(folder: Annotated[str, Argument(metavar="DIR", help="Where to put it.")]) -> None:
-    """Start a project: a mission, a cell, a scene, a skill, and completion in VS Code."""
+    """Start a project: a mission, a cell, a scene, a skill, a test, and completion in VS Code."""
     for path in api.new(folder):
         print(f"made {path}")
     print(f"\nNext:\n    cd {shlex.quote(folder)}\n    sapwood sim mission.yaml --video run.gif")
+    print("    sapwood test")
 
 
 @collector_paused()
@@ -70,7 +71,9 @@ def skills(
 
 
 def schema(
-    kind: Annotated[str, Argument(metavar="[KIND]", help="mission, cell or scene.")] = "mission",
+    kind: Annotated[
+        str, Argument(metavar="[KIND]", help="mission, cell, scene or test.")
+    ] = "mission",
     mission: WithPlugins = None,
 ) -> None:
     """Print the JSON Schema that gives editors completion."""

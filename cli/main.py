@@ -23,6 +23,8 @@ COMMANDS = {
     "sim": "running.sim",
     "run": "running.run",
     "view": "viewing.view",
+    "test": "testing.run_tests",
+    "replay": "testing.replay",
     "skills": "authoring.skills",
     "schema": "authoring.schema",
     "doctor": "setting_up.doctor",

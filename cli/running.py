@@ -74,7 +74,7 @@ def sim(
     swept = sweeps(sweep)
     total = trials * math.prod(map(len, swept.values()))
     with monitored(view, breaks, host, port) as monitor:
-        with _output_kept_clear(as_json), LiveTree() as tree, TrialsBar(total) as bar:
+        with output_kept_clear(as_json), LiveTree() as tree, TrialsBar(total) as bar:
             watchers: list[Watcher] = [tree] if monitor else [tree, tree.ask]
             report = api.sim(
                 mission,
@@ -114,7 +114,7 @@ def run(
     from sapwood.runtime.terminal import Terminal
 
     with monitored(view, breaks, host, port) as monitor:
-        with _output_kept_clear(as_json), LiveTree() as tree:
+        with output_kept_clear(as_json), LiveTree() as tree:
             params, console = parameters(settings), Terminal(yes, tree.say)
             report = api.run(
                 mission,
@@ -136,7 +136,7 @@ def print_report(report: Report, as_json: bool) -> int:
 
 
 @contextmanager
-def _output_kept_clear(wanted: bool) -> Iterator[None]:
+def output_kept_clear(wanted: bool) -> Iterator[None]:
     """Send what skills, libraries and workers print to standard error, to leave room for JSON."""
     if not wanted:
         yield

@@ -32,7 +32,10 @@ from sapwood.runtime.report import Report, Trial
 if TYPE_CHECKING:
     from sapwood.runtime.doctor import Finding
     from sapwood.runtime.hardware import Console
+    from sapwood.runtime.replay.replaying import Replay
     from sapwood.runtime.session import Watcher
+    from sapwood.runtime.testing.running import Verdict
+    from sapwood.runtime.testing.suite import Suite
     from sapwood.runtime.viewing import View
     from sapwood.runtime.viewing_live import Monitor
     from sapwood.trees.signature import SkillDefinition
@@ -46,11 +49,13 @@ __all__ = [
     "check",
     "doctor",
     "new",
+    "replay",
     "run",
     "schema",
     "show",
     "sim",
     "skills",
+    "test",
     "view",
 ]
 
@@ -166,6 +171,38 @@ def view(
     return RecordView(path, host, port)
 
 
+def replay(
+    record: PathLike, *, mission: PathLike | None = None, params: Mapping[str, object] | None = None
+) -> Replay:
+    """Feed a record's results through its tree, or an edited `mission`, to the first difference.
+
+    It needs no simulator, and runs no code that the record carries.
+    """
+    from sapwood.runtime.replay import replaying
+
+    return replaying.replay(record, mission, params or {})
+
+
+def test(
+    *paths: PathLike,
+    only: str | None = None,
+    junit: PathLike | None = None,
+    out: PathLike = "runs",
+    jobs: int | None = None,
+    on_test: Callable[[Verdict], None] | None = None,
+) -> Suite:
+    """Run the mission tests in some files or folders, or those whose names have `only` in them.
+
+    The records of failed runs go to `out`. `on_test` is called as each test ends.
+    """
+    from sapwood.runtime.testing.suite import run_tests
+
+    return run_tests(paths or ".", only, Path(junit) if junit else None, Path(out), jobs, on_test)
+
+
+test.__test__ = False  # type: ignore[attr-defined]  # Or pytest would collect it when imported.
+
+
 def doctor(cell: PathLike) -> list[Finding]:
     """Connect to each of a cell's real devices and examine it. Nothing moves."""
     from sapwood.drivers.cell import load_cell
@@ -196,7 +233,7 @@ def skills(
 
 
 def schema(kind: str = "mission", *, mission: PathLike | None = None) -> dict[str, Any]:
-    """The JSON Schema of a "mission", "cell" or "scene". A mission adds its plugins' skills."""
+    """The JSON Schema of a "mission", "cell", "scene" or "test". A mission adds its skills."""
     from sapwood.runtime.project import schema_of
 
     return schema_of(kind, skills_for(mission))

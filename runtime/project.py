@@ -10,6 +10,7 @@ from sapwood.core.validation import Spec, suggest
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.scene import SceneSpec
 from sapwood.runtime.checked import SHIPPED, bad_option, skills_for
+from sapwood.runtime.testing.specs import FileSpec
 from sapwood.trees.registry import SkillRegistry
 from sapwood.trees.schema import mission_schema
 
@@ -17,11 +18,13 @@ _COPIES = {
     "mission.yaml": ("starter/mission.yaml", "mission"),
     "cells/cell.yaml": ("cells/ur5e_table.yaml", "cell"),
     "scenes/scene.yaml": ("scenes/parts_and_bin.yaml", "scene"),
+    "tests/test_mission.yaml": ("starter/tests/test_mission.yaml", "test"),
 }
 _PATTERNS = {
     "mission": ["/*.yaml", "/library/*.yaml"],
     "cell": "/cells/*.yaml",
     "scene": "/scenes/*.yaml",
+    "test": "/tests/*.yaml",
 }
 
 
@@ -34,7 +37,7 @@ def schema_of(kind: str, skills: SkillRegistry) -> dict[str, Any]:
         raise bad_option(kind, f"there is no schema for '{kind}'", suggest(kind, _PATTERNS))
     if kind == "mission":
         return mission_schema(skills)
-    model: type[Spec] = Cell if kind == "cell" else SceneSpec
+    model: type[Spec] = {"cell": Cell, "scene": SceneSpec, "test": FileSpec}[kind]
     return model.model_json_schema(schema_generator=_WithoutOpaqueDefaults)
 
 

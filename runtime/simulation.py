@@ -90,6 +90,13 @@ class ScriptedOperator:
             reason = f"not finished after {self._time_limit:g} s of simulated time (--time-limit)"
             self._give_up(session, reason, "time_limit")
 
+    def verdict(self, session: Session) -> dict[str, Any]:
+        """The trial's fields, if it was this that stopped the run."""
+        result = session.engine.result
+        if self.gave_up and result and result.outcome == "stopped":
+            return {"outcome": "failure", "code": self.gave_up[1]}
+        return {}
+
     def _expects(self, kind: str) -> bool:
         return self._simulator is not None and self._simulator.expects(kind)
 
@@ -143,8 +150,7 @@ def simulate(
         session.run(SimulatedTime(clock.period, simulator), watching)
         result = session.engine.result
         assert result is not None
-        if operator.gave_up and result.outcome == "stopped":
-            judged |= {"outcome": "failure", "code": operator.gave_up[1]}
+        judged |= operator.verdict(session)
         judged |= _judge(simulator, result.outcome, session.context.metrics) if simulator else {}
         if film:
             met = {True: ", goal met", False: ", goal NOT met", None: ""}[judged.get("goal_met")]

@@ -128,6 +128,8 @@ class Subtree:
     body: Node
     inputs: Mapping[str, Input] = field(default_factory=dict)
     result: Expression | None = None
+    gives: Any = None
+    """The checker's type of the result."""
 
 
 @dataclass(frozen=True, slots=True)

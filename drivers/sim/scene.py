@@ -125,7 +125,7 @@ def _mistakes(spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
         around = base.start.around if base.start else None
         yield from _unknown(("bases", name, "start", "around"), around, _rigid(spec), "object")
     for index, event in enumerate(spec.events):
-        yield from _event_mistakes(("events", index), event, spec, cell)
+        yield from event_mistakes(("events", index), event, spec, cell)
     for index, goal in enumerate(spec.goal):
         yield from _goal_mistakes(("goal", index), goal, spec, cell)
 
@@ -191,7 +191,7 @@ def _softness_mistakes(loc: Loc, item: ObjectSpec, is_obstacle: bool) -> Iterato
             )
 
 
-def _event_mistakes(loc: Loc, event: EventSpec, spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
+def event_mistakes(loc: Loc, event: EventSpec, spec: SceneSpec, cell: Cell) -> Iterator[Mistake]:
     yield from _unknown_keys((*loc, "when"), event.when, signals(cell, "outputs"), "output")
     yield from _unknown_keys((*loc, "set_input"), event.set_input, signals(cell, "inputs"), "input")
     objects = _object_names(spec)

@@ -206,8 +206,8 @@ class _NodeCompiler(LeafCompiler):
             return _UNREAD, ANY if "result" in tree.keys else NONE
         self.context.called.add(tree.name)
         body, result = compile_tree(self.context, tree, signature, arguments, self.names)
-        call = plan.Subtree(tree.name, body, arguments.inputs, result.run if result else None)
-        return call, result.type if result else NONE
+        run, gives = (result.run, result.type) if result else (None, NONE)
+        return plan.Subtree(tree.name, body, arguments.inputs, run, gives), gives
 
     def _switch(self, written: WrittenNode, uses: Uses) -> plan.Kind:
         site, term = written.body, BROKEN
