@@ -34,4 +34,5 @@ bench: .venv/.development  ## Run the benchmarks that need no outside files and 
 
 .venv/.development: .venv/.core
 	$(BIN)/pip install --quiet -r requirements-dev.txt
+	sh scripts/browser.sh
 	touch $@

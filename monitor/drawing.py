@@ -19,7 +19,8 @@ POINT_SIZE = 0.004
 MOST_DEPTH_POINTS = 40_000
 FARTHEST = 4.0
 """Metres of a depth image that are drawn."""
-FITTED: Colour = (255, 150, 30)
+SENSED: Colour = (0, 120, 255)
+FITTED: Colour = (40, 220, 130)
 PROPOSED: Colour = (200, 40, 190)
 
 _Y_UP_TO_Z_UP = np.array([0.5**0.5, 0.5**0.5, 0.0, 0.0])
@@ -62,6 +63,11 @@ def cloud(scene: SceneApi, name: str, seen: Points) -> None:
     scene.add_point_cloud(
         name, seen.points[finite], colours[finite], point_size=size, precision="float32", **options
     )
+
+
+def tinted(seen: Points) -> Points:
+    """So that a cloud can be told from the object that it lies on."""
+    return replace(seen, colours=(0.4 * seen.colours + np.multiply(0.6, SENSED)).astype(np.uint8))
 
 
 def axes(scene: SceneApi, name: str, poses: tuple[Pose, ...]) -> None:

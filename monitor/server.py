@@ -90,9 +90,12 @@ def _converse(hub: Hub, page: ServerConnection) -> None:
                 from sapwood.monitor.stage import Stage
                 from sapwood.monitor.viser_host import relay, unlisted_server
 
-                with hub.viewer(name) as viewer, unlisted_server() as (server, path):
-                    with viewer.drawing_on(Stage(server)):
-                        relay(page, path)
+                with (
+                    hub.viewer(name) as viewer,
+                    unlisted_server() as (server, path),
+                    viewer.drawing_on(Stage(server)),
+                ):
+                    relay(page, path)
             case _:
                 _control(hub, page)
     except ValidationError:

@@ -17,12 +17,14 @@ from sapwood.monitor.layers import CELL, layers
 
 BEARING = np.array([0.62, -0.62, 0.48])
 """From what is looked at towards the first viewpoint."""
-NEAR = 1.5
-"""Metres from the robots within which things are kept in the first view."""
+LARGE = 0.75
+"""Metres from which a body, such as a table, need not fit into the first view."""
+GLIMPSE = 3.0
+"""Seconds for which a camera's own points stay. Later they would show an arm where it was."""
 
 
 class Stage:
-    """The scene's nodes are named by numbers, so nothing in a mission is a path or a label there."""
+    """The scene's nodes are numbered, so no name from a mission is a path or a label there."""
 
     def __init__(self, server: ViserServer) -> None:
         self._server, self._scene = server, server.scene
@@ -30,6 +32,7 @@ class Stage:
         self._bodies: dict[str, FrameHandle] | None = None
         self._groups: dict[tuple[str, str], FrameHandle] = {}
         self._times: dict[object, float | None] = {}
+        self._scene.configure_environment_map("city", environment_intensity=0.55)
         server.gui.configure_theme(show_logo=False, show_share_button=False)
 
     def show(self, record: Record, time: float, hidden: Collection[str]) -> None:
@@ -38,6 +41,8 @@ class Stage:
             for layer, topics in layers(record).items():
                 for part, topic in topics.items():
                     found = None if layer in hidden else record.latest(topic, time)
+                    if found and part in ("depth", "transform") and time - found[0] > GLIMPSE:
+                        found = None
                     if self._is_new((layer, part), found):
                         self._redraw(record, layer, part, topics, found and found[0])
         self._server.flush()
@@ -73,12 +78,12 @@ class Stage:
         floor = min(float(everything[:, 2].min()), 0.0) - 1e-3
         lines: dict[str, Any] = {"cell_color": (190, 196, 204), "section_color": (170, 177, 187)}
         self._scene.add_grid("/floor", 12, 12, fade_distance=9, position=(0, 0, floor), **lines)
-        small = [each for each in points.values() if np.ptp(each, axis=0).max() < NEAR / 2]
+        small = [each for each in points.values() if np.ptp(each, axis=0).max() < LARGE]
         framed = np.concatenate(small) if small else everything
         low, high = framed.min(axis=0), framed.max(axis=0)
         eye = self._server.initial_camera
         eye.fov, eye.look_at = 0.6, (low + high) / 2
-        eye.position = eye.look_at + BEARING * max(1.7 * np.linalg.norm(high - low), 1.0)
+        eye.position = eye.look_at + BEARING * max(1.55 * np.linalg.norm(high - low), 1.0)
 
     def _redraw(
         self, record: Record, layer: str, part: str, topics: dict[str, str], time: float | None
@@ -96,7 +101,7 @@ class Stage:
         self._groups[layer, part] = scene.add_frame(path, show_axes=False)
         match seen(part):
             case Points() as points:
-                drawing.cloud(scene, f"{path}/cloud", points)
+                drawing.cloud(scene, f"{path}/cloud", drawing.tinted(points))
             case Surfaces(surfaces):
                 draw = drawing.solid if layer.startswith("scene/") else drawing.ghost
                 for number, surface in enumerate(surfaces.values()):

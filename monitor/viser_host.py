@@ -48,16 +48,14 @@ def unlisted_server() -> Iterator[tuple[viser.ViserServer, Path]]:
         yield server, path
     finally:
         server.stop()
+        shutil.rmtree(path.parent, ignore_errors=True)
 
 
 def relay(page: ServerConnection, path: Path) -> None:
     """Send the page all that viser has to show, until it goes. What the page sends is dropped."""
     offered = [page.subprotocol] if page.subprotocol else None
-    try:
-        source = unix_connect(str(path), subprotocols=offered, max_size=None, ping_interval=None)
-    finally:
-        shutil.rmtree(path.parent)
-    with source:
+    with unix_connect(str(path), subprotocols=offered, max_size=None, ping_interval=None) as source:
+        shutil.rmtree(path.parent)  # Now, so that a process that is killed leaves nothing.
         threading.Thread(target=_pass_on, args=(source, page)).start()
         for _ in page:
             pass

@@ -158,10 +158,9 @@ class Monitor(PageServer):
                 if (refusal := go_on(request)) and request == session.requests:
                     self._refusal = request, refusal
             case {"action": "answer", "prompt": number, "text": text}:
-                prompt = session.prompt
+                prompt = None if session.hold else session.prompt
                 if prompt and prompt is self._prompt and number == self._prompts:
-                    if session.hold is None:
-                        prompt.offer(text)
+                    prompt.offer(text)
 
     def _tell(self, **state: object) -> None:
         if not state.items() <= self._told.items():

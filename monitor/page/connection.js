@@ -44,8 +44,8 @@ function ask() {
   const growing = state.frame ? state.frame.growing : Boolean(state.run || state.mission.recorded);
   const due = outdated ? FRAME_MS : growing ? POLL_MS : Infinity;
   if (waiting || !sockets.data || document.hidden || now - askedAt < due) return;
-  const { time, event, nudge, chosen, list, hiddenLayers } = state;
-  const question = { time, event, nudge, node: chosen, listed: list, hidden: hiddenLayers };
+  const { time, event, nudge, chosen, busy, list, hiddenLayers } = state;
+  const question = { time, event, nudge, node: chosen ?? busy, listed: list, hidden: hiddenLayers };
   question.scene = state.middle === "stage";
   const span = { window: state.window, width: innerWidth };
   const moved = JSON.stringify(span) !== timelineKey;
@@ -75,7 +75,7 @@ function takeNews({ mission, ...rest }) {
 export function start() {
   connect("control", "control", takeNews);
   connect("data", `data/${PAGE}`, takeAnswer);
-  watch("mission run time event nudge chosen list middle hiddenLayers window", () => {
+  watch("mission run time event nudge chosen busy list middle hiddenLayers window", () => {
     outdated = true;
     ask();
   });

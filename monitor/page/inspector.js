@@ -30,8 +30,8 @@ function passEntry(pass) {
 }
 
 function drawNode(showSource) {
-  const node = state.nodes.get(state.chosen);
-  const facts = state.frame?.node?.id === state.chosen ? state.frame?.node : null;
+  const node = state.nodes.get(state.chosen ?? state.busy);
+  const facts = node && state.frame?.node?.id === node.id ? state.frame.node : null;
   const status = node && state.frame && statusOf(node.id);
   redraw(byId("node"), [node?.path, node?.line, node?.source, node?.modifiers, status, facts], () => {
     if (!node) return [empty("Choose a node to see its source, inputs, result and failures.")];
@@ -82,7 +82,7 @@ function drawList() {
 }
 
 export function startInspector(showSource) {
-  watch("mission frame chosen list", () => {
+  watch("mission frame chosen busy list", () => {
     byId("lists").hidden = !state.frame;
     drawNode(showSource);
     drawList();

@@ -43,11 +43,12 @@ export function showSource(place) {
   rows.reveal(place.line - 1);
 }
 
-watch("mission chosen middle frame", (changed) => {
+watch("mission chosen busy middle frame", (changed) => {
   const { problems, nodes } = state.mission;
-  const node = state.nodes.get(state.chosen) ?? nodes[0];
+  const node = state.nodes.get(state.chosen ?? state.busy) ?? nodes[0];
   const place = changed.has("mission") ? (problems[0] ?? node) : node;
-  const moved = ["mission", "chosen", "middle"].some((name) => changed.has(name));
+  const follows = changed.has("busy") && state.chosen === null;
+  const moved = follows || ["mission", "chosen", "middle"].some((name) => changed.has(name));
   if (place && moved) showSource(place);
   else if (state.middle === "source") rows.draw();
 });

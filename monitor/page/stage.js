@@ -7,11 +7,11 @@ import { change, state, watch } from "./state.js";
 const figures = new Map();
 let frame = null;
 
-function layerButton(name) {
+function layerSwitch(name) {
   const shown = !state.hiddenLayers.includes(name);
   const others = state.hiddenLayers.filter((other) => other !== name);
-  const onclick = () => change({ hiddenLayers: shown ? [...others, name] : others });
-  return make("button", { ariaPressed: shown, title: "Show or hide", onclick }, name);
+  const onchange = () => change({ hiddenLayers: shown ? [...others, name] : others });
+  return make("label", {}, make("input", { type: "checkbox", checked: shown, onchange }), name);
 }
 
 function drawImages(images) {
@@ -35,6 +35,6 @@ watch("middle frame hiddenLayers", () => {
     frame = byId("stage").appendChild(make("iframe", { src: `scene/${PAGE}${dark}`, title: "3D view" }));
   }
   const { layers, images } = state.frame;
-  redraw(byId("layers"), [layers, state.hiddenLayers], () => layers.map(layerButton));
+  redraw(byId("layers"), [layers, state.hiddenLayers], () => layers.map(layerSwitch));
   drawImages(images);
 });

@@ -20,6 +20,8 @@ export const state = {
   playing: false,
   window: null,
   chosen: null,
+  /** The running leaf, which is described while no node is chosen. */
+  busy: null,
   list: "variables",
   middle: "source",
   hiddenLayers: [],

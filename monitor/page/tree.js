@@ -90,6 +90,8 @@ function follow() {
   const isBusy = (id) => statusOf(id) === "running";
   const waiting = state.live && state.nodes.get(state.run?.at);
   const tips = state.mission.nodes.filter((node) => isBusy(node.id) && !node.children.some(isBusy));
+  const busy = tips.at(-1)?.id ?? null;
+  if (busy !== state.busy) change({ busy });
   const targets = waiting ? [waiting] : following ? tips : [];
   const key = targets.map((node) => node.id).join();
   if (key === followed || !targets.length) return rows.draw();
@@ -144,6 +146,7 @@ panel.onkeydown = (event) => {
     ArrowUp: () => choose(listed[listed.indexOf(node) - 1]),
     ArrowLeft: () => (open ? setFolded(node, true) : choose(node.parent)),
     ArrowRight: () => setFolded(node, false),
+    Escape: () => change({ chosen: null }),
     b: () => toggleBreakpoint(node),
   }[event.key];
   if (!node || !action || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -1,0 +1,120 @@
+"""A live run's commands, as the page sends them."""
+
+import os
+import signal
+import time
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from sapwood.runtime import api
+from sapwood.runtime.viewing_live import Monitor
+from support.monitor import PATIENCE, Client, simulating
+from support.runs import sapwood, write
+from support.whole_runs import Command
+
+STEPS = """
+tree:
+  - {log: one, name: first}
+  - {log: two, name: second}
+  - {log: three, name: third}
+"""
+
+
+def held(page, label):
+    return page.hear("run", lambda run: run.get("at") == page.node(label))["request"]
+
+
+def test_closing_the_page_leaves_a_hold_and_an_old_click_does_not_end_a_newer_one(tmp_path):
+    mission = write(tmp_path, mission=STEPS)
+    with simulating(mission, "first", 5, wait=False) as (monitor, trial):
+        with Client(monitor.url) as page:
+            page.command("continue", request=(old := held(page, "first")))
+            request = held(page, "third")
+            page.command("continue", request=old)
+        with Client(monitor.url) as page:
+            page.control.send('{"action": "continue"}')
+            with pytest.raises(ConnectionClosed):
+                page.hear("nothing")
+        with Client(monitor.url) as page:
+            page.command("speed", speed=4)
+            run = page.hear("run", lambda run: run["speed"] == 4)
+            assert (run["at"], run["request"], run["resuming"]) == (
+                page.node("third"),
+                request,
+                False,
+            )
+            page.command("stop")
+            assert (trial.result(PATIENCE).outcome, trial.result().log) == (
+                "stopped",
+                ["one", "two"],
+            )
+
+
+def test_a_simulation_that_is_paused_stands_still(tmp_path):
+    mission = write(tmp_path, mission="tree: {wait: 1000 s}")
+    with simulating(mission, wait=False) as (monitor, _), Client(monitor.url) as page:
+        page.hear("run", lambda run: run["phase"] == "running")
+        page.command("pause")
+        request = page.hear("run", lambda run: run["hold"])["request"]
+        end = page.frame(lambda frame: frame["list"]["items"], listed="log")["end"]
+        time.sleep(0.6)
+        assert page.frame(lambda _: True)["end"] == end
+        page.command("continue", request=request)
+        lines = page.frame(lambda frame: len(frame["list"]["items"]) > 1, listed="log")["list"]
+        assert [line["title"] for line in lines["items"]] == ["Held", "Resumed"]
+        assert lines["items"][1]["time"] == pytest.approx(end + 0.01)
+
+
+def test_a_run_goes_on_when_its_monitor_dies(tmp_path):
+    mission = write(tmp_path, mission="tree: [{wait: 1000 s}, {log: done}]")
+    with simulating(mission, wait=False, options={"time_limit": 2000}) as (monitor, trial):
+        with Client(monitor.url) as page:
+            page.hear("run", lambda run: run["phase"] == "running")
+            os.kill(monitor.pid, signal.SIGKILL)
+        assert (trial.result(PATIENCE).outcome, trial.result().log) == ("success", ["done"])
+
+
+def test_a_real_run_takes_breakpoints_before_its_start_and_answers_from_the_page(tmp_path):
+    write(
+        tmp_path,
+        mission=STEPS + "  - {ask: {question: Which?, choices: [a, b]}, as: x}\n  - log: =x",
+    )
+    with Command(
+        tmp_path, "run", "mission.yaml", "--view", "--yes", "--break", "first", "--json"
+    ) as run:
+        run.process.stdin.close()
+        with Client(run.hear("Monitor:").split()[-1]) as page:
+            page.command("step", request=held(page, "first"))
+            page.command("continue", request=held(page, "second"))
+            prompt = page.hear("run", lambda run: run["prompt"])["prompt"]
+            page.command("answer", prompt=prompt["number"] - 1, text="a")
+            page.command("answer", prompt=prompt["number"], text="b")
+            assert page.frame()["result"]["outcome"] == "success"
+            run.expect("The monitor stays")
+            run.process.send_signal(signal.SIGINT)
+            status, trial = run.trial()
+    assert (status, trial["log"]) == (0, ["one", "two", "three", "b"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "options", "cause"),
+    [
+        ({"breakpoints": ["secnod"]}, {}, "second"),
+        ({"breakpoints": ["other.yaml:3"]}, {}, "no node begins on that line"),
+        ({}, {"trials": 2}, "the monitor follows one trial"),
+        ({"port": 70_000}, {}, "cannot listen there"),
+        ({"host": ""}, {}, "no host is named"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_runs(tmp_path, settings, options, cause):
+    with pytest.raises(api.InvalidInput, match=cause), Monitor(**settings) as monitor:
+        api.sim(write(tmp_path, mission=STEPS), out=tmp_path / "runs", monitor=monitor, **options)
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_file_that_is_no_record_is_refused(tmp_path):
+    (tmp_path / "run.mcap").write_text("tree: succeed")
+    done = sapwood("view", tmp_path / "run.mcap")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "this is not a record" in done.stderr
