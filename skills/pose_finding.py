@@ -32,7 +32,7 @@ from sapwood.skills.api import (
 )
 
 SOURCES = ["sapwood.perception.pose.markers"]
-TRACKING_LATENCY, DETECTION_LATENCY = 0.1, 0.25
+TRACKING_LATENCY, DETECTION_LATENCY = 0.1, 0.3
 """The simulated seconds from an image's arrival to its pose."""
 TRACKED_FOR = 1.0
 """Seconds for which the last pose is a good guess at the next."""
@@ -78,7 +78,7 @@ async def estimate_pose(
         guess = camera_from_world @ last.pose
         found = await offload(source.track, colour, lens, guess, latency=TRACKING_LATENCY)
     if found is None:
-        detected = await offload(source.detect, colour, lens, latency=DETECTION_LATENCY)
+        detected = await offload(source.detect, colour, lens, far=True, latency=DETECTION_LATENCY)
         if not detected:
             raise Failure(f"{camera.name} does not see {name}", code="not_found")
         found = _nearest(detected, camera_from_world.apply(last.centre)) if last else detected[0]
