@@ -20,7 +20,7 @@ from sapwood.core.snapshots import BRIEF, WHOLE, Snapshots
 
 FORMAT_VERSION = 2
 NODE_SHIFT = 6
-GATHER_PERIOD = 0.1
+GATHER_PERIOD = 0.2
 """Seconds for which a record gathers events. What is `note`d goes at once."""
 INNER = 32
 """Set on the events of one attempt of a node, inside its modifiers."""
@@ -147,6 +147,10 @@ class EventBuffer:
         self._keep(Kind.CALLED, node, "", saved)
         if subtree:
             self.variables[node] = saved.copy()
+
+    def returned(self, call: int, result: object) -> None:
+        """A subtree's result. What can be drawn of it came from one of its skills."""
+        self._keep(Kind.RETURNED, call, "", self.snapshots.take(result))
 
     def assigned(self, owner: int, name: str, value: object) -> None:
         saved = self.variables.setdefault(owner, {})[name] = self.snapshots.take(value, BRIEF)

@@ -20,13 +20,11 @@ from typing import Any, BinaryIO
 import zstandard
 from mcap.opcode import Opcode
 
-MAGIC = b"\x89MCAP0\r\n"
+from sapwood.core.mcap_file import CHUNK, MAGIC, MESSAGE, RECORD
+
 LARGEST = 1 << 30
 """Bytes in one chunk or attachment. More is taken for damage."""
 
-_RECORD = struct.Struct("<BQ")  # opcode, length
-_CHUNK = struct.Struct("<QQQI")  # first and last time, size and checksum when decompressed
-_MESSAGE = struct.Struct("<HIQQ")  # channel, sequence, log time, publish time
 _DAMAGE = (ValueError, KeyError, struct.error, zstandard.ZstdError, RecursionError)
 
 Message = tuple[int, bytes]
@@ -72,16 +70,16 @@ class Part:
         """Index what has been added, or `most` records of it. Returns whether any was."""
         began, size, count = self._next, self.path.stat().st_size, 0
         with self.path.open("rb") as file:
-            while not self.finished and self._next + _RECORD.size <= size and count != most:
+            while not self.finished and self._next + RECORD.size <= size and count != most:
                 file.seek(self._next)
-                opcode, length = _RECORD.unpack(file.read(_RECORD.size))
-                if not opcode or self._next + _RECORD.size + length > size:
+                opcode, length = RECORD.unpack(file.read(RECORD.size))
+                if not opcode or self._next + RECORD.size + length > size:
                     break
                 try:
                     self._index(file, opcode, length)
                 except _DAMAGE:
                     self.damaged.add(self._next)
-                self._next, count = self._next + _RECORD.size + length, count + 1
+                self._next, count = self._next + RECORD.size + length, count + 1
         if self._next > began and self._chunks and not self.finished:
             self._index_by_content(self._chunks[-1])  # Its own indexes may be yet to come.
         return self._next > began
@@ -120,7 +118,7 @@ class Part:
             self._add(channel, self._chunks[-1], struct.unpack("<Q", file.read(8))[0])
         elif opcode == Opcode.CHUNK:
             self._chunks.append(self._next)
-            first = _CHUNK.unpack(file.read(_CHUNK.size))[0]
+            first = CHUNK.unpack(file.read(CHUNK.size))[0]
             self.first = first if self.first is None else min(first, self.first)
         elif opcode == Opcode.METADATA and length < LARGEST:
             body = file.read(length)
@@ -136,7 +134,7 @@ class Part:
             name, at = _text(head, 16)
             _, at = _text(head, at)
             size = min(struct.unpack_from("<Q", head, at)[0], length)
-            self.attachments[name] = self._next + _RECORD.size + at + 8, size
+            self.attachments[name] = self._next + RECORD.size + at + 8, size
         elif opcode == Opcode.DATA_END:
             self.finished = True
 
@@ -156,11 +154,11 @@ class Part:
         try:
             data, at = self._decompressed(place), 0
             while at < len(data):
-                opcode, length = _RECORD.unpack_from(data, at)
-                begin, at = at + _RECORD.size, at + _RECORD.size + length
+                opcode, length = RECORD.unpack_from(data, at)
+                begin, at = at + RECORD.size, at + RECORD.size + length
                 if opcode == Opcode.MESSAGE:
-                    channel, _, time, _ = _MESSAGE.unpack_from(data, begin)
-                    found[channel].append((time, data[begin + _MESSAGE.size : at]))
+                    channel, _, time, _ = MESSAGE.unpack_from(data, begin - RECORD.size)[2:]
+                    found[channel].append((time, data[begin - RECORD.size + MESSAGE.size : at]))
                 elif opcode == Opcode.SCHEMA:
                     self._schemas[struct.unpack_from("<H", data, begin)[0]] = _text(
                         data, begin + 2
@@ -176,9 +174,9 @@ class Part:
     def _decompressed(self, place: int) -> bytes:
         with self.path.open("rb") as file:
             file.seek(place)
-            body = file.read(min(_RECORD.unpack(file.read(_RECORD.size))[1], LARGEST))
-        _, _, size, checksum = _CHUNK.unpack_from(body)
-        compression, at = _text(body, _CHUNK.size)
+            body = file.read(min(RECORD.unpack(file.read(RECORD.size))[1], LARGEST))
+        _, _, size, checksum = CHUNK.unpack_from(body)
+        compression, at = _text(body, CHUNK.size)
         data = body[at + 8 :]
         if compression:
             data = zstandard.ZstdDecompressor().stream_reader(data).read(min(size, LARGEST))

@@ -27,8 +27,9 @@ from sapwood.core import sightings
 from sapwood.core.events import Event, Kind, decode
 from sapwood.core.geometry import Pose
 from sapwood.core.gltf import Surface
+from sapwood.core.mcap_file import MAGIC
 from sapwood.core.problems import InvalidInput, Position, Problem
-from sapwood.core.record_index import MAGIC, Part
+from sapwood.core.record_index import Part
 from sapwood.core.recorded_nodes import RecordedNode
 from sapwood.core.records import FORMAT_VERSION, part_path
 

@@ -2,12 +2,10 @@
 
 import json
 import shutil
-import tempfile
 import threading
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -15,9 +13,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from mcap.data_stream import RecordBuilder
-from mcap.records import ChunkIndex
-from mcap.writer import Writer
+from sapwood.core.mcap_file import McapFile
 
 FORMAT_VERSION = 2
 
@@ -63,61 +59,6 @@ def part_path(first: Path, number: int) -> Path:
     return first if number == 1 else first.with_name(f"{first.stem}.part{number}{first.suffix}")
 
 
-class _SpooledIndex:
-    """In place of mcap's list of chunk indexes, which would grow in memory all through a run."""
-
-    def __init__(self, folder: Path) -> None:
-        self.file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
-
-    def append(self, index: ChunkIndex) -> None:
-        builder = RecordBuilder()
-        index.write(builder)
-        self.file.write(builder.end())  # type: ignore[no-untyped-call]
-
-    def __iter__(self) -> Iterator[Self]:
-        yield self
-
-    def write(self, summary: RecordBuilder) -> None:
-        self.file.seek(0)
-        summary.write(self.file.read())
-
-
-class _File:
-    """One part, as it is written."""
-
-    def __init__(self, path: Path, about: Mapping[str, object]) -> None:
-        self.stream = path.open("xb")
-        self.writer = Writer(self.stream)
-        self._index = _SpooledIndex(path.parent)
-        self.writer._Writer__chunk_indices = self._index  # type: ignore[attr-defined]
-        self.writer.start(library="sapwood")
-        self.writer.add_metadata("sapwood", _as_metadata(about))
-        self._ids: dict[str, int] = {}
-
-    def add(self, channel: Channel, time: float, data: bytes) -> None:
-        if channel.topic not in self._ids:
-            schema_id = channel.schema_name and self.writer.register_schema(
-                channel.schema_name, "jsonschema", channel.schema.encode()
-            )
-            self._ids[channel.topic] = self.writer.register_channel(
-                _storable(channel.topic), channel.encoding, schema_id or 0
-            )
-        nanoseconds = max(0, round(time * 1e9))
-        self.writer.add_message(self._ids[channel.topic], nanoseconds, data, nanoseconds)
-
-    def flush(self) -> None:
-        self.writer.flush()  # type: ignore[no-untyped-call]
-
-    def finish(self) -> None:
-        self.writer.finish()  # type: ignore[no-untyped-call]
-        self.stream.flush()
-
-    def close(self) -> None:
-        for file in (self.stream, self._index.file):
-            with suppress(OSError):  # What could not be flushed has been reported.
-                file.close()
-
-
 class Recorder:
     """Writes one record. If the disk fails, the run goes on and `fault` says what happened."""
 
@@ -128,7 +69,7 @@ class Recorder:
         """Whether it is time to `rotate`."""
         self._about = {"format_version": FORMAT_VERSION, "id": uuid.uuid4().hex, **(about or {})}
         self._part = self._parts_asked = 1
-        self._file = _File(path, self._about | {"part": 1})
+        self._open(path)
         self._heading: list[Callable[[], None]] = []
         self._waiting: deque[_Entry | Callable[[], None]] = deque()
         self._samples: deque[_Entry] = deque()
@@ -160,13 +101,11 @@ class Recorder:
 
     def describe(self, name: str, values: Mapping[str, object]) -> None:
         """Add a metadata record, with each value as JSON, to this part and all later ones."""
-        self._head(lambda: self._file.writer.add_metadata(name, _as_metadata(values)))
+        self._head(lambda: self._file.add_metadata(name, values))
 
     def attach(self, name: str, media_type: str, data: bytes) -> None:
         """Add a file to this part and all later ones."""
-        self._head(
-            lambda: self._file.writer.add_attachment(0, 0, _storable(name), media_type, data)
-        )
+        self._head(lambda: self._file.add_attachment(name, media_type, data))
 
     def rotate(self) -> None:
         """Begin a new part, with the essential messages that are written from now on."""
@@ -216,9 +155,9 @@ class Recorder:
                 self._write_light()
         if (dropped := self.dropped) != self._told:
             self._told = dropped
-            self._file.add(_DROPPED, self._time, json.dumps(dropped).encode())
+            self._write_message(_DROPPED, self._time, json.dumps(dropped).encode())
             self._file.flush()
-        self.full = self._part == self._parts_asked and self._file.stream.tell() >= PART_BYTES
+        self.full = self._part == self._parts_asked and self._file.size >= PART_BYTES
 
     def _write_light(self) -> None:
         for queue in (self._waiting, self._samples):
@@ -235,24 +174,23 @@ class Recorder:
             data = payload() if callable(payload) else payload
         except Exception as error:  # One value that will not encode must not end the record.
             self.fault = f"a message on {channel.topic} is missing from the record: {error}"
-        else:
-            self._file.add(channel, time, data)
+            return
+        if (topic := channel.topic) not in self._ids:
+            described = channel.encoding, channel.schema_name, channel.schema
+            self._ids[topic] = self._file.add_channel(topic, *described)
+        self._file.add_message(self._ids[topic], max(0, round(time * 1e9)), data)
+
+    def _open(self, path: Path) -> None:
+        self._file = McapFile(path)
+        self._file.add_metadata("sapwood", self._about | {"part": self._part})
+        self._ids: dict[str, int] = {}
 
     def _next_part(self, heading: list[Callable[[], None]]) -> None:
         self._part += 1
         self._file.flush()
-        self._file.writer.add_metadata("continued", _as_metadata({"part": self._part}))
+        self._file.add_metadata("continued", {"part": self._part})
         self._file.finish()
         self._file.close()
-        self._file = _File(part_path(self.path, self._part), self._about | {"part": self._part})
+        self._open(part_path(self.path, self._part))
         for step in heading:
             step()
-
-
-def _as_metadata(values: Mapping[str, object]) -> dict[str, str]:
-    return {key: json.dumps(value) for key, value in values.items()}
-
-
-def _storable(name: str) -> str:
-    """A file's name need not be UTF-8, and MCAP's text must be."""
-    return name.encode(errors="backslashreplace").decode()

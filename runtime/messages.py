@@ -1,28 +1,28 @@
 """Turns what a run sees into messages. Their encoding is left to the thread that writes them."""
 
 import json
+import math
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import fields
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.gltf import Surface, jpeg, to_glb
 from sapwood.core.record_reader import BODIES, BODY_POSES
-from sapwood.core.records import Channel, Load
+from sapwood.core.records import Channel, Load, Payload
 from sapwood.core.sightings import CLOUD_ROW, SCORED_ROW
 from sapwood.core.snapshots import WHOLE, Snapshots, readable
 from sapwood.perception.cloud import Cloud, Seen
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.scan import Scan
 from sapwood.runtime.foxglove import PRIMITIVES, channel
-from sapwood.runtime.report import plain
 
-MOST_POINTS = 20_000
+MOST_POINTS = 6000
 """A larger cloud is thinned evenly."""
 MOST_POSES = 100
 PLAIN_COLOUR = (70, 150, 230)
@@ -36,21 +36,29 @@ _TRANSFORM = (
     '"y":%.5f,"z":%.5f},"rotation":{"w":%.5f,"x":%.5f,"y":%.5f,"z":%.5f}}'
 )
 
-Message = tuple[Channel, Callable[[], bytes]]
+_encode_state = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode
+
+Message = tuple[Channel, Payload]
 _Body = Callable[[], dict[str, Any]]
 
 
-def scan_messages(topic: str, scan: Scan, time: float, depth: bool = True) -> Iterator[Message]:
+def scan_messages(topic: str, scan: Scan, time: float, depth_step: int) -> Iterator[Message]:
+    """Depth is kept at every `depth_step`th pixel, or not at all if that is 0."""
     frame = topic.rpartition("/")[2]
-    lens = partial(_with_header, time, frame, partial(_calibration, scan))
-    yield channel(f"/{topic}/calibration", "CameraCalibration", Load.SAMPLE), lens
+
+    def message(suffix: str, schema: str, load: Load, *body: Any) -> Message:
+        make = partial(_with_header, time, frame, partial(*body))
+        return channel(f"/{topic}/{suffix}", schema, load), make
+
     place = partial(_transform, scan.world_from_camera, frame, time)
     yield channel(f"/{topic}/transform", "FrameTransform", Load.SAMPLE), place
-    colour = partial(_with_header, time, frame, partial(_colour, scan.colour))
-    yield channel(f"/{topic}/colour", "CompressedImage", Load.BULKY), colour
-    if depth:
-        ranges = partial(_with_header, time, frame, partial(_depth, scan.depth))
-        yield channel(f"/{topic}/depth", "RawImage", Load.BULKY), ranges
+    yield message("calibration", "CameraCalibration", Load.SAMPLE, _calibration, scan, 1)
+    yield message("colour", "CompressedImage", Load.BULKY, _colour, scan.colour)
+    if step := depth_step:
+        yield message(
+            "depth_calibration", "CameraCalibration", Load.SAMPLE, _calibration, scan, step
+        )
+        yield message("depth", "RawImage", Load.BULKY, _depth, scan.depth[::step, ::step])
 
 
 def drawn_messages(topic: str, value: Any, time: float) -> Iterator[Message]:
@@ -86,9 +94,14 @@ def log_message(text: str, time: float) -> Message:
     return channel("/log", "Log"), partial(_encode, body | {"name": "", "file": "", "line": 0})
 
 
-def state_message(name: str, state: Any) -> Message:
-    values = {entry.name: getattr(state, entry.name) for entry in fields(state)}
-    return channel(f"/devices/{name}", "DeviceState", Load.SAMPLE), lambda: _encode(plain(values))
+def state_message(name: str, state: object) -> tuple[Channel, bytes]:
+    """Encoded at once, since a driver may fill in the same state again."""
+    return _state_channel(name), _encode_state(state)
+
+
+@cache
+def _state_channel(name: str) -> Channel:
+    return channel(f"/devices/{name}", "DeviceState", Load.SAMPLE)
 
 
 def bodies_message(meshes: Mapping[str, Mesh]) -> tuple[Channel, bytes]:
@@ -110,9 +123,10 @@ class BodyPoses:
 
     def _filled(self, rows: Array, time: float) -> bytes:
         stamp = b'{"sec":%d,"nsec":%d}' % divmod(round(time * 1e9), 10**9)
-        if not np.isfinite(rows.sum()):
+        numbers = tuple(rows.ravel().tolist())
+        if not math.isfinite(sum(numbers)):
             return b'{"transforms":[]}'
-        return (self._form % tuple(rows.ravel().tolist())).replace(b"@", stamp)
+        return (self._form % numbers).replace(b"@", stamp)
 
 
 def _field(value: object, name: str) -> Any:
@@ -194,11 +208,12 @@ def _depth(depth: NDArray[np.float32]) -> dict[str, Any]:
     return {"width": width, "height": height, "encoding": "16UC1", "step": 2 * width, "data": data}
 
 
-def _calibration(scan: Scan) -> dict[str, Any]:
+def _calibration(scan: Scan, step: int) -> dict[str, Any]:
     lens = scan.intrinsics
-    k = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+    k = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, step]]) / step
     matrices = {"D": np.zeros(5), "K": k, "R": np.eye(3), "P": k @ np.eye(3, 4)}
-    size = {"width": lens.width, "height": lens.height, "distortion_model": "plumb_bob"}
+    size: dict[str, Any] = {"width": -(-lens.width // step), "height": -(-lens.height // step)}
+    size |= {"distortion_model": "plumb_bob"}
     return size | {name: matrix.ravel().tolist() for name, matrix in matrices.items()}
 
 

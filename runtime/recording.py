@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sapwood.core import record_reader
-from sapwood.core.events import GATHER_PERIOD, EventBuffer, Kind
+from sapwood.core.events import GATHER_PERIOD, NODE_SHIFT, EventBuffer, Kind
 from sapwood.core.records import Channel, Recorder
 from sapwood.drivers.rig import Rig
 from sapwood.perception.scan import Scan
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 
 EVENTS = Channel(record_reader.EVENTS, encoding="sapwood-events")
 STATE_PERIOD = 0.05
-"""Seconds between the recorded states of each device, and poses of each body."""
-SOFT_PERIOD = 0.2
-"""The same for a soft object's surface."""
+"""Seconds between the recorded states of each device."""
+POSE_PERIOD, SOFT_PERIOD = 0.1, 0.2
+"""The same for the bodies' poses, and for a soft object's surface."""
 CHECKPOINT_PERIOD = 30.0
 """The same for the whole state of the tree, from which a reader works forward."""
 IMAGE_PERIOD, DEPTH_PERIOD = 0.2, 1.0
@@ -39,6 +39,7 @@ IMAGE_PERIOD, DEPTH_PERIOD = 0.2, 1.0
 PART_SECONDS = 3600.0
 KEPT_LINES = 100_000
 """Of the log, a report has this many lines from the end. The record has them all."""
+_TICK = -1 << NODE_SHIFT | Kind.TICK
 
 
 def open_record(mission: Mission, out: Path, seed: int, *, simulated: bool) -> Recorder:
@@ -102,7 +103,7 @@ class Recording:
         self._write_bodies(0.0)
 
     def begin_tick(self) -> None:
-        self._events.flag(Kind.TICK)
+        self._events.codes.append(_TICK)
 
     def tick(self, gather: float = GATHER_PERIOD) -> None:
         elapsed, logs = self._clock.stamp - self._began, self._context.logs
@@ -113,7 +114,8 @@ class Recording:
             self._logged += len(self.new_log)
         if batch := self._events.drain(self._clock, gather):
             self.recorder.write(EVENTS, elapsed, batch.data)
-            self._write((messages.log_message(line, elapsed) for line in self.new_log), elapsed)
+            for line in self.new_log:
+                self._write([messages.log_message(line, elapsed)], elapsed)
             for topic, value in batch.attachments:
                 self._write(self._sightings(topic, value, elapsed), elapsed)
             self._mark_place(elapsed)
@@ -154,8 +156,9 @@ class Recording:
         returned = topic.startswith("result/")
         if type(value) is Scan:
             if not returned and self._is_due(f"/{topic}", IMAGE_PERIOD, elapsed):
-                depth = value.depth.any() and self._is_due(f"/{topic}/", DEPTH_PERIOD, elapsed)
-                yield from messages.scan_messages(topic, value, elapsed, bool(depth))
+                depth = value.depth[::8].any() and self._is_due(f"/{topic}/", DEPTH_PERIOD, elapsed)
+                step = self._scenery.DEPTH_STEP if self._scenery else 1
+                yield from messages.scan_messages(topic, value, elapsed, step * bool(depth))
         elif drawn := list(messages.drawn_messages(topic, value, elapsed)):
             yield from drawn
         elif not returned:
@@ -165,7 +168,7 @@ class Recording:
         states = self._rig.states()
         for name, state in states.items():
             yield messages.state_message(name, state)
-        if self._scenery:
+        if self._scenery and self._is_due("poses", POSE_PERIOD, elapsed):
             names, rows = self._scenery.poses(states)
             yield self._body_poses(names).message(rows, elapsed)
             if self._is_due("soft", SOFT_PERIOD, elapsed):

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
 class Scenery:
     """The bodies of a MuJoCo model. Each mesh is in its body's frame."""
 
+    DEPTH_STEP = 1
+    """Depth images are kept at this many pixels apart."""
+
     def __init__(
         self, model: mujoco.MjModel, data: mujoco.MjData, drawn: Iterable[tuple[int, Mesh]]
     ) -> None:
@@ -56,6 +59,8 @@ class Scenery:
 class SimulatedScenery(Scenery):
     """The robots, obstacles and objects, where they truly are."""
 
+    DEPTH_STEP = 3
+    """The seed gives the whole image again, and keeping it would slow the run by some percent."""
     STILL = 0.0005
     """Metres that a soft object's node must move for it to be drawn again."""
 

@@ -18,10 +18,11 @@ from sapwood.drivers.sim.scene import Scene, SceneSpec, event_mistakes
 from sapwood.runtime.checked import SHIPPED, Mission, check_mission
 from sapwood.runtime.testing.rehearsal import Change, Stage, needs_physics
 from sapwood.runtime.testing.specs import CaseSpec, FileSpec, Setting
-from sapwood.runtime.testing.stubs import Stub, Stubbing, names_of
+from sapwood.runtime.testing.stubs import Stub, Stubbing, definition_of, names_of
 from sapwood.runtime.testing.values import Values
-from sapwood.trees import plan
+from sapwood.trees import plan, plugins
 from sapwood.trees.expressions.types import type_of
+from sapwood.trees.signature import SkillDefinition
 from sapwood.trees.sites import Report, Site
 
 _Layer = tuple[Site, Setting]
@@ -64,6 +65,15 @@ class Case:
         self.changes = [c for site in self._sites("readings") for c in self._changes(site)]
         self.mission = replace(self._with_events(), adapt=self._stubbed)
         self.mission = replace(self.mission, plan=self._stubbed(self.written.plan))
+        self._real = [
+            n
+            for n in self.mission.plan.root.walk()
+            if isinstance(definition_of(n), SkillDefinition)
+        ]
+        self.runs_plugins = any(
+            definition_of(n).__module__.startswith(plugins.__name__) for n in self._real
+        )
+        """If it does, they are imported anew for each run."""
         self.physics = self._choose_physics()
         self._check_expected()
         self._report.raise_if_any()
@@ -166,7 +176,7 @@ class Case:
     def _choose_physics(self) -> bool:
         needs = [
             f"'{names_of(node)[1]}' ({node.position}) uses a device and has no stub"
-            for node in self._stubbing.real_skills(self.written.plan)
+            for node in self._real
             if isinstance(node.kind, plan.Skill)
             and {name for b in node.kind.bindings.values() for name in b.devices} - {"operator"}
         ]

@@ -92,7 +92,7 @@ class _Work:
         case, mission = self.case, self.case.mission
         limit = case.time_limit or TIME_LIMIT
         with ExitStack() as stack:
-            if mission.file.plugins:
+            if case.runs_plugins:
                 stack.enter_context(global_generators_seeded(seed))
                 stack.enter_context(blackboard_kept())
                 mission = mission.afresh(mission.settings)

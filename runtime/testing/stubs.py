@@ -17,7 +17,6 @@ from sapwood.trees import plan
 from sapwood.trees.expressions.types import ANY, Type, type_of
 from sapwood.trees.outline import kind_and_name
 from sapwood.trees.result import RuleBroken
-from sapwood.trees.signature import SkillDefinition
 from sapwood.trees.sites import Report, Site
 from sapwood.trees.substitution import as_skill, substituted
 
@@ -69,11 +68,6 @@ class Stubbing:
         for stub in (*self._stubs.values(), self._others):
             if stub and len(stub.replies) > 1 and any(reply.real for reply in stub.replies):
                 report.add(stub.site, "`real` cannot be one of several replies", "Write it alone.")
-
-    def real_skills(self, mission: plan.Plan) -> list[plan.Node]:
-        """Those that would still be called."""
-        found = self.apply(mission, Report()).root.walk()
-        return [node for node in found if isinstance(_definition(node), SkillDefinition)]
 
     def apply(self, mission: plan.Plan, report: Report) -> plan.Plan:
         values = Values(report)
@@ -128,7 +122,7 @@ def _is_call(node: plan.Node) -> bool:
     return isinstance(node.kind, plan.Skill | plan.Subtree)
 
 
-def _definition(node: plan.Node) -> Any:
+def definition_of(node: plan.Node) -> Any:
     return node.kind.definition if isinstance(node.kind, plan.Skill) else None
 
 
@@ -137,7 +131,7 @@ def _result(node: plan.Node, site: Site, reply: Reply, values: Values, report: R
     gives: Type = (
         node.kind.gives or ANY
         if isinstance(node.kind, plan.Subtree)
-        else type_of(_definition(node).result)
+        else type_of(definition_of(node).result)
     )
     if "result" in reply.model_fields_set:
         if gives.kind == "none":

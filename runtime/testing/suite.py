@@ -113,11 +113,7 @@ def _files(path: Path) -> list[Path]:
         return [path]
     if found := list(_search(path)):
         return found
-    cause = (
-        f"there are no mission tests in '{path}'"
-        if os.path.isdir(path)
-        else f"there is no '{path}'"
-    )
+    cause = f"no mission test was found at '{path}'"
     raise bad_option(f"test {path}", cause, "Name a test file, or a folder that has test_*.yaml.")
 
 

@@ -5,7 +5,6 @@ from functools import partial
 
 from py_trees.common import Status
 
-from sapwood.core.events import Kind
 from sapwood.core.tasks import Live
 from sapwood.trees import plan
 from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site, TreeNode, Wrapper
@@ -220,7 +219,7 @@ class Call(Wrapper):
             try:
                 self.result = self._result(self._inner)
                 if sink := self.run.context.sink:
-                    sink.note(Kind.RETURNED, f"result/{self.spec.label}", self.result, self.spec.id)
+                    sink.returned(self.spec.id, self.result)
             except BaseException as error:
                 return self.raised(error)
         return RUNNING if status is RUNNING else self.follow(self.child)
