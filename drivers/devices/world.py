@@ -14,6 +14,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.core.resources import Resource
 from sapwood.perception.cloud import Cloud
 from sapwood.perception.mesh import Mesh
+from sapwood.perception.scan import Scan
 
 if TYPE_CHECKING:
     from sapwood.drivers.cell import Cell
@@ -60,6 +61,8 @@ class World(Resource):
         """Replaced, never changed in place, so a plan under way keeps the world it began with."""
         self.targets: dict[tuple[str, str], TargetPose] = {}
         """The last pose that each camera found for each object, by their names."""
+        self.views: tuple[Scan, ...] = ()
+        """From where a moving base has looked for obstacles. The images are not kept."""
 
     @property
     def shapes(self) -> dict[str, Shape]:
