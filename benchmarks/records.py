@@ -64,15 +64,20 @@ def cost(missions, trials, folder):
     }.items():
         for name in names:
             count(owner, name, "run")
-    print(
-        f"{'mission':<22}{'trials':>7}{'CPU':>8}{'in the run':>12}{'thread':>8}{'cost':>7}{'size':>14}"
-    )
+    print("mission                trials     CPU  in the run  thread   cost          size")
+    count(idle := type("Idle", (), {"tick": lambda _: None}), "tick", "timing")
     for mission in missions:
         sim(mission, out=folder, time_limit=3)  # Warms up.
         spent.clear()
         began = time.process_time()
-        done = [sim(mission, seed=seed, out=folder).trials[0] for seed in range(trials)]
-        rest = time.process_time() - began - spent.total()
+        done = [
+            sim(mission, seed=seed, out=folder, watchers=[idle.tick]).trials[0]
+            for seed in range(trials)
+        ]
+        rest = time.process_time() - began - spent.total() - spent["timing"]
+        spent["run"] -= spent.pop(
+            "timing"
+        )  # What the stopwatch itself adds to a call in each tick.
         rate = sum(t.record.stat().st_size for t in done) / sum(t.mission_time for t in done)
         shares = f"{spent['run'] / rest:>12.1%}{spent['thread'] / rest:>8.1%}"
         print(

@@ -67,7 +67,7 @@ class Kind(IntEnum):
     """The tree has told a skill to stop, which may take some ticks."""
 
 
-_KINDS = tuple(Kind)
+_KINDS, _READ = tuple(Kind), -1 << NODE_SHIFT | Kind.READ
 
 
 class Cause(NamedTuple):
@@ -117,9 +117,11 @@ class EventBuffer:
         self.codes: list[int] = []
         self.details: list[object] = []
         self.marked = 0
+        self._readings: dict[str, tuple[float, object]] = {}
         self._ticks: list[bytes] = []
         self._drained_at = -math.inf
-        self._urgent = False
+        self.urgent = False
+        """Whether something has been `note`d since the last batch."""
         self._attachments: list[tuple[str, object]] = []
 
     def note(
@@ -127,7 +129,7 @@ class EventBuffer:
     ) -> None:
         """Add an event that has a text, a value or both."""
         self.flag(kind, node, inner)
-        self._urgent = True
+        self.urgent = True
         if kind is Kind.PUBLISHED:
             saved, plain = None, False
         else:
@@ -160,12 +162,17 @@ class EventBuffer:
         self.variables.get(owner, {}).pop(name, None)
         self._keep(Kind.UNSET, owner, name, None)
 
-    def read(self, name: str, saved: object) -> None:
-        self._keep(Kind.READ, -1, name, saved)
+    def read(self, name: str, value: object, stamp: float) -> None:
+        """A reading is kept once in a tick, unless it changes."""
+        saved = value if type(value) in (float, bool) else self.snapshots.take(value)
+        if self._readings.get(name) != (stamp, saved):
+            self._readings[name] = stamp, saved
+            self.codes.append(_READ)
+            self.details.append((name, saved))
 
     def _keep(self, kind: Kind, node: int, text: str, saved: object) -> None:
         self.codes.append((node << NODE_SHIFT) | kind)
-        self.details.append((text, saved, None))
+        self.details.append((text, saved))
 
     def mark(self, clock: Clock) -> None:
         """Close a tick: the events since the last mark happened at this time."""
@@ -178,7 +185,7 @@ class EventBuffer:
 
         Unless one was `note`d, events are left until `gather` seconds after the last batch.
         """
-        if not self.codes or (not self._urgent and clock.stamp < self._drained_at + gather):
+        if not self.codes or (not self.urgent and clock.stamp < self._drained_at + gather):
             return None
         self._drained_at = clock.stamp if gather else -math.inf
         self.mark(clock)
@@ -194,7 +201,7 @@ class EventBuffer:
 
     def clear(self) -> None:
         """Forget all events."""
-        self.marked, self._urgent = 0, False
+        self.marked, self.urgent = 0, False
         for entries in (self.codes, self.details, self._ticks, self._attachments):
             entries.clear()
 

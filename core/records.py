@@ -5,7 +5,7 @@ import shutil
 import threading
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -23,7 +23,7 @@ PART_BYTES = 500_000_000
 """A part of this size is `full`."""
 MAX_WAITING_BULKY = 32
 """Images, clouds and meshes are dropped while this many wait to be written."""
-MAX_WAITING_SAMPLES = 50_000
+MAX_WAITING_SAMPLES = 10_000
 """The same for states and poses, which takes minutes of a stalled disk."""
 SPARE_BYTES = 100_000_000
 """With less than this free, the rest of the disk is kept from images for events."""
@@ -72,7 +72,7 @@ class Recorder:
         self._open(path)
         self._heading: list[Callable[[], None]] = []
         self._waiting: deque[_Entry | Callable[[], None]] = deque()
-        self._samples: deque[_Entry] = deque()
+        self._samples: deque[tuple[float, Sequence[tuple[Channel, Payload]]]] = deque()
         self._bulky: deque[_Entry] = deque()
         self._overflowed: Counter[str] = Counter()  # Each thread counts in a counter of its own.
         self._crowded_out: Counter[str] = Counter()
@@ -92,12 +92,19 @@ class Recorder:
         self._time = time
         if channel.load is Load.ESSENTIAL:
             self._waiting.append((channel, time, payload))
-        elif channel.load is Load.SAMPLE and len(self._samples) < MAX_WAITING_SAMPLES:
-            self._samples.append((channel, time, payload))
-        elif channel.load is Load.BULKY and len(self._bulky) < MAX_WAITING_BULKY:
+        elif channel.load is Load.SAMPLE:
+            self.sample(time, [(channel, payload)])
+        elif len(self._bulky) < MAX_WAITING_BULKY:
             self._bulky.append((channel, time, payload))
         else:
             self._overflowed[channel.topic] += 1
+
+    def sample(self, time: float, messages: Sequence[tuple[Channel, Payload]]) -> None:
+        """Queue several samples at once, which costs the tick less."""
+        if len(self._samples) < MAX_WAITING_SAMPLES:
+            self._samples.append((time, messages))
+        else:
+            self._overflowed.update(channel.topic for channel, _ in messages)
 
     def describe(self, name: str, values: Mapping[str, object]) -> None:
         """Add a metadata record, with each value as JSON, to this part and all later ones."""
@@ -160,14 +167,18 @@ class Recorder:
         self.full = self._part == self._parts_asked and self._file.size >= PART_BYTES
 
     def _write_light(self) -> None:
-        for queue in (self._waiting, self._samples):
-            for _ in range(len(queue)):
-                entry = queue.popleft()
-                if callable(entry):
-                    entry()
-                else:
-                    self._write_message(*entry)
-            self._file.flush()
+        for _ in range(len(self._waiting)):
+            entry = self._waiting.popleft()
+            if callable(entry):
+                entry()
+            else:
+                self._write_message(*entry)
+        self._file.flush()
+        for _ in range(len(self._samples)):
+            time, messages = self._samples.popleft()
+            for channel, payload in messages:
+                self._write_message(channel, time, payload)
+        self._file.flush()
 
     def _write_message(self, channel: Channel, time: float, payload: Payload) -> None:
         try:

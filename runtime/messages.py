@@ -5,6 +5,7 @@ import math
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from operator import methodcaller
 from typing import Any
 
 import msgspec
@@ -36,7 +37,7 @@ _TRANSFORM = (
     '"y":%.5f,"z":%.5f},"rotation":{"w":%.5f,"x":%.5f,"y":%.5f,"z":%.5f}}'
 )
 
-_encode_state = msgspec.json.Encoder(enc_hook=lambda array: array.tolist()).encode
+_encode_state = msgspec.json.Encoder(enc_hook=methodcaller("tolist")).encode
 
 Message = tuple[Channel, Payload]
 _Body = Callable[[], dict[str, Any]]
@@ -94,9 +95,9 @@ def log_message(text: str, time: float) -> Message:
     return channel("/log", "Log"), partial(_encode, body | {"name": "", "file": "", "line": 0})
 
 
-def state_message(name: str, state: object) -> tuple[Channel, bytes]:
+def state_messages(states: Mapping[str, object]) -> list[Message]:
     """Encoded at once, since a driver may fill in the same state again."""
-    return _state_channel(name), _encode_state(state)
+    return [(_state_channel(name), _encode_state(state)) for name, state in states.items()]
 
 
 @cache
@@ -111,21 +112,25 @@ def bodies_message(meshes: Mapping[str, Mesh]) -> tuple[Channel, bytes]:
 class BodyPoses:
     """Makes the `FrameTransforms` of some bodies by filling in one text, as it is made so often."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        quoted = (json.dumps(name).replace("%", "%%").replace("@", r"\u0040") for name in names)
+    def __init__(self, bodies: Mapping[str, int]) -> None:
+        """Each body's name, and its row in the arrays."""
+        quoted = (json.dumps(name).replace("%", "%%").replace("@", r"\u0040") for name in bodies)
         listed = ",".join(_TRANSFORM.replace("NAME", name) for name in quoted)
         self._form = f'{{"transforms":[{listed}]}}'.encode()
+        self._rows = np.array(list(bodies.values()), int)
         self._channel = channel(BODY_POSES, "FrameTransforms", Load.SAMPLE)
 
-    def message(self, rows: Array, time: float) -> Message:
-        """Each row is a position and a quaternion with its scalar first."""
-        return self._channel, partial(self._filled, rows, time)
+    def message(self, positions: Array, quaternions: Array, time: float) -> Message:
+        return self._channel, partial(
+            self._filled, positions.tobytes(), quaternions.tobytes(), time
+        )
 
-    def _filled(self, rows: Array, time: float) -> bytes:
-        stamp = b'{"sec":%d,"nsec":%d}' % divmod(round(time * 1e9), 10**9)
-        numbers = tuple(rows.ravel().tolist())
+    def _filled(self, positions: bytes, quaternions: bytes, time: float) -> bytes:
+        columns = np.frombuffer(positions).reshape(-1, 3), np.frombuffer(quaternions).reshape(-1, 4)
+        numbers = tuple(np.concatenate(columns, 1)[self._rows].ravel().tolist())
         if not math.isfinite(sum(numbers)):
             return b'{"transforms":[]}'
+        stamp = b'{"sec":%d,"nsec":%d}' % divmod(round(time * 1e9), 10**9)
         return (self._form % numbers).replace(b"@", stamp)
 
 

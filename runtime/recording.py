@@ -8,7 +8,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,10 +30,10 @@ if TYPE_CHECKING:
 EVENTS = Channel(record_reader.EVENTS, encoding="sapwood-events")
 STATE_PERIOD = 0.05
 """Seconds between the recorded states of each device."""
-POSE_PERIOD, SOFT_PERIOD = 0.1, 0.2
-"""The same for the bodies' poses, and for a soft object's surface."""
+POSES_EVERY, SOFT_EVERY = 2, 4
+"""Of those times, the bodies' poses and soft objects' surfaces are recorded at one in so many."""
 CHECKPOINT_PERIOD = 30.0
-"""The same for the whole state of the tree, from which a reader works forward."""
+"""Seconds between notes of the whole state of the tree, from which a reader works forward."""
 IMAGE_PERIOD, DEPTH_PERIOD = 0.2, 1.0
 """The least seconds between two of a camera's recorded images, and two of its depth images."""
 PART_SECONDS = 3600.0
@@ -97,8 +97,7 @@ class Recording:
         self._due: dict[str, float] = {"checkpoint": CHECKPOINT_PERIOD, "part": PART_SECONDS}
         self._next_state = 0.0
         self._log: deque[str] = deque(maxlen=KEPT_LINES)
-        self._logged = 0
-        self._body_poses = cache(messages.BodyPoses)
+        self._logged = self._samples = 0
         recorder.describe("clock", {"origin": self._began, "period": self._clock.period})
         self._write_bodies(0.0)
 
@@ -106,8 +105,10 @@ class Recording:
         self._events.codes.append(_TICK)
 
     def tick(self, gather: float = GATHER_PERIOD) -> None:
-        elapsed, logs = self._clock.stamp - self._began, self._context.logs
-        if logs or self.new_log:
+        elapsed = self._clock.stamp - self._began
+        if elapsed < self._next_state and gather and not (self._events.urgent or self.new_log):
+            return
+        if (logs := self._context.logs) or self.new_log:
             self.new_log = logs.copy()
             logs.clear()
             self._log += self.new_log
@@ -121,7 +122,7 @@ class Recording:
             self._mark_place(elapsed)
         if elapsed >= self._next_state:
             self._next_state = elapsed + STATE_PERIOD - self._clock.period / 2
-            self._write(self._states(elapsed), elapsed)
+            self._sample(elapsed)
 
     def log(self) -> list[str]:
         earlier = self._logged - len(self._log)
@@ -164,16 +165,22 @@ class Recording:
         elif not returned:
             yield messages.value_message(topic, value)
 
-    def _states(self, elapsed: float) -> Iterator[messages.Message]:
-        states = self._rig.states()
-        for name, state in states.items():
-            yield messages.state_message(name, state)
-        if self._scenery and self._is_due("poses", POSE_PERIOD, elapsed):
-            names, rows = self._scenery.poses(states)
-            yield self._body_poses(names).message(rows, elapsed)
-            if self._is_due("soft", SOFT_PERIOD, elapsed):
-                for name, mesh in self._scenery.soft().items():
-                    yield from messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed)
+    def _sample(self, elapsed: float) -> None:
+        states, scenery = self._rig.states(), self._scenery
+        try:
+            found = messages.state_messages(states)
+            self._samples += 1
+            if scenery and self._samples % POSES_EVERY == 1:
+                found.append(scenery.poses(states, elapsed))
+        except Exception as error:
+            self.recorder.fault = f"a device's state is missing from the record: {error}"
+            return
+        if found:
+            self.recorder.sample(elapsed, found)
+        for name, mesh in (
+            scenery.soft().items() if scenery and self._samples % SOFT_EVERY == 1 else ()
+        ):
+            self._write(messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed), elapsed)
 
     def _mark_place(self, elapsed: float) -> None:
         """Now and then, note all that a reader who begins here needs to know."""

@@ -15,7 +15,7 @@ from sapwood.drivers.robots.assembly import arm_joints, base_joints, build_spec,
 from sapwood.drivers.sim.appearance import body_meshes
 from sapwood.drivers.sim.items import obstacle_mesh
 from sapwood.perception.mesh import Mesh
-from sapwood.runtime.messages import bodies_message
+from sapwood.runtime.messages import BodyPoses, Message, bodies_message
 
 if TYPE_CHECKING:
     from sapwood.drivers.sim.simulator import Simulator
@@ -42,9 +42,9 @@ class Scenery:
         self._positions, self._quaternions = data.xpos, data.xquat
         self._show(frozenset())
 
-    def poses(self, states: Mapping[str, object]) -> tuple[tuple[str, ...], Array]:
-        """The bodies that are in sight, and the position and quaternion of each."""
-        return self._names, np.concatenate((self._positions, self._quaternions), 1)[self._rows]
+    def poses(self, states: Mapping[str, object], time: float) -> Message:
+        """Where those bodies are that are in sight."""
+        return self._shown.message(self._positions, self._quaternions, time)
 
     def soft(self) -> dict[str, Mesh]:
         """The surfaces, in the world, of the soft objects that have moved since the last call."""
@@ -52,8 +52,7 @@ class Scenery:
 
     def _show(self, hidden: frozenset[int]) -> None:
         shown = {name: body for name, body in self._bodies.items() if body not in hidden}
-        self._hidden, self._names = hidden, tuple(shown)
-        self._rows = np.array(list(shown.values()), int)
+        self._hidden, self._shown = hidden, BodyPoses(shown)
 
 
 class SimulatedScenery(Scenery):
@@ -70,10 +69,10 @@ class SimulatedScenery(Scenery):
         drawn = [(body, mesh) for body, mesh in self._physics.appearance.drawn if body]
         super().__init__(self._physics.model, self._physics.data, drawn)
 
-    def poses(self, states: Mapping[str, object]) -> tuple[tuple[str, ...], Array]:
+    def poses(self, states: Mapping[str, object], time: float) -> Message:
         if self._physics.hidden != self._hidden:
             self._show(self._physics.hidden)
-        return super().poses(states)
+        return super().poses(states, time)
 
     def soft(self) -> dict[str, Mesh]:
         moved = {}
@@ -102,7 +101,7 @@ class RealScenery(Scenery):
         drawn |= {model.body(f"scene:{n}").id: obstacle_mesh(o) for n, o in cell.obstacles.items()}
         super().__init__(model, self._data, drawn.items())
 
-    def poses(self, states: Mapping[str, object]) -> tuple[tuple[str, ...], Array]:
+    def poses(self, states: Mapping[str, object], time: float) -> Message:
         qpos = self._data.qpos
         for name, state in states.items():
             if isinstance(state, ArmState):
@@ -112,4 +111,4 @@ class RealScenery(Scenery):
             elif isinstance(state, GripperState):
                 qpos[self._places[name]] = state.width / 2
         mujoco.mj_kinematics(self._model, self._data)
-        return super().poses(states)
+        return super().poses(states, time)

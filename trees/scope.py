@@ -57,18 +57,12 @@ class RunScope:
 class Watched:
     """A device as expressions see it in a recorded run: what they read goes into the record."""
 
-    __slots__ = ("_clock", "_device", "_events", "_last")
-
     def __init__(self, device: Resource, events: EventBuffer, clock: Clock) -> None:
         self._device, self._events, self._clock = device, events, clock
-        self._last: dict[str, tuple[float, object]] = {}
 
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._device, name)
-        reading = self._clock.stamp, self._events.snapshots.take(value)
-        if self._last.get(name) != reading:
-            self._last[name] = reading
-            self._events.read(f"{self._device.name}.{name}", reading[1])
+        self._events.read(f"{self._device.name}.{name}", value, self._clock.stamp)
         return value
 
 
