@@ -138,7 +138,7 @@ class Contact:
                 self.arm.servo((self.arm.wrench - self.tare) / damping, ignore=self.ignore)
                 await next_tick()
         except Failure as failure:
-            if failure.code not in ARM_LIMITS:
+            if failure.code not in (*ARM_LIMITS, "force_limit"):  # Letting go will relieve it.
                 raise
         await _come_to_rest(self.arm)
 
@@ -197,7 +197,8 @@ async def choose_touch(
     arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
 ) -> tuple[Touch, Array, float]:
     """The touch and posture that go furthest with the motions, and the share that they cover."""
-    touches = touches[:TOUCHES_TRIED]
+    if not (touches := touches[:TOUCHES_TRIED]):
+        raise Failure("there is no other way to touch it", code="unreachable")
     courses = [
         Course(
             [touch.drawn_back(STANDOFF), touch.pose],

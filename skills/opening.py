@@ -135,7 +135,7 @@ def _grasps(at: Contacts, known: Array, gripper: Gripper) -> tuple[Face, list[To
         raise Failure(f"there is no door or drawer behind {where}", code="nothing_to_open")
     if not (grasps := touches.grasps_for(at.proposals, plane, points, hand_of(gripper))):
         raise Failure(f"{gripper.name} fits round no handle at {where}", code="no_grasp")
-    return face, grasps
+    return face.centred_on(grasps[0].pose.position), grasps
 
 
 @dataclass
@@ -152,6 +152,8 @@ class _Pull:
     effort: Effort
     grip: float
     loosen: bool
+    gained: float = 0.0
+    """Metres that the last grasp moved it."""
 
     def __post_init__(self) -> None:
         from sapwood.perception.articulation.parts import body_behind
@@ -190,7 +192,8 @@ class _Pull:
             if len(self.track.path) == 1:
                 self.track = Track(self.track.joint, [arm.pose.position], learning=True)
             self.world.remove(PART)
-            end = await self._draw(contact)
+            before, end = self.track.distance, await self._draw(contact)
+            self.gained = self.track.distance - before
             await contact.settle()
         except Failure:
             await self._let_go(grasp)
@@ -204,6 +207,8 @@ class _Pull:
         if self.track.distance < KNOWN_AFTER / 2 or travel >= self.enough(End.STRETCHED):
             return None
         moved = [grasp.moved(joint.motion(travel)) for grasp in grasps]
+        if self.gained < RATTLE:  # The last grasp was no good, for a reason that was not foreseen.
+            moved = [grasp for grasp in moved if grasp.pose.distance_to(self.arm.pose)[1] > 0.2]
         rest = self.planned(joint) - travel
         try:
             grasp, posture, share = await choose_touch(self.arm, self.world, moved, [(joint, rest)])
@@ -212,19 +217,20 @@ class _Pull:
         return (grasp, posture) if share * rest * joint.lever(self.track.point) > 0.02 else None
 
     def verdict(self, end: End, at: Contacts) -> MovedPart:
-        track, where = self.track, spelled(at.point)
+        track, where = self.track, spelled(self.face.pose.position)
+        force = f"{self.effort.force:.0f} N"
         so_far = track.joint.describe(max(track.travel, 0))
         if end is End.LOST:
             reason = f"the handle at {where} slipped out of the fingers after {so_far}"
             raise Failure(reason, code="slipped")
         if end is End.STOPPED and track.distance < RATTLE:
-            reason = f"the handle at {where} does not yield to {self.effort.force:.0f} N: it may be locked"
+            reason = f"the handle at {where} does not yield to {force}: it may be locked"
             raise Failure(reason, code="locked")
         if track.travel < self.enough(end):
             short = f"{so_far}, short of {track.joint.describe(self.enough(end))}"
             if end is End.STOPPED:
                 reason = (
-                    f"the part at {where} stuck after {short}, against {self.effort.force:.0f} N"
+                    f"the part at {where} stuck after {short}, against {force}"
                 )
                 raise Failure(reason, code="blocked")
             reason = f"{self.arm.name} could follow the part for {short}: {track.limit}"

@@ -41,8 +41,12 @@ VIEWS = ((0, 0), (55, 0), (-55, 0), (0, 0.5), (0, -0.5), (110, 0), (-110, 0))
 """Each far view's bearing in degrees, and how many metres to the left the camera goes."""
 PERCHES = ((0.08, 0, 0.7), (0.08, 0.2, 0.7), (0.08, -0.2, 0.7), (0.2, 0, 0.62), (0, 0.2, 0.45))
 """Places for the camera: metres ahead of the arm's base, to its left and above it."""
-DOWNWARD, RAISED, LOWERED = math.radians(32), math.radians(0), math.radians(60)
-"""How far below level the far images look. The last two are taken if the first cuts a thing off."""
+FAR_AIM, DOWNWARD = 0.75, math.radians(28)
+"""The first image looks towards a place so many metres from the base, and so far below level."""
+PAN, NOD = math.radians(42), math.radians(30)
+"""How far the camera turns for another, where something is cut off."""
+NEARBY, EDGE = 1.15, 0.43
+"""Metres from the base within which that matters, and the share of the image that it reaches."""
 ZOOM_TILTS = (math.radians(20), math.radians(38), math.radians(55))
 
 Place = Annotated[str, Names("region")] | Region
@@ -61,7 +65,8 @@ async def far_scan(
 ) -> FarScan:
     """Draw the wrist camera back over the arm's base, and look outwards at furniture.
 
-    All that it shows becomes an obstacle. Fails with `unreachable`.
+    It turns for more images where the furniture runs out of the first. All that they show
+    becomes an obstacle. Fails with `unreachable`.
 
     Args:
         view: 0 looks ahead, where the tool is at `home`, and 1 and 2 look 55 deg left and right.
@@ -70,7 +75,7 @@ async def far_scan(
     """
     base, (turn, lean) = arm.base_pose.position, VIEWS[view]
     region, known = region_of(world, towards), remembered(world)
-    known = known[(np.linalg.norm(known - base, axis=1) < 1.1) & (known[:, 2] > base[2])]
+    known = known[(np.linalg.norm(known - base, axis=1) < NEARBY) & (known[:, 2] > base[2])]
     aim = arm.named_pose("home").position
     if region or (lean and len(known)):
         aim = region.pose.position if region else np.median(known, axis=0)
@@ -79,20 +84,25 @@ async def far_scan(
     leaning = [(ahead, lean * share, 0.6) for share in (1, 0.7) for ahead in (0.15, 0)]
     places = frame.apply(leaning if lean else PERCHES)
 
-    def sight(place: Array, pitch: float) -> Sight:
-        yaw = math.atan2(aim[1] - place[1], aim[0] - place[0]) if lean else bearing
-        return place, rotation_from_rpy((0, pitch, yaw))[:, 0]
+    aim = aim if lean else frame.apply((FAR_AIM, 0, 0))
 
-    views = [await look(arm, camera, world, (sight(p, DOWNWARD) for p in places), upright=True)]
-    places = np.r_[camera.pose.position[None], places]
-    for pitch, edge in ((RAISED, -1), (LOWERED, 1)):
-        if _cut_off(views[0], base, edge):
-            try:
-                sights = (sight(place, pitch) for place in places)
-                views.append(await look(arm, camera, world, sights, upright=True))
-            except Failure as failure:
-                if failure.code != "unreachable":
-                    raise
+    def sight(place: Array, left: int, down: int) -> Sight:
+        yaw = math.atan2(aim[1] - place[1], aim[0] - place[0]) + left * PAN
+        return place, rotation_from_rpy((0, DOWNWARD + down * NOD, yaw))[:, 0]
+
+    views: list[View] = []
+    tiles = [(0, 0)]
+    for left, down in tiles:  # It grows, as far as the furniture runs out of each image.
+        try:
+            sights = (sight(place, left, down) for place in places)
+            views.append(await look(arm, camera, world, sights, upright=True))
+        except Failure as failure:
+            if failure.code != "unreachable" or not views:
+                raise
+            continue
+        places = np.r_[camera.pose.position[None], places]
+        onward = [(left + across, down + along) for across, along in _cut_off(views[-1], base)]
+        tiles += [tile for tile in onward if tile not in tiles and max(map(abs, tile)) < 2]
     return FarScan(view, tuple(views))
 
 
@@ -232,12 +242,12 @@ def _camera_frame(way: Array, outward: Array) -> Array:
     return np.column_stack([right, np.cross(way, right), way])
 
 
-def _cut_off(view: View, base: Array, edge: int) -> bool:
-    """Whether something near the arm, and off the floor, runs out of the image's top or bottom."""
-    scan, points = view.scan, view.cloud.points
-    points = points[(np.linalg.norm(points - base, axis=1) < 1.25) & (points[:, 2] > 0.02)]
-    _, y, z = scan.world_from_camera.inverse().apply(points).T
-    down = -math.copysign(1, scan.world_from_camera.rotation[2, 1])
-    return (
-        int((edge * down * y / z * scan.intrinsics.fy > 0.46 * scan.intrinsics.height).sum()) > 30
-    )
+def _cut_off(view: View, base: Array) -> list[tuple[int, int]]:
+    """The ways, as steps left and down, in which something near the arm runs out of an image."""
+    lens, pose, points = view.scan.intrinsics, view.scan.world_from_camera, view.cloud.points
+    points = points[(np.linalg.norm(points - base, axis=1) < NEARBY) & (points[:, 2] > 0.03)]
+    x, y, z = pose.inverse().apply(points).T
+    upright = -math.copysign(1, pose.rotation[2, 1])
+    left, down = -upright * x / z * lens.fx / lens.width, upright * y / z * lens.fy / lens.height
+    steps = ((0, -1), (1, 0), (-1, 0), (0, 1))
+    return [(a, b) for a, b in steps if (a * left + b * down > EDGE).sum() > 40]

@@ -52,6 +52,11 @@ class Face:
     def moved(self, motion: Pose) -> Face:
         return Face(motion @ self.pose, self.cells)
 
+    def centred_on(self, point: Array) -> Face:
+        """The same face, with its origin at the foot of another point."""
+        shift = self.local(point) * (1, 1, 0)
+        return Face(self.pose @ Pose(shift), self.cells - shift)
+
     def interior(self, inset: float) -> Array:
         """Points on it, in the world, that are at least so far from its outline."""
         return self.pose.apply(self.cells[self.cells[:, 2] >= inset] * (1, 1, 0))

@@ -67,7 +67,10 @@ class Touch:
 def grasps_for(
     proposals: Sequence[Proposal], plane: Pose, points: Array, hand: Hand, places: int = 3
 ) -> list[Touch]:
-    """Free grasps of the handle that stands on a plane, the least awkward first."""
+    """Free grasps of one handle on a plane, the least awkward first.
+
+    It is the handle of the first proposal that gives any.
+    """
     local = plane.inverse().apply(points)
     grasps: list[Touch] = []
     taken: list[Array] = []
@@ -77,6 +80,8 @@ def grasps_for(
         if len(taken) == places or any(math.dist(place, other) < SAME_PLACE for other in taken):
             continue
         near, count = local[np.linalg.norm(local - place, axis=1) < 0.25], len(grasps)
+        if taken and not _joined(taken[0], place, near[near[:, 2] > PROUD]):
+            continue
         for centre, yaw, width in _sections(near, place, wanted.rotation[:2, 1], hand):
             for rotation, tilt in _turned(yaw, (0, math.pi), GRASP_TILTS):
                 grasp = _clear_grasp(Pose(centre, rotation), width, near, hand)
@@ -111,6 +116,12 @@ def pushes_for(
         if len(pushes) > count:
             taken.append(place)
     return sorted(pushes, key=lambda push: push.awkwardness)
+
+
+def _joined(start: Array, end: Array, points: Array) -> bool:
+    """Whether points lie all along the line between two places, as seen from the front."""
+    line = np.linspace(start[:2], end[:2], 20)
+    return bool((np.linalg.norm(line[:, None] - points[:, :2], axis=2) < GAP).any(axis=1).all())
 
 
 def _sections(
