@@ -6,10 +6,14 @@ from typing import Any
 from sapwood.core.problems import Problem
 from sapwood.core.recorded_nodes import RecordedNode
 
+BRANCHES = ("recover", "finally", "else")
+"""The roles of children that a leaf can have too."""
+
 
 def is_control(node: RecordedNode) -> bool:
     """Whether it only orders its children, and has no name of its own."""
-    return bool(node.children) and node.kind != "subtree" and node.kind in (node.label, "")
+    has_steps = any(role not in BRANCHES for role, _ in node.children)
+    return has_steps and node.kind != "subtree" and node.kind in (node.label, "")
 
 
 def description(

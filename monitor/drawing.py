@@ -24,7 +24,8 @@ FITTED: Colour = (40, 220, 130)
 PROPOSED: Colour = (200, 40, 190)
 
 _Y_UP_TO_Z_UP = np.array([0.5**0.5, 0.5**0.5, 0.0, 0.0])
-_LINEAR = np.round(255 * (np.arange(256) / 255) ** 2.2).astype(np.uint8)
+_LINEAR = np.round(255 * (np.arange(256) / 255) ** 1.8).astype(np.uint8)
+"""glTF's colours are linear. The true power of 2.2 would turn a dark gripper into a blot."""
 _HEAT = np.array([(40, 50, 130), (30, 150, 190), (250, 220, 60), (220, 30, 30)])
 _JAWS = np.array(
     [
@@ -98,8 +99,9 @@ def depth_points(
     sample = depth[::step, ::step]
     v, u = (index * step for index in np.nonzero((sample > 0) & (sample < FARTHEST)))
     fx, _, cx, _, fy, cy, *_ = lens["K"]
-    z = depth[v, u]
+    z, apart = depth[v, u], round(lens["width"] / depth.shape[1])  # A record may thin it.
+    v, u = v * apart, u * apart
     points = pose.apply(np.stack([(u - cx) / fx * z, (v - cy) / fy * z, z], 1)).astype(np.float32)
-    if rgb is None or rgb.shape[:2] != depth.shape:
+    if rgb is None or rgb.shape[:2] != (lens["height"], lens["width"]):
         return Points(points, np.full((len(z), 3), 128, np.uint8), None)
     return Points(points, rgb[v, u], None)

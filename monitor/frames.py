@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from sapwood.core.record_reader import Record
 from sapwood.core.sightings import Picture
-from sapwood.monitor.layers import layers
+from sapwood.monitor.layers import Latest, layers
 from sapwood.monitor.run_reader import RunReader
 from sapwood.monitor.statuses import Moment
 
@@ -45,6 +45,7 @@ class Viewer:
         self._asked = Question()
         self._stage: Stage | None = None
         self._images: dict[str, float] = {}
+        self._latest = Latest()
 
     def answer(self, asked: Question) -> dict[str, Any]:
         if (reader := self._reader()) is None:
@@ -86,7 +87,7 @@ class Viewer:
     def _frame(self, reader: RunReader, moment: Moment) -> dict[str, Any]:
         record, asked = reader.record, self._asked
         lists: dict[str, Callable[[], object]] = {
-            "variables": lambda: moment.variables(record.about.get("params", {}), asked.node),
+            "variables": lambda: moment.variables(asked.node),
             "log": moment.log,
             "failures": lambda: reader.timeline.failures,
             "about": reader.about,
@@ -106,8 +107,8 @@ class Viewer:
         for name, topics in layers(record).items():
             if "colour" not in topics or name in self._asked.hidden:
                 continue
-            if found := record.latest(topics["colour"], self._asked.time):
-                self._images[name] = time = found[0]
+            if (time := self._latest(record, topics["colour"], self._asked.time)) is not None:
+                self._images[name] = time
                 image: dict[str, Any] = {"topic": name, "time": time}
                 if sent.get(name) != time and (seen := record.sighting(topics["colour"], time)):
                     assert isinstance(seen[1], Picture)

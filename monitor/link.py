@@ -28,14 +28,14 @@ class Link:
     def flush(self) -> None:
         """Wait until all that was posted has been sent."""
         while self._unsent and not self.closed:
-            select.select([], [self._end], [])
+            self._is_ready(select.POLLOUT, None)
             self._send()
 
     def receive(self, wait: float | None = 0.0) -> list[dict[str, Any]]:
         """The messages that have come, or that come first within `wait` seconds."""
         if self._unsent:
             self._send()
-        if self.closed or not select.select([self._end], [], [], wait)[0]:
+        if self.closed or not self._is_ready(select.POLLIN, wait):
             return []
         try:
             data = self._end.recv(_READ_SIZE)
@@ -51,6 +51,11 @@ class Link:
     def close(self) -> None:
         self.closed = True
         self._end.close()
+
+    def _is_ready(self, event: int, wait: float | None) -> bool:
+        poll = select.poll()  # `select` fails in a process that has many files open.
+        poll.register(self._end, event)
+        return bool(poll.poll(None if wait is None else 1000 * wait))
 
     def _send(self) -> None:
         try:

@@ -14,7 +14,7 @@ from sapwood.core.problems import InvalidInput
 from sapwood.core.record_reader import Record
 from sapwood.core.snapshots import readable
 from sapwood.monitor.history import History
-from sapwood.monitor.statuses import Moment, levels
+from sapwood.monitor.statuses import Moment, Tree
 from sapwood.monitor.timeline import Timeline
 
 INDEXING = 0.3
@@ -42,7 +42,7 @@ class RunReader:
                 return False
             if not self.record.metadata("tree"):
                 return False
-            self._history, self._levels = History(self.record), levels(self.record.nodes)
+            self._history, self._tree = History(self.record), Tree(self.record)
         try:
             if self.growing and (self.record.refresh() or not self._indexed):
                 self._indexed = self._history.advance(INDEXING)
@@ -102,4 +102,4 @@ class RunReader:
         return int(rows[np.clip(place, 0, len(rows) - 1)]) if len(rows) else -1
 
     def moment(self, row: int) -> Moment:
-        return Moment(self.history, self.record.nodes, self._levels, row)
+        return Moment(self.history, self._tree, row)

@@ -13,9 +13,9 @@ from viser import FrameHandle, ViserServer
 from sapwood.core.record_reader import BODY_POSES, Record
 from sapwood.core.sightings import Depth, Picture, Points, Poses, Surfaces
 from sapwood.monitor import drawing
-from sapwood.monitor.layers import CELL, layers
+from sapwood.monitor.layers import CELL, Latest, layers
 
-BEARING = np.array([0.62, -0.62, 0.48])
+BEARING = np.array([0.42, -0.78, 0.46])
 """From what is looked at towards the first viewpoint."""
 LARGE = 0.75
 """Metres from which a body, such as a table, need not fit into the first view."""
@@ -31,8 +31,11 @@ class Stage:
         self._names: dict[object, str] = defaultdict(map("/{}".format, itertools.count()).__next__)
         self._bodies: dict[str, FrameHandle] | None = None
         self._groups: dict[tuple[str, str], FrameHandle] = {}
+        self._latest = Latest()
         self._times: dict[object, float | None] = {}
-        self._scene.configure_environment_map("city", environment_intensity=0.55)
+        self._scene.configure_environment_map(None)  # This and shadows are dear with no GPU.
+        self._scene.configure_default_lights(cast_shadow=False)
+        self._scene.add_light_ambient("/daylight", intensity=1.3)
         server.gui.configure_theme(show_logo=False, show_share_button=False)
 
     def show(self, record: Record, time: float, hidden: Collection[str]) -> None:
@@ -40,23 +43,23 @@ class Stage:
             self._move_bodies(record, time, CELL not in hidden)
             for layer, topics in layers(record).items():
                 for part, topic in topics.items():
-                    found = None if layer in hidden else record.latest(topic, time)
-                    if found and part in ("depth", "transform") and time - found[0] > GLIMPSE:
-                        found = None
-                    if self._is_new((layer, part), found):
-                        self._redraw(record, layer, part, topics, found and found[0])
+                    taken = None if layer in hidden else self._latest(record, topic, time)
+                    if part in ("depth", "transform") and time - (taken or 0.0) > GLIMPSE:
+                        taken = None
+                    if self._is_new((layer, part), taken):
+                        self._redraw(record, layer, part, topics, taken)
         self._server.flush()
 
-    def _is_new(self, key: object, found: tuple[float, bytes] | None) -> bool:
-        before, self._times[key] = self._times.get(key), found and found[0]
-        return before != self._times[key]
+    def _is_new(self, key: object, time: float | None) -> bool:
+        before, self._times[key] = self._times.get(key), time
+        return before != time
 
     def _move_bodies(self, record: Record, time: float, shown: bool) -> None:
         first = next(record.messages(BODY_POSES), None) if self._bodies is None else None
         if first:
             self._add_bodies(record, first[0])
         found = (record.latest(BODY_POSES, time) or first) if shown else None
-        if self._bodies is None or not self._is_new(CELL, found):
+        if self._bodies is None or not self._is_new(CELL, found[0] if found else None):
             return
         poses = record.body_poses(found[0]) if found else {}
         for name, frame in self._bodies.items():
@@ -82,7 +85,7 @@ class Stage:
         framed = np.concatenate(small) if small else everything
         low, high = framed.min(axis=0), framed.max(axis=0)
         eye = self._server.initial_camera
-        eye.fov, eye.look_at = 0.6, (low + high) / 2
+        eye.fov, eye.look_at = 0.6, (low + high) / 2 - (0, 0, 0.2 * (high - low)[2])
         eye.position = eye.look_at + BEARING * max(1.55 * np.linalg.norm(high - low), 1.0)
 
     def _redraw(

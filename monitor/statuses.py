@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from sapwood.core.events import Kind
-from sapwood.core.recorded_nodes import RecordedNode
+from sapwood.core.record_reader import Record, TreeState
 from sapwood.core.snapshots import readable
 from sapwood.monitor.history import ATTEMPTS, ERRORS, INPUTS, RESULTS, SLOTS, WHOLE, History, Rows
 
@@ -22,27 +21,27 @@ PASSES_SHOWN, LINES_SHOWN = 8, 200
 _TITLES = {Kind.HELD: "Held", Kind.RESUMED: "Resumed", Kind.STOP_REQUESTED: "Stop"}
 
 
-def levels(nodes: Mapping[int, RecordedNode]) -> list[tuple[Rows, Rows]]:
-    """The nodes of each depth below the root, with their parents."""
-    found, seen, level = [], set(), list(nodes)[:1]
-    while pairs := [(c, p) for p in level if p not in seen for _, c in nodes[p].children]:
-        seen.update(level)
-        level, parents = map(list, zip(*pairs, strict=True))
-        found.append((np.array(level), np.array(parents)))
-    return found
+class Tree:
+    """A record's tree, and its state at the start. That is later if the first parts are missing."""
+
+    def __init__(self, record: Record) -> None:
+        self.nodes = nodes = record.nodes
+        fresh = TreeState(set(), {None: record.about.get("params", {})})
+        self.start = record.state(record.start) if record.start else fresh
+        self.levels: list[tuple[Rows, Rows]] = []
+        """The nodes of each depth below the root, with their parents."""
+        seen, level = set[int](), list(nodes)[:1]
+        while pairs := [(c, p) for p in level if p not in seen for _, c in nodes[p].children]:
+            seen.update(level)
+            level = [child for child, _ in pairs]
+            self.levels.append((np.array(level), np.array([parent for _, parent in pairs])))
 
 
 class Moment:
     """The tree after the event in `row`. A node shows nothing from before its parent's start."""
 
-    def __init__(
-        self,
-        history: History,
-        nodes: Mapping[int, RecordedNode],
-        by_depth: list[tuple[Rows, Rows]],
-        row: int,
-    ) -> None:
-        self._history, self._nodes, self._row = history, nodes, row
+    def __init__(self, history: History, tree: Tree, row: int) -> None:
+        self._history, self._nodes, self._start, self._row = history, tree.nodes, tree.start, row
         slots = np.arange(0, history.log, SLOTS)
         self.statuses = np.zeros(len(slots), np.uint8)
         self._last, self._errors = history.last(slots, row), history.last(slots + ERRORS, row)
@@ -53,8 +52,11 @@ class Moment:
         self._started = self._start_of(slots + WHOLE, self._last)
         newest = np.maximum(self._started, self._start_of(slots + ATTEMPTS, attempt))
         shown = self._last >= 0
-        for children, parents in by_depth:
-            shown[children] &= shown[parents] & (self._last[children] > newest[parents])
+        shown[list(tree.start.running)] = True
+        for children, parents in tree.levels:
+            shown[children] &= shown[parents] & (self._last[children] >= newest[parents])
+        self.statuses[shown] = RUNNING
+        shown &= self._last >= 0
         self.statuses[shown] = OF_KIND[kinds[self._last[shown]]]
         failed_inside = (attempt > self._started) & (kinds[attempt] == Kind.FAILED)
         self.statuses[failed_inside & (self.statuses == SUCCEEDED)] = RECOVERED
@@ -84,14 +86,16 @@ class Moment:
             "passes": self._passes(node)[::-1][:PASSES_SHOWN],
         }
 
-    def variables(self, params: Mapping[str, Any], chosen: int | None) -> list[dict[str, Any]]:
+    def variables(self, chosen: int | None) -> list[dict[str, Any]]:
         """Those of the top tree, and of the subtrees that are running, failed or chosen."""
-        history, scopes, begun = self._history, {-1: dict(params)}, {-1: -1}
+        history, first = self._history, self._start.variables
+        scopes, begun = {-1: dict(first[None])}, {-1: -1}
         busy = np.flatnonzero(np.isin(self.statuses, (RUNNING, FAILED))).tolist()
         for node in busy + ([chosen] if chosen in self._nodes else []):
             called = int(history.last(node * SLOTS + INPUTS, self._row))
-            if self._nodes[node].kind == "subtree" and self.statuses[node] and called >= 0:
-                scopes[node], begun[node] = dict(history.detail(called)[1]), called
+            if self._nodes[node].kind == "subtree" and self.statuses[node]:
+                given = first.get(node, {}) if called < 0 else history.detail(called)[1]
+                scopes[node], begun[node] = dict(given), called
         rows = history.last(list(history.variables.values()), self._row).tolist()
         for (owner, name), row in zip(history.variables, rows, strict=True):
             if owner not in scopes or row <= begun[owner]:

@@ -88,6 +88,8 @@ function runNotices({ phase, simulated, hold, at, refusal, prompt }) {
     phase === "preparing" && !simulated && notice("running", "Not started", `${advice} confirm at the terminal.`),
     hold && notice("held", "Held", where || hold, refusal && make("strong", {}, refusal)),
     prompt && !hold && promptNotice(prompt),
+    // There is always one, so that the tree does not jump under the pointer as a hold begins.
+    phase === "running" && !hold && !prompt && notice("running", "Running", "Click beside a node to hold the run before it."),
   ];
 }
 

@@ -4,7 +4,7 @@ import { byId, fileName, make, redraw, seconds } from "./dom.js";
 import { change, state, statusOf, visit, watch } from "./state.js";
 import { valueLines } from "./values.js";
 
-const STATUS_WORDS = { idle: "not started", recovered: "succeeded after a failure" };
+const STATUS_WORDS = { idle: "not started", held: "about to start", recovered: "succeeded after a failure" };
 const empty = (text) => make("p.empty", {}, text);
 const labelOf = (id) => state.nodes.get(id)?.label ?? "";
 
@@ -25,14 +25,15 @@ function reasonBox(node, { reason, code, node: origin }) {
 }
 
 function passEntry(pass) {
-  const took = pass.status === "running" ? "" : ` after ${seconds(pass.time - pass.start)}`;
+  const took = pass.time === pass.start ? "" : ` after ${seconds(pass.time - pass.start)}`;
   return entry(pass, pass.status, make("b", {}, pass.status), took, pass.reason && `: ${pass.reason}`);
 }
 
 function drawNode(showSource) {
   const node = state.nodes.get(state.chosen ?? state.busy);
   const facts = node && state.frame?.node?.id === node.id ? state.frame.node : null;
-  const status = node && state.frame && statusOf(node.id);
+  const waits = state.live && node?.id === state.run?.at;
+  const status = node && state.frame && (waits ? "held" : statusOf(node.id));
   redraw(byId("node"), [node?.path, node?.line, node?.source, node?.modifiers, status, facts], () => {
     if (!node) return [empty("Choose a node to see its source, inputs, result and failures.")];
     const pill = status && make(`span.pill.${status}`, {}, STATUS_WORDS[status] ?? status);
@@ -82,7 +83,7 @@ function drawList() {
 }
 
 export function startInspector(showSource) {
-  watch("mission frame chosen busy list", () => {
+  watch("mission run frame chosen busy list", () => {
     byId("lists").hidden = !state.frame;
     drawNode(showSource);
     drawList();

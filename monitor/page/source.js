@@ -12,10 +12,13 @@ function describe(index) {
   const line = index + 1;
   const nodes = nodesAt.get(line) ?? [];
   const problem = state.mission.problems.find((each) => each.file === file && each.line === line);
-  const statuses = nodes.map((node) => statusOf(node.id));
+  // A list's own sequence begins on the line of its first child, which is the one to show.
+  const inner = nodes.filter((node) => !nodes.some((other) => other.parent === node));
+  const statuses = inner.map((node) => statusOf(node.id));
+  const began = inner.some((node) => state.frame?.reasons[node.id] !== undefined);
   const status = ["running", "failed", "succeeded"].find((each) => statuses.includes(each));
   const chosen = nodes.some((node) => node.id === state.chosen);
-  const classes = [problem ? "failed" : status, chosen && "chosen"].filter(Boolean);
+  const classes = [problem ? "failed" : status, (problem || began) && "origin", chosen && "chosen"].filter(Boolean);
   return { line, text: lines[index], classes, problem: problem?.cause };
 }
 

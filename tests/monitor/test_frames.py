@@ -9,6 +9,7 @@ from sapwood.monitor import history
 from sapwood.monitor.frames import Question, Viewer
 from sapwood.monitor.run_reader import RunReader
 from sapwood.monitor.statuses import WORDS
+from sapwood.runtime import recording
 from support.runs import simulate
 
 PLUGIN = """
@@ -166,3 +167,27 @@ def test_a_record_of_the_first_format_opens():
     frame = page.ask(timeline={"width": 500}, node=0, scene=True)
     assert frame["frame"]["statuses"][0] in "23"
     assert frame["timeline"]["bars"]
+
+
+def test_a_record_whose_first_part_is_gone_shows_what_was_running(tmp_path, monkeypatch):
+    monkeypatch.setattr(recording, "PART_SECONDS", 1.0)
+    mission = "tree: [{set: {n: 7}}, {sequence: [{wait: 0.4 s}], repeat: 5, name: loop}]"
+    first = simulate(tmp_path, mission).record
+    first.unlink()
+    page = Page(first.with_suffix(".part2.mcap"))
+    assert page.statuses("sequence", "loop", "wait", time=1.7) == ["running"] * 3
+    frame = page.frame(time=1.7)
+    assert frame["list"]["items"] == [{"node": None, "values": {"n": 7}}]
+    assert "is not beside it" in frame["damage"]
+
+
+def test_a_record_that_is_cut_off_opens_as_far_as_it_goes_and_then_grows(page, tmp_path):
+    data, path = page.reader.path.read_bytes(), tmp_path / "cut.mcap"
+    reader = RunReader(path)
+    viewer, ends = Viewer(lambda: reader), set()
+    for size in [*range(0, len(data), 97), len(data)]:
+        path.write_bytes(data[:size])
+        if frame := viewer.answer(Question(time=9, node=0, timeline={})).get("frame"):
+            ends.add((frame["end"] > 0, "cut off" in (frame["damage"] or "")))
+    assert ends >= {(False, True), (True, True), (True, False)}
+    assert frame["statuses"] == page.frame()["statuses"]

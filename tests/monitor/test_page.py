@@ -115,7 +115,8 @@ def test_a_page_of_another_origin_can_neither_read_nor_control_nor_frame(page, t
       const reads = (path) => fetch(url + path).then(() => true, () => false);
       const loads = (tag, path) => new Promise((tell) => {
         const handlers = { onload: () => tell(true), onerror: () => tell(false) };
-        document.body.append(Object.assign(document.createElement(tag), handlers, { src: url + path }));
+        const element = Object.assign(document.createElement(tag), handlers, { src: url + path });
+        document.body.append(element);
       });
       await Promise.all([loads("iframe", ""), loads("iframe", "scene/1")]);
       const sockets = ["control", "data/1", "scene/1"].map(opens);
@@ -146,8 +147,9 @@ def test_the_3d_view_draws_the_cell_and_fetches_nothing_from_elsewhere(page, tmp
 
     def shows_red():
         pixels = np.asarray(Image.open(io.BytesIO(page.locator("#stage").screenshot())), int)
-        return (pixels[..., 0] > pixels[..., 1] + 60).sum() > 200
+        return (pixels[..., 0] > pixels[..., 1] + 60).sum() > 50
 
+    page.set_viewport_size({"width": 860, "height": 440})  # Software WebGL is dear.
     with api.view(record) as view:
         page.goto(view.url)
         expect(page.frame_locator("iframe").locator("canvas").first).to_be_visible()

@@ -18,9 +18,11 @@ def chromium():
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     assert path, "the browser tests need chromium on PATH: run scripts/browser.sh"
     expect.set_options(timeout=PATIENCE)
-    with sync_playwright() as playwright:
-        with playwright.chromium.launch(executable_path=path, args=FLAGS) as browser:
-            yield browser
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path, args=FLAGS) as browser,
+    ):
+        yield browser
 
 
 def new_page(browser, **options):
