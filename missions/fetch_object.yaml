@@ -8,6 +8,7 @@ params:
 
 tree:
   retry: 5
+  recover: {check: failure.code != "not_found"}    # one look all round is enough
   sequence:
     - search: {object: =object}
       as: target

@@ -1,13 +1,16 @@
 """A coarse cloud of what a moving robot could run into, kept up from depth images."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
-from sapwood.core.geometry import Array
-from sapwood.perception.cloud import PointTest
-from sapwood.perception.depth import cloud_from_scan, seen_through
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.cloud import Mask, PointTest
+from sapwood.perception.depth import cloud_from_scan, in_view, seen_through
 from sapwood.perception.pose.target import TargetPose
-from sapwood.perception.scan import Scan
-from sapwood.perception.solids import cell_keys
+from sapwood.perception.scan import Intrinsics, Scan
+from sapwood.perception.solids import cell_keys, highest
 
 VOXEL = 0.03
 """Metres between points, which is less than any part of a robot is wide."""
@@ -21,6 +24,9 @@ SLACK = 0.02
 """Metres by which an image must show past a point to clear it."""
 AROUND_TARGET = (0.02, 0.03)
 """Points are the target's within this many metres of its box, and this share of its range²."""
+MOST_VIEWS = 40
+STRIDE, STRIDES = 0.12, 20
+"""What the edge of a view cuts off is taken to go on, in so many steps of these metres."""
 
 
 def surroundings(known: Array, scan: Scan, on_robot: PointTest, target: TargetPose) -> Array:
@@ -36,14 +42,49 @@ def surroundings(known: Array, scan: Scan, on_robot: PointTest, target: TargetPo
     return np.asarray(points[((local < low) | (local > high)).any(axis=1)])
 
 
+def with_view(views: Sequence[Scan], scan: Scan) -> tuple[Scan, ...]:
+    """The latest views, without their images."""
+    blank = replace(scan, colour=np.zeros((0, 0, 3), np.uint8), depth=np.zeros((0, 0), np.float32))
+    return (*views, blank)[-MOST_VIEWS:]
+
+
+def unseen_parts(points: Array, views: Sequence[Scan]) -> Array:
+    """The x and y of places to which what has been seen may go on, since no view covers them.
+
+    The camera watches the target, so a base that went round a table's end would drive blind.
+    It may do so only if it has seen that end.
+    """
+    if not (len(points) and views):
+        return np.zeros((0, 2))
+    lens = views[-1].world_from_camera.position
+    tops = highest(points, STRIDE)
+    tops[:, 2] = np.minimum(tops[:, 2], lens[2] - 0.25)
+    angles = np.arange(8) * np.pi / 4
+    ways = np.tile(np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]), (len(tops), 1))
+    tips = np.repeat(tops, 8, axis=0)
+    back = (lens - tips)[:, :2]
+    going = np.sum(ways[:, :2] * back, axis=1) < 0.6 * np.linalg.norm(back, axis=1)
+    found = []
+    for _ in range(STRIDES):
+        tips, ways = tips[going] + STRIDE * ways[going], ways[going]
+        going = ~_covered(tips, views)
+        found.append(tips[going, :2])
+    return np.concatenate(found)
+
+
+def _covered(points: Array, views: Sequence[Scan]) -> Mask:
+    covered = np.zeros(len(points), bool)
+    for view in views:
+        near = np.linalg.norm(points - view.world_from_camera.position, axis=1) < RANGE
+        covered |= near & in_view(points, [view])
+    return covered
+
+
 def _thinned(points: Array) -> Array:
     """The first point in each voxel."""
     return points[np.unique(cell_keys(points, VOXEL), return_index=True)[1]]
 
 
 def warm_up() -> None:
-    from sapwood.core.geometry import Pose
-    from sapwood.perception.scan import Intrinsics
-
     colour, depth = np.zeros((8, 8, 3), np.uint8), np.ones((8, 8), np.float32)
     cloud_from_scan(Scan(colour, depth, Intrinsics(8, 8, 8, 8, 4, 4), Pose(), 0.0))

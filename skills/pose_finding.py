@@ -38,7 +38,7 @@ TRACKED_FOR = 1.0
 """Seconds for which the last pose is a good guess at the next."""
 LOOKOUT = (0.38, 0.62)
 """Where a searching camera is held: out from the arm's base and above it, in lengths of the arm."""
-ACROSS_A_ROOM = (math.radians(15), math.radians(50))
+ACROSS_A_ROOM = (math.radians(10), math.radians(45))
 OVER_A_TABLE = (math.radians(80), math.radians(45), math.radians(10))
 """How far below the horizon it looks, on a mobile base and without one."""
 OVERLAP = 0.25

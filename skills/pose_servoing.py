@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field
 
+from sapwood.core.geometry import Array
 from sapwood.perception.cloud import SEEN_AT
 from sapwood.perception.pose.following import TargetFilter
 from sapwood.perception.pose.stances import TILT, Side
@@ -78,7 +79,7 @@ async def pbvs_approach(
     """Servo the arm, and its base, until the tool faces a target, and give the target's pose.
 
     Run `estimate_pose` beside it in a `race`. It succeeds once the base is in its place and new
-    images show the tool to be in its own. Fails with `lost`, `unreachable`, `no_path`, `stalled`,
+    images show the tool to be in its own. Fails with `lost`, `unreachable`, `stalled`,
     `not_located`, or the code of what the robot would run into.
 
     Args:
@@ -130,14 +131,14 @@ async def _keep_planning(
     servo: VisualServo, track: TargetFilter, world: World, base: Base | None, camera: Camera | None
 ) -> None:
     """Never returns. It is stepped beside the servo, so that the robot moves on meanwhile."""
-    refusals, scanned_from = 0, None
+    refusals, scanned_from, unseen = 0, None, np.zeros((0, 2))
     while True:
         due, restarts = now() + PLAN_PERIOD, track.restarts
         if base and camera and (not scanned_from or _driven(scanned_from, base) > SCAN_EVERY):
             scanned_from = base.pose
-            await _scan(camera, world, track)
+            unseen = await _scan(camera, world, track)
         try:
-            await servo.replan(track)
+            await servo.replan(track, unseen)
             refusals = 0
         except Failure:
             if (refusals := refusals + 1) == MOST_REFUSALS:
@@ -154,11 +155,15 @@ def _driven(start: Pose, base: Base) -> float:
     return distance + 0.3 * angle
 
 
-async def _scan(camera: Camera, world: World, track: TargetFilter) -> None:
-    from sapwood.perception.surroundings import surroundings
+async def _scan(camera: Camera, world: World, track: TargetFilter) -> Array:
+    """Bring the world up to date, and give the places where obstacles may go on unseen."""
+    from sapwood.perception.surroundings import surroundings, unseen_parts, with_view
 
     scan, known = await camera.capture(), world.shapes.get(SURROUNDINGS)
     known = np.zeros((0, 3)) if known is None or isinstance(known, Mesh) else known
     on_robot = world.robot_mask(scan.stamp, ROBOT_PADDING[camera.mounted_on is None])
     target = replace(track.latest, pose=track.at(scan.stamp))
-    world.put(SURROUNDINGS, await offload(surroundings, known, scan, on_robot, target))
+    points = await offload(surroundings, known, scan, on_robot, target)
+    world.put(SURROUNDINGS, points)
+    world.views = with_view(world.views, scan)
+    return await offload(unseen_parts, points, world.views, latency=0.02)

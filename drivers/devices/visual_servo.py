@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Pose
+from sapwood.core.geometry import Array, Pose
 from sapwood.core.tasks import offload, require, stamp
 from sapwood.drivers.devices.arm import Arm
 from sapwood.drivers.devices.base import Base
@@ -64,15 +64,19 @@ class VisualServo:
         """What holds the body back, and a failure's code for it."""
         return self._controller.whole_body.hindrance()
 
-    async def replan(self, target: TargetFilter) -> None:
-        """Choose a side and a berth. After a `Failure` the body stands until the next plan."""
+    async def replan(self, target: TargetFilter, unseen: Array) -> None:
+        """Choose a side and a berth, keeping the base off the x and y of `unseen` as well.
+
+        After a `Failure` the body stands until the next plan.
+        """
         last, seen, q = self._plan, target.latest, self._posture.q.copy()
         items, pose = self._moves.world.items, target.at(stamp())
         far = math.dist(seen.centre, seen.viewpoint) > CLEAR_SIGHT
 
         def plan() -> Plan:
             model = self._moves.scenery.model(items)
-            return Berthing(self._body, model, q, self._wish, pose, seen.corners).plan(last, far)
+            berthing = Berthing(self._body, model, q, self._wish, pose, seen.corners)
+            return berthing.plan(last, far, unseen)
 
         try:
             self._plan = await offload(plan, latency=PLANNING_LATENCY)

@@ -79,7 +79,7 @@ class Berthing:
             raise Failure(reason, code="bad_command")
         self._refusal = ""
 
-    def plan(self, last: Plan | None, far: bool) -> Plan:
+    def plan(self, last: Plan | None, far: bool, unseen: Array) -> Plan:
         """`far` says that the camera is a long way off. Raises `Failure`."""
         body = self._body
         if body.base is None:
@@ -90,7 +90,7 @@ class Berthing:
             raise self._failure()
         angles = np.linspace(0, math.tau, 32, endpoint=False)
         ring = self._centre[:2] + SUPPORT * np.column_stack([np.cos(angles), np.sin(angles)])
-        floor = FloorMap(self._model, body.base, self._place[:2], ring)
+        floor = FloorMap(self._model, body.base, self._place[:2], ring, unseen)
         far = far and math.dist(self._place[:2], self._centre[:2]) > FAR
         options = self._options(floor, last, far and not (last and last.stance))
         tried = 0
@@ -232,7 +232,9 @@ class Berthing:
         body, (x, y, z) = self._body, self._centre
         where = f"the target at ({x:.2f}, {y:.2f}, {z:.2f})"
         if not self._refusal:
-            return Failure(f"{body.base} has no clear way to a place by {where}", code="no_path")
+            place = "where it is to park" if self._wish.park else "a place near enough"
+            reason = f"{where} is out of reach: {body.base} has no clear way to {place}"
+            return Failure(reason, code="unreachable")
         anywhere = f" from any place that {body.base} can get to" if body.base else ""
         reason = f"{body.limb.name} cannot face {where}{anywhere}: {self._refusal}"
         return Failure(reason, code="unreachable")

@@ -29,15 +29,17 @@ SQUEEZE = 8.0
 
 
 class FloorMap:
-    def __init__(self, model: CollisionModel, base: str, start: Array, others: Array) -> None:
-        """`start` is where the base is, and `others` are more points to keep clear of."""
-        self._start, corners = start, np.vstack([start, others])
+    def __init__(
+        self, model: CollisionModel, base: str, start: Array, target: Array, others: Array
+    ) -> None:
+        """`start` is where the base is. The `target` and `others` are points to keep clear of."""
+        self._start, corners = start, np.vstack([start, target])
         low, high = corners.min(axis=0) - DETOUR, corners.max(axis=0) + DETOUR
         fixed = [p for p in model.parts if p.frame == 0 and p.form.kind != ROOM]
         points = np.concatenate([np.zeros((0, 3)), *map(_points_of, fixed)])
         points = points[(points[:, 2] > HEIGHTS[0]) & (points[:, 2] < HEIGHTS[1]), :2]
         points = points[np.unique(cell_keys(points, SPACING / 2), return_index=True)[1]]
-        self._tree = KDTree(np.vstack([points, others]))
+        self._tree = KDTree(np.vstack([points, target, others]))
         chassis = np.concatenate([_points_of(p) for p in model.parts if p.owner == base])
         # A base's solids ride on its yaw joint, whose frame may be turned from its own.
         yaw = next(p.frame for p in model.parts if p.owner == base) - 1
