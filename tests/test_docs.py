@@ -40,6 +40,8 @@ def test_every_yaml_block_is_valid(page, text, tmp_path):
     path.write_text(text, "utf-8")
     if text.startswith("# cell"):
         assert load_cell(path).path == path
+    elif text.startswith("# test"):
+        assert [t.problems for t in api.test(path, out=tmp_path, jobs=1).tests if t.problems] == []
     elif text.startswith("# scene"):
         assert load_scene(path, load_cell(locate("ur5e_table", "cell"))).document.path == path
     else:

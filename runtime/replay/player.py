@@ -81,7 +81,6 @@ class Player:
         self.difference: Difference | None = None
         self.steps = 0
         """How many leaves have started as they did in the record."""
-        self.ended = False
         self._origin, self._classes = record.origin, classes
         self._tape = Tape((event for _, event in record.events(for_replay=True)), record.nodes)
         self._twins: dict[int, RecordedNode] = {}
@@ -96,6 +95,10 @@ class Player:
         self._engine = Engine(mission, context, self._resources, Limits(stop_deadline=math.inf))
         self._engine.breakpoints.wait = self._wait
         self._engine.breakpoints.choose(self._holds_before)
+
+    @property
+    def ended(self) -> bool:
+        return self.difference is None and self._engine.result is not None
 
     def play(self) -> None:
         while self._next() and not self.ended:
@@ -164,7 +167,6 @@ class Player:
             self._tape.inputs.pop(head.node.id, None)
             self._tape.results.pop(head.node.id, None)
             self.steps += 1
-        self.ended = step.last
         self._tape.advance()
 
     def _matches(self, step: Step, head: Step) -> bool:

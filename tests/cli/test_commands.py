@@ -143,7 +143,7 @@ def test_show_draws_nodes_and_modifiers(tmp_path, capsys):
 def test_a_new_project_fits_its_schemas_and_is_never_overwritten(tmp_path):
     assert execute(["new", "my project"]) == 0
     project = tmp_path / "my project"
-    for name in ("mission.yaml", "cells/cell.yaml", "scenes/scene.yaml"):
+    for name in ("mission.yaml", "cells/cell.yaml", "scenes/scene.yaml", "tests/test_mission.yaml"):
         text = (project / name).read_text()
         schema = (project / name).parent / text.splitlines()[0].partition("$schema=")[2]
         validator = jsonschema.Draft202012Validator(json.loads(schema.read_text()))

@@ -40,3 +40,8 @@ def recorded(path, topic):
     with path.open("rb") as file:
         found = make_reader(file).iter_messages(topics=[topic])
         return [(message.log_time / 1e9, message.data) for _, _, message in found]
+
+
+def assert_replays(record, **options):
+    replayed = api.replay(record, **options)
+    assert (replayed.identical, replayed.ended) == (True, True), f"{record}: {replayed}"
