@@ -14,6 +14,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import groupby
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -22,6 +23,8 @@ for pool in ("OMP", "OPENBLAS", "NUMBA"):
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 import numpy as np  # noqa: E402
+from mcap.reader import make_reader  # noqa: E402
+from mcap.writer import Writer  # noqa: E402
 from viser import __version__ as viser_version  # noqa: E402
 from websockets.exceptions import ConnectionClosed  # noqa: E402
 
@@ -30,7 +33,7 @@ from sapwood.runtime.viewing_live import Monitor  # noqa: E402
 from support.browser import chromium, new_page  # noqa: E402
 from support.monitor import Client, socket_to  # noqa: E402
 
-PAIRS = 6
+PAIRS = 12
 FRAME_PERIOD = 0.04
 """As the page asks."""
 HOUR = """
@@ -154,14 +157,44 @@ def trees(folder: Path) -> None:
                     client.ask(time=moment, node=1)
                 served = (cpu_of(view.pid) - before) / frames
         print(
-            f"{count:,} nodes: {metrics['TaskDuration'] / frames * 1000:.1f} ms of the page's thread "
-            f"for each frame, and {served * 1000:.1f} ms of the server's for each moment"
+            f"{count:,} nodes: {metrics['TaskDuration'] / frames * 1000:.1f} ms of the page's "
+            f"thread for each frame, and {served * 1000:.1f} ms of the server's for each moment"
         )
 
 
 def an_hour(folder: Path) -> Path:
     (folder / "hour.yaml").write_text(HOUR.replace("STEPS", steps(1_000, "0.5 s")))
     return api.sim(folder / "hour.yaml", out=folder, time_limit=4000).trials[0].record
+
+
+def as_on_hardware(record: Path, folder: Path) -> Path:
+    """A copy in as many small chunks as a run in real time writes, which is slower to open."""
+    for part in record.parent.glob(f"{record.stem}*.mcap"):
+        with part.open("rb") as source, (folder / part.name).open("wb") as copy:
+            reader, writer, ids = make_reader(source), Writer(copy), {}
+            writer.start()
+            for entry in reader.iter_metadata():
+                writer.add_metadata(entry.name, entry.metadata)
+            for file in reader.iter_attachments():
+                writer.add_attachment(0, 0, file.name, file.media_type, file.data)
+            periods = groupby(reader.iter_messages(), lambda m: m[2].log_time // 250_000_000)
+            for _, messages in periods:
+                for _, chunk in groupby(sorted(messages, key=chunk_of), chunk_of):
+                    for schema, channel, message in chunk:
+                        if channel.id not in ids:
+                            kind = schema and writer.register_schema(schema.name, "", b"")
+                            ids[channel.id] = writer.register_channel(channel.topic, "", kind or 0)
+                        writer.add_message(ids[channel.id], message.log_time, message.data, 0)
+                    writer.flush()
+            writer.finish()
+    return folder / record.name
+
+
+def chunk_of(found) -> str:
+    topic = found[1].topic
+    if topic.startswith(("/tree", "/log")):
+        return "events"
+    return "states" if topic.startswith(("/devices", "/tf")) else topic
 
 
 def hour(record: Path) -> None:
@@ -199,7 +232,8 @@ def main() -> None:
         if "trees" in options.parts:
             trees(Path(folder))
         if "hour" in options.parts:
-            hour(options.record or an_hour(Path(folder)))
+            (copies := Path(folder, "copies")).mkdir()
+            hour(as_on_hardware(options.record or an_hour(Path(folder)), copies))
 
 
 if __name__ == "__main__":

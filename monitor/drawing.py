@@ -12,6 +12,7 @@ from viser import SceneApi
 from sapwood.core.geometry import Pose
 from sapwood.core.gltf import Surface, to_glb
 from sapwood.core.sightings import Points
+from sapwood.perception.affordance.pictures import score_colours
 
 Colour = tuple[int, int, int]
 
@@ -26,7 +27,6 @@ PROPOSED: Colour = (200, 40, 190)
 _Y_UP_TO_Z_UP = np.array([0.5**0.5, 0.5**0.5, 0.0, 0.0])
 _LINEAR = np.round(255 * (np.arange(256) / 255) ** 1.8).astype(np.uint8)
 """glTF's colours are linear. The true power of 2.2 would turn a dark gripper into a blot."""
-_HEAT = np.array([(40, 50, 130), (30, 150, 190), (250, 220, 60), (220, 30, 30)])
 _JAWS = np.array(
     [
         [(0, -0.04, 0.01), (0, -0.04, -0.04)],
@@ -53,11 +53,9 @@ def ghost(scene: SceneApi, name: str, surface: Surface) -> None:
 
 
 def cloud(scene: SceneApi, name: str, seen: Points) -> None:
-    """An affordance map runs from blue, at a score of 0, to red at 1."""
-    colours = seen.colours
-    if seen.scores is not None:
-        steps, scores = np.linspace(0, 1, len(_HEAT)), np.nan_to_num(seen.scores)
-        colours = np.stack([np.interp(scores, steps, hue) for hue in _HEAT.T], 1).astype(np.uint8)
+    """An affordance map runs from grey, at a score of 0, to red at 1."""
+    scores = seen.scores
+    colours = seen.colours if scores is None else score_colours(np.nan_to_num(scores).astype(float))
     finite = np.isfinite(seen.points).all(axis=1)
     size = POINT_SIZE * (1 if seen.scores is None else 2)
     options: dict[str, Any] = {"point_shape": "circle", "point_shading": "flat"}
@@ -66,9 +64,9 @@ def cloud(scene: SceneApi, name: str, seen: Points) -> None:
     )
 
 
-def tinted(seen: Points) -> Points:
+def tinted(seen: Points, tint: Colour) -> Points:
     """So that a cloud can be told from the object that it lies on."""
-    return replace(seen, colours=(0.4 * seen.colours + np.multiply(0.6, SENSED)).astype(np.uint8))
+    return replace(seen, colours=(0.3 * seen.colours + np.multiply(0.7, tint)).astype(np.uint8))
 
 
 def axes(scene: SceneApi, name: str, poses: tuple[Pose, ...]) -> None:

@@ -20,7 +20,8 @@ BEARING = np.array([0.42, -0.78, 0.46])
 LARGE = 0.75
 """Metres from which a body, such as a table, need not fit into the first view."""
 GLIMPSE = 3.0
-"""Seconds for which a camera's own points stay. Later they would show an arm where it was."""
+"""Seconds for which a camera's own points stay, and by which a skill's cloud may be older than
+the newest. Older ones would show things where they were."""
 
 
 class Stage:
@@ -39,15 +40,22 @@ class Stage:
         server.gui.configure_theme(show_logo=False, show_share_button=False)
 
     def show(self, record: Record, time: float, hidden: Collection[str]) -> None:
+        found = layers(record)
+        taken = {
+            (layer, part): None if layer in hidden else self._latest(record, topic, time)
+            for layer, topics in found.items()
+            for part, topic in topics.items()
+        }
+        results = [key for key in taken if key[0].startswith("result/") and key[1] == "cloud"]
+        newest = max((taken[key] or 0.0 for key in results), default=0.0)
         with self._server.atomic():
             self._move_bodies(record, time, CELL not in hidden)
-            for layer, topics in layers(record).items():
-                for part, topic in topics.items():
-                    taken = None if layer in hidden else self._latest(record, topic, time)
-                    if part in ("depth", "transform") and time - (taken or 0.0) > GLIMPSE:
-                        taken = None
-                    if self._is_new((layer, part), taken):
-                        self._redraw(record, layer, part, topics, taken)
+            for (layer, part), when in taken.items():
+                glimpsed = part in ("depth", "transform")
+                judged_at = time if glimpsed else newest if (layer, part) in results else 0.0
+                fresh = None if judged_at - (when or 0.0) > GLIMPSE else when
+                if self._is_new((layer, part), fresh):
+                    self._redraw(record, layer, part, found[layer], fresh)
         self._server.flush()
 
     def _is_new(self, key: object, time: float | None) -> bool:
@@ -104,7 +112,8 @@ class Stage:
         self._groups[layer, part] = scene.add_frame(path, show_axes=False)
         match seen(part):
             case Points() as points:
-                drawing.cloud(scene, f"{path}/cloud", drawing.tinted(points))
+                tint = drawing.PROPOSED if "goal" in layer else drawing.SENSED
+                drawing.cloud(scene, f"{path}/cloud", drawing.tinted(points, tint))
             case Surfaces(surfaces):
                 draw = drawing.solid if layer.startswith("scene/") else drawing.ghost
                 for number, surface in enumerate(surfaces.values()):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from sapwood.drivers.devices.operator import Prompt
     from sapwood.runtime.session import Session
 
+EXCHANGE_PERIOD = 0.005
+"""The least seconds between looks for a command. A simulation ticks far more often."""
 CATCH_UP = 0.1
 """Seconds of lost time that a paced simulation makes up. Beyond that it would jump."""
 RELOAD_TIME = 3.0
@@ -57,7 +59,7 @@ class Monitor(PageServer):
         self._prompts = 0
         self._refusal: tuple[int, str | None] = (0, None)
         self._paused = False
-        self._due = 0.0
+        self._due = self._next_exchange = 0.0
 
     @contextmanager
     def showing(self, mission: Mission, *, simulated: bool) -> Iterator[None]:
@@ -87,7 +89,9 @@ class Monitor(PageServer):
         self.waiting = False
 
     def __call__(self, session: Session) -> None:
-        self._exchange(session)
+        if (now := time.monotonic()) >= self._next_exchange or session.hold or session.prompt:
+            self._next_exchange = now + EXCHANGE_PERIOD
+            self._exchange(session)
         if not self._simulated:
             return
         while self._stands_still(session):

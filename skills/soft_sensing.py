@@ -19,6 +19,7 @@ from sapwood.skills.api import (
     World,
     log,
     offload,
+    publish,
     skill,
 )
 
@@ -130,7 +131,8 @@ async def measure_shape(
     Args:
         before: The last result, if a step has been made since.
     """
-    error = await offload(goal.error, body.skin, latency=0.01)
+    error, wanted = await offload(lambda: (goal.error(body.skin), goal.cloud(body)), latency=0.01)
+    publish("goal_shape", wanted)
     if not math.isfinite(error):
         raise ValueError(f"the goal's error is {error}")
     if before is None:

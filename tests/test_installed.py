@@ -18,7 +18,7 @@ def test_a_mission_runs_from_an_installed_copy_of_the_tracked_files(tmp_path):
         (source / name).write_bytes((ROOT / name).read_bytes())
     install = ["install", "--quiet", "--no-deps", "--no-build-isolation", "--target", site, source]
     subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-    shipped = {n for n in names if n.startswith(("missions/", "perception/"))}
+    shipped = {n for n in names if n.startswith(("missions/", "monitor/", "perception/"))}
     assert {name for name in shipped if not (site / "sapwood" / name).exists()} == set()
 
     # Without `site`, the editable install is not found, and the copy is all there is.

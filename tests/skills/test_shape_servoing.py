@@ -5,6 +5,7 @@ import pytest
 
 from sapwood.core.geometry import Pose
 from sapwood.core.problems import InvalidInput
+from sapwood.core.record_reader import Record
 from sapwood.drivers.cell import load_cell
 from sapwood.perception.cloud_files import write_cloud
 from sapwood.perception.servoing import finishing
@@ -34,6 +35,11 @@ def test_two_arms_reach_a_goal(tmp_path):
     trial = run(tmp_path, "shape_servo_bimanual", seed=1001)
     assert trial.passed, trial.reason
     assert trial.metrics["true_rms"] < 0.006 < 0.02 < trial.metrics["start_rms"]
+    record = Record(trial.record)
+    goal, seen = (
+        record.sighting(f"/{t}/cloud")[1] for t in ("goal_shape", "result/track_soft_body")
+    )
+    assert goal.points.mean(axis=0) == pytest.approx(seen.points.mean(axis=0), abs=0.03)
 
 
 def test_one_arm_reaches_a_goal_and_the_evaluation_resumes(tmp_path):
