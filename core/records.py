@@ -142,8 +142,9 @@ class Recorder:
                 self._write_waiting()
             self._write_waiting()
             self._file.finish()
-        except OSError as error:
-            self.fault = f"the record {self.path} is cut short: {error.strerror}"
+        except Exception as error:
+            cause = getattr(error, "strerror", None) or repr(error)
+            self.fault = f"the record {self.path} is cut short: {cause}"
             self._waiting, self._samples, self._bulky = (deque(maxlen=0) for _ in range(3))  # type: ignore[assignment]
         finally:
             self._file.close()

@@ -1,12 +1,16 @@
-"""Which files are mission tests. pytest asks for every file, so this imports nothing of ours."""
+"""Which files are mission tests. pytest asks of every file, so this imports nothing of ours."""
 
 import re
 from pathlib import Path
 
-_NAME = re.compile(r"(test_.*|.*[._]test)\.ya?ml")
-_KEY = re.compile(rb"""(^(\xef\xbb\xbf)?|["'{])(mission|tests)["']?\s*:""", re.MULTILINE)
+_NAME = re.compile(r"(test_.*|.*[._]test)\.ya?ml", re.IGNORECASE)
+_KEY = re.compile(rb"""\bmission["']?\s*:""")
+
+
+def has_test_name(path: Path) -> bool:
+    return bool(_NAME.fullmatch(path.name)) and not path.name.startswith(".")
 
 
 def is_test_file(path: Path) -> bool:
-    """By its name and then its keys, since other tools have a `test_*.yaml` too."""
-    return bool(_NAME.fullmatch(path.name) and path.is_file() and _KEY.search(path.read_bytes()))
+    """For pytest, to which other tools bring a `test_*.yaml` too. UTF-16 gets its message later."""
+    return has_test_name(path) and bool(_KEY.search(path.read_bytes().replace(b"\0", b"")))

@@ -66,7 +66,7 @@ def _ending(expected: Expected, trial: Trial) -> Iterator[Miss]:
         yield "code", f"expected the code {expected.code}, but {ended}"
     elif expected.reason is not None and expected.reason not in (trial.reason or ""):
         yield "reason", f"expected the reason to have {expected.reason!r}, but {ended}"
-    elif trial.code == "time_limit" and expected.code is None:
+    elif trial.code in ("time_limit", "held") and expected.code is None:
         yield "outcome", f"the mission did not end by itself: {trial.reason}"
     if expected.goal is False and trial.goal_met is not False:
         yield "goal", "the goal was met"
@@ -89,4 +89,4 @@ def _equal(found: Any, wanted: Any) -> bool:
         quantity = plain_quantity(wanted)
         wanted = quantity.run.value if quantity and isinstance(quantity.run, Constant) else wanted
         return type(wanted) in (int, float) and math.isclose(found, wanted, abs_tol=1e-9)
-    return bool(found == wanted)
+    return type(found) is type(wanted) and found == wanted

@@ -15,7 +15,7 @@ from sapwood.runtime.checked import PathLike, bad_option
 from sapwood.runtime.recording import make_folder
 from sapwood.runtime.testing.cases import Case, load_cases
 from sapwood.runtime.testing.coverage import Coverage, coverage
-from sapwood.runtime.testing.finding import is_test_file
+from sapwood.runtime.testing.finding import has_test_name
 from sapwood.runtime.testing.running import Verdict, run_case
 from sapwood.runtime.trials import check_batch
 from sapwood.trees.sites import Report
@@ -120,7 +120,7 @@ def _files(path: Path) -> list[Path]:
 def _search(folder: Path) -> Iterator[Path]:
     for top, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith((".", "venv")))
-        yield from filter(is_test_file, (Path(top, name) for name in sorted(names)))
+        yield from filter(has_test_name, (Path(top, name) for name in sorted(names)))
 
 
 def _chosen(cases: list[Case], only: str | None) -> list[Case]:
