@@ -1,7 +1,7 @@
 """A trained model as a pose source: the networks propose, and the mesh is fitted and judged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from sapwood.perception.pose.crops import FILL, SIDE, Crop
 from sapwood.perception.pose.estimate import TRUSTED, PoseEstimate
 from sapwood.perception.pose.model import Candidate, Look, PoseModel, load_model
 from sapwood.perception.pose.refinement import Fit, Refiner, Step
-from sapwood.perception.pose.search import Search
+from sapwood.perception.pose.search import COARSE, Search
 from sapwood.perception.pose.sources import Image
 from sapwood.perception.pose.views import Gallery
 from sapwood.perception.pose.windows import Window
@@ -22,9 +22,11 @@ from sapwood.perception.scan import Intrinsics
 
 ABSENT = 0.05
 """The network's belief that a crop holds the object, below which it is not fitted."""
-CLEAR = 0.5
+CLEAR = 0.58
 """The agreement of a rough fit that needs no wider search."""
-HOPELESS = 0.25
+LIKELY = 0.3
+"""The agreement of a rough fit that gets the wider search before other candidates are looked at."""
+HOPELESS = 0.22
 """The agreement of a rough fit that is not worth finishing."""
 RIVAL = 0.6
 """Once an instance is found, a candidate needs this share of its belief to be looked at."""
@@ -33,8 +35,12 @@ PATIENCE = (5, 1)
 SECOND_CHANCES = 2
 """Candidates that get the wider search, if none is clear."""
 SUGGESTIONS = 14
-TRACKING = (Step(0, 5, 0.8, 0.15), Step(0, 3, 0.6, 0.15), Step(1, 3, 0.5, 0.15))
-POLISH = (Step(2, 3, 0.45, 0.1),)
+"""Poses that the wider search takes from the gallery."""
+DECISIVE = 0.8
+"""The lead in merit over a rival pose at which that is forgotten."""
+SAME_PLACE = 0.35
+"""Of the radius. Two instances whose lines of sight are nearer are one."""
+TRACKING = (*COARSE, Step(1, 3, 0.6), Step(2, 3, 0.45, 0.1))
 STEADY = 0.55
 """The agreement at which tracking needs no help from the network."""
 
@@ -43,6 +49,7 @@ STEADY = 0.55
 class _Lead:
     """A place where the object may be."""
 
+    belief: float
     crop: Crop
     look: Look
     window: Window
@@ -51,6 +58,10 @@ class _Lead:
     @property
     def agreement(self) -> float:
         return self.fits[0].evidence.agreement if self.fits else 0.0
+
+    @property
+    def promise(self) -> float:
+        return self.belief + self.agreement
 
 
 class LearnedSource:
@@ -71,32 +82,33 @@ class LearnedSource:
         for candidate in self.model.detect(colour, lens, far):
             if candidate.score < least or misses >= PATIENCE[bool(found)]:
                 break
-            if self._is_among(self._place(Crop.of_box(candidate.box, lens)), found, 0.35):
+            if self._is_among(self._place(Crop.of_box(candidate.box, lens)), found):
                 continue
             lead = self._follow(colour, lens, candidate)
-            if lead and lead.agreement >= CLEAR and self._add(lead, found):
-                least, misses = least or RIVAL * candidate.score, 0
-            else:
-                misses += 1
-                doubtful += [lead] if lead else []
-        doubtful.sort(key=lambda lead: -lead.agreement)
-        for lead in doubtful[:SECOND_CHANCES]:
-            if not found or lead.agreement >= HOPELESS:
-                self._add(self._widen(colour, lens, lead), found)
+            if lead and lead.agreement < LIKELY:
+                doubtful.append(lead)
+            elif lead and self._add(colour, lens, lead, found):
+                least, misses = least or RIVAL * candidate.score, -1
+            misses += 1
+        for lead in sorted(doubtful, key=lambda lead: -lead.promise)[:SECOND_CHANCES]:
+            if not found:
+                self._add(colour, lens, lead, found)
         return sorted(found, key=lambda estimate: -estimate.score)
 
     def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:
         refiner = self._refiner
         centre = guess.apply(refiner.centre)
-        window = Window(colour, lens, centre, refiner.radius)
-        if not centre[2] > 0 or window.empty:
+        if not (np.isfinite(centre).all() and centre[2] > 0):
             return None
-        fits = [refiner.refine(window, guess, TRACKING + POLISH)]
-        if not fits[0] or fits[0].evidence.agreement < STEADY:
+        window = Window(colour, lens, centre, refiner.radius)
+        if window.empty:
+            return None
+        best = refiner.refine(window, guess, TRACKING)
+        if not best or best.evidence.agreement < STEADY:
             hypotheses = self.model.look(colour, lens, guess).hypotheses
-            starts = [fits[0].pose if fits[0] else guess, *(one.pose for one in hypotheses)]
-            fits += [refiner.refine(window, s, TRACKING[1:] + POLISH) for s in starts]
-        best = max(filter(None, fits), key=lambda fit: fit.evidence.merit, default=None)
+            starts = [guess, *(one.pose for one in hypotheses), *([best.pose] if best else [])]
+            rough = self._search.rough(window, starts)
+            best = refiner.refine(window, rough[0].pose, TRACKING[-1:]) if rough else None
         estimate = best and self._estimate(best)
         return estimate.nearest_to(guess) if estimate else None
 
@@ -106,41 +118,43 @@ class LearnedSource:
         if look.presence < ABSENT or window.empty:
             return None
         fits = self._search.rough(window, [hypothesis.pose for hypothesis in look.hypotheses])
-        return _Lead(crop, look, window, fits)
+        return _Lead(candidate.score * look.presence, crop, look, window, fits)
 
     def _widen(self, colour: Image, lens: Intrinsics, lead: _Lead) -> _Lead:
-        """With the gallery's poses too, and the network's from a crop that is better placed."""
+        """With the gallery's poses too, and the network's from crops that are better placed."""
         starts = self._gallery.suggest(colour, lens, lead.crop, lead.look, SUGGESTIONS)
-        for pose in [*(fit.pose for fit in lead.fits[:1]), *starts[:1]]:
-            starts += [one.pose for one in self.model.look(colour, lens, pose).hypotheses]
-        fits = self._search.rough(lead.window, [*(fit.pose for fit in lead.fits), *starts])
-        return _Lead(lead.crop, lead.look, lead.window, fits)
+        poses = [fit.pose for fit in lead.fits]
+        looks = [self.model.look(colour, lens, pose) for pose in (*poses[:1], *starts[:1])]
+        poses += [one.pose for look in looks for one in look.hypotheses]
+        return replace(lead, fits=self._search.rough(lead.window, poses + starts))
 
-    def _add(self, lead: _Lead, found: list[PoseEstimate]) -> bool:
+    def _add(self, colour: Image, lens: Intrinsics, lead: _Lead, found: list[PoseEstimate]) -> bool:
         """Finish the fit, and keep it if it holds and is new."""
-        if lead.agreement < HOPELESS:
-            return False
-        fits = self._search.finish(lead.window, lead.fits)
-        estimate = self._estimate(fits[0]) if fits else None
-        if not estimate or self._is_among(estimate.centre, found, 0.35):
+        if lead.agreement < CLEAR:
+            lead = self._widen(colour, lens, lead)
+        fits = self._search.finish(lead.window, lead.fits) if lead.agreement > HOPELESS else []
+        estimate = self._estimate(fits[0], self._search.rival(fits)) if fits else None
+        if not estimate or self._is_among(estimate.centre, found):
             return False
         found.append(estimate)
         return True
 
-    def _estimate(self, fit: Fit) -> PoseEstimate | None:
-        subject, score = self._subject, fit.evidence.score
+    def _estimate(self, fit: Fit, rival: Fit | None = None) -> PoseEstimate | None:
+        subject, score, other = self._subject, fit.evidence.score, None
         if score < TRUSTED:
             return None
-        return PoseEstimate(fit.pose, score, subject.corners, subject.look_symmetries)
+        if rival and (lead := (fit.evidence.merit - rival.evidence.merit) / DECISIVE) < 1:
+            score, other = TRUSTED + lead * (score - TRUSTED), rival.pose
+        return PoseEstimate(fit.pose, score, subject.corners, subject.look_symmetries, other)
 
     def _place(self, crop: Crop) -> Array:
         """Where the object's centre is, if it fills the crop."""
         return crop.camera_from_crop[:, 2] * 2 * self._refiner.radius * crop.focal / (FILL * SIDE)
 
-    def _is_among(self, centre: Array, found: Sequence[PoseEstimate], share: float) -> bool:
+    def _is_among(self, centre: Array, found: Sequence[PoseEstimate]) -> bool:
         """Whether it lies on the line of sight to one of them."""
         ray = centre / np.linalg.norm(centre)
-        reach = share * self._refiner.radius
+        reach = SAME_PLACE * self._refiner.radius
         return any(np.linalg.norm(np.cross(ray, one.centre)) < reach for one in found)
 
 

@@ -1,7 +1,7 @@
 """Makes a dense scan light enough to draw quickly, and keeps its texture.
 
-Vertices in one cell of a grid merge. Those that are joined inside the cell share their place on
-the texture too; the others lie across a seam, and keep their own.
+Vertices that are joined inside one cell of a grid merge, so the two sides of a thin wall stay
+apart. They share their place on the texture too, unless a seam runs between them.
 """
 
 from dataclasses import replace
@@ -29,9 +29,10 @@ def lighten(mesh: Mesh, most_faces: int = MOST_FACES) -> Mesh:
     if len(mesh.faces) <= most_faces:
         return mesh
     side = 0.5 * np.sqrt(face_normals(mesh.vertices, mesh.faces)[1].sum() / most_faces) + 1e-6
+    links = _links(mesh, mesh.vertices)
     while True:
         steps = ((mesh.vertices - mesh.vertices.min(axis=0)) / side).astype(np.int64)
-        cells = np.unique(steps @ (1 << 42, 1 << 21, 1), return_inverse=True)[1]
+        cells = _joined(steps @ (1 << 42, 1 << 21, 1), links)
         a, b, c = cells[mesh.faces.T]
         kept = (a != b) & (b != c) & (c != a)
         if kept.sum() <= most_faces:
@@ -41,12 +42,7 @@ def lighten(mesh: Mesh, most_faces: int = MOST_FACES) -> Mesh:
 
 def _merged(mesh: Mesh, cells: NDArray[np.intp], kept: NDArray[np.bool_]) -> Mesh:
     places = mesh.vertices if mesh.uv is None else np.hstack([mesh.vertices, mesh.uv])
-    _, firsts, copies = np.unique(places, axis=0, return_index=True, return_inverse=True)
-    starts = np.append(mesh.faces.ravel(), np.arange(len(cells)))
-    ends = np.append(np.roll(mesh.faces, 1, axis=1).ravel(), firsts[copies])
-    inside = cells[starts] == cells[ends]
-    joins = coo_array((np.ones(inside.sum()), (starts[inside], ends[inside])), (len(cells),) * 2)
-    groups = connected_components(joins, directed=False)[1]
+    groups = _joined(cells, _links(mesh, places))
     used, faces = np.unique(groups[mesh.faces[kept]], return_inverse=True)
     return Mesh(
         _means(_means(mesh.vertices, cells)[cells], groups)[used].astype(np.float32).astype(float),
@@ -55,6 +51,20 @@ def _merged(mesh: Mesh, cells: NDArray[np.intp], kept: NDArray[np.bool_]) -> Mes
         None if mesh.uv is None else _means(mesh.uv, groups)[used],
         mesh.texture,
     )
+
+
+def _links(mesh: Mesh, places: Array) -> NDArray[np.intp]:
+    """Two rows of vertices: the ends of each edge, and the copies that are at one place."""
+    _, firsts, copies = np.unique(places.round(6) + 0, True, True, axis=0)
+    starts = np.append(mesh.faces.ravel(), np.arange(len(places)))
+    return np.array([starts, np.append(np.roll(mesh.faces, 1, axis=1).ravel(), firsts[copies])])
+
+
+def _joined(cells: NDArray[np.intp], links: NDArray[np.intp]) -> NDArray[np.intp]:
+    """A number for each vertex, the same for those that are linked inside their cell."""
+    starts, ends = links[:, cells[links[0]] == cells[links[1]]]
+    joins = coo_array((np.ones(len(starts)), (starts, ends)), (len(cells),) * 2)
+    return np.asarray(connected_components(joins, directed=False)[1], np.intp)
 
 
 def _means(rows: NDArray[Any], groups: NDArray[Any]) -> Array:

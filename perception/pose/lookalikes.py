@@ -11,13 +11,13 @@ from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.sampling import sample_surface
 
-TURNS = 12
+TURNS = 18
 """Equal parts of a whole turn that are tried about each axis."""
 KEPT = 0.8
 """The share of the surface that must fit."""
 NEAR_FIT = 0.02
 """Of the diameter: how well it must fit, as a root mean square."""
-DISTINCT = 0.35
+DISTINCT = 0.3
 """Radians. Two turns that differ by less are one."""
 
 

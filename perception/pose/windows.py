@@ -50,7 +50,7 @@ class Window:
             [middle - reach, middle + reach], 0, (lens.width, lens.height)
         ).astype(int)
         self._colour = colour[self._low[1] : bottom, self._low[0] : right]
-        self._lens, self._look, self._density = lens, look, focal / depth
+        self.lens, self.look, self._density = lens, look, focal / depth
         self._levels: dict[float, Level] = {}
 
     @property
@@ -73,14 +73,14 @@ class Window:
         way = cv2.INTER_AREA if zoom[0] < 1 else cv2.INTER_CUBIC
         small = cv2.resize(self._colour, (width, height), interpolation=way)
         colour = np.asarray(cv2.sepFilter2D(small, cv2.CV_32F, SOFTEN, SOFTEN), np.float32)
-        lens, (x, y) = self._lens, self._low - 0.5 + 0.5 / zoom
+        lens, (x, y) = self.lens, self._low - 0.5 + 0.5 / zoom
         fx, fy, cx, cy = np.array([lens.fx, lens.fy, lens.cx - x, lens.cy - y]) * np.tile(zoom, 2)
         visible = np.zeros((0, 0), np.float32)
-        if self._look:
+        if self.look:
             image_from_level = np.array([[1 / zoom[0], 0, x], [0, 1 / zoom[1], y], [0, 0, 1]])
-            warp = self._look.mask_from_image @ image_from_level
+            warp = self.look.mask_from_image @ image_from_level
             way = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             visible = np.asarray(
-                cv2.warpPerspective(self._look.mask, warp, (width, height), flags=way), np.float32
+                cv2.warpPerspective(self.look.mask, warp, (width, height), flags=way), np.float32
             )
         return Level(colour, visible, Intrinsics(width, height, fx, fy, cx, cy), density)
