@@ -42,6 +42,17 @@ def refined(name, colour, look=None):
     return subject.distance(fit.pose, truth, subject.look_symmetries), fit.evidence.score
 
 
+def rough_look(image, truth):
+    """What a network gives: a coarse mask, and points of the object that are 3 mm off."""
+    mask = cv2.resize(np.float32(image.labels == 0), (80, 60), interpolation=cv2.INTER_AREA)
+    v, u = 8 * np.argwhere(mask > 0.99).T + 4
+    rays = np.column_stack([(u - LENS.cx) / LENS.fx, (v - LENS.cy) / LENS.fy, np.ones(len(u))])
+    points = truth.inverse().apply(rays * image.depth[v, u, None])
+    points += np.random.default_rng(0).normal(0, 0.003, points.shape)
+    eighth = np.array([[1, 0, -3.5], [0, 1, -3.5], [0, 0, 8]]) / 8
+    return Look([], 1.0, np.column_stack([u, v]), points, mask, eighth)
+
+
 def test_the_outline_is_exact_to_a_fraction_of_a_pixel():
     pose = Pose(np.array([0.0003, 0, 0.55]))
     sketch = Sketcher(box_mesh((0.1, 0.1, 0.1)), 1000).sketch(pose, LENS, 3)
@@ -82,11 +93,10 @@ def test_a_poor_camera_a_shadow_and_an_occluder_do_not_spoil_it(name):
     noisy = 255 * cv2.GaussianBlur(shares, (0, 0), 0.9) + np.random.default_rng(0).normal(
         0, 4, shares.shape
     )
-    labels = Stage([subject.mesh, board]).render([truth, Pose()], LENS, Pose()).labels
-    mask = cv2.resize(np.float32(labels == 0), (80, 60), interpolation=cv2.INTER_AREA)
-    eighth = np.array([[1, 0, -3.5], [0, 1, -3.5], [0, 0, 8]]) / 8
-    look = Look([], 1.0, np.zeros((0, 2)), np.zeros((0, 3)), mask, eighth)
-    assert refined(name, noisy.clip(0, 255).astype(np.uint8), look)[0] < 0.005
+    look = rough_look(Stage([subject.mesh, board]).render([truth, Pose()], LENS, Pose()), truth)
+    error, score = refined(name, noisy.clip(0, 255).astype(np.uint8), look)
+    assert error < 0.005
+    assert score > TRUSTED
 
 
 def test_the_same_shape_with_another_print_scores_low():
