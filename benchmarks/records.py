@@ -134,12 +134,12 @@ def timed(action):
 def hour(folder):
     whole = make_hour(folder)
     cut = Path(shutil.copy(whole, folder / "cut.mcap"))
-    os.truncate(cut, int(0.98 * cut.stat().st_size))
+    os.truncate(cut, int(0.9 * cut.stat().st_size))
     for name, path in (("whole", whole), ("cut off", cut)):
         record, opening = timed(lambda path=path: Record(path))
 
         def scrub(record=record):
-            for at in range(100, 3500, 170):
+            for at in range(100, 3100, 150):
                 assert record.state(at).variables[None]["n"] == 2 * at + 1
                 assert record.body_poses(at)
                 assert record.sighting("/camera/wrist/colour", at)

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import TypeAdapter
 
@@ -217,7 +217,7 @@ class Record:
         elif node is None or event.inner:
             return
         elif kind is Kind.CALLED and self.nodes[node].kind == "subtree":
-            state.variables[node] = dict(event.value)
+            state.variables[node] = dict(cast(dict[str, Any], event.value))
         elif kind is Kind.STARTED:
             state.running.add(node)
         elif kind in (Kind.SUCCEEDED, Kind.FAILED, Kind.STOPPED):

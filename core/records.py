@@ -145,7 +145,7 @@ class Recorder:
         except Exception as error:
             cause = getattr(error, "strerror", None) or repr(error)
             self.fault = f"the record {self.path} is cut short: {cause}"
-            self._waiting, self._samples, self._bulky = (deque(maxlen=0) for _ in range(3))  # type: ignore[assignment]
+            self._waiting, self._samples, self._bulky = (deque(maxlen=0) for _ in range(3))
         finally:
             self._file.close()
 

@@ -47,8 +47,10 @@ def scan_messages(topic: str, scan: Scan, time: float, depth_step: int) -> Itera
     """Depth is kept at every `depth_step`th pixel, or not at all if that is 0."""
     frame = topic.rpartition("/")[2]
 
-    def message(suffix: str, schema: str, load: Load, *body: Any) -> Message:
-        make = partial(_with_header, time, frame, partial(*body))
+    def message(
+        suffix: str, schema: str, load: Load, body: Callable[..., Any], *of: object
+    ) -> Message:
+        make = partial(_with_header, time, frame, partial(body, *of))
         return channel(f"/{topic}/{suffix}", schema, load), make
 
     place = partial(_transform, scan.world_from_camera, frame, time)

@@ -37,8 +37,8 @@ def schema_of(kind: str, skills: SkillRegistry) -> dict[str, Any]:
         raise bad_option(kind, f"there is no schema for '{kind}'", suggest(kind, _PATTERNS))
     if kind == "mission":
         return mission_schema(skills)
-    model: type[Spec] = {"cell": Cell, "scene": SceneSpec, "test": FileSpec}[kind]
-    return model.model_json_schema(schema_generator=_WithoutOpaqueDefaults)
+    models: dict[str, type[Spec]] = {"cell": Cell, "scene": SceneSpec, "test": FileSpec}
+    return models[kind].model_json_schema(schema_generator=_WithoutOpaqueDefaults)
 
 
 def create_project(folder: Path) -> list[Path]:

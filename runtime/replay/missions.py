@@ -31,7 +31,8 @@ def recorded_plan(record: Record) -> plan.Plan:
     file = mission_from([parse_document(texts[name], Path(name)) for name in language["files"]])
     kinds, devices = _device_kinds(), recorded_devices(record)
     skills = SkillRegistry(
-        skills=[_described(*each, kinds) for each in language["skills"].items()], installed=False
+        skills=[_described(name, each, kinds) for name, each in language["skills"].items()],
+        installed=False,
     )
     known = {*TYPES, *SYNONYMS, *class_types(skills, devices)} - {"file"}
     for tree in (file.top, *file.subtrees.values()):

@@ -113,7 +113,7 @@ class Setting(Spec):
 
 
 class CaseSpec(Setting):
-    expect: Expected = Field(default_factory=Expected)
+    expect: Expected = Field(default_factory=lambda: Expected.model_validate({}))
 
 
 class FileSpec(Setting):

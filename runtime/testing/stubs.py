@@ -65,8 +65,8 @@ class Stubbing:
                 report.add(
                     stub.site.key_position, f"the stub '{name}' {cause}", suggest(name, names)
                 )
-        for stub in (*self._stubs.values(), self._others):
-            if stub and len(stub.replies) > 1 and any(reply.real for reply in stub.replies):
+        for stub in filter(None, (*self._stubs.values(), self._others)):
+            if len(stub.replies) > 1 and any(reply.real for reply in stub.replies):
                 report.add(stub.site, "`real` cannot be one of several replies", "Write it alone.")
 
     def apply(self, mission: plan.Plan, report: Report) -> plan.Plan:

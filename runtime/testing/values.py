@@ -93,7 +93,7 @@ def _object_maker(kind: type, given: dict[str, Maker]) -> Maker:
         fields |= {name: part(stamp) for name, part in given.items()}
         if stored and needed <= fields.keys() <= stored:
             return kind(**fields)
-        held = {name: [] for name in lists} | defaults | fields
+        held: dict[str, object] = {name: [] for name in lists} | defaults | fields
         saved = {"$": "object", "types": [kind.__name__], "text": f"a stubbed {kind.__name__}"}
         return StandIn(saved | {"fields": Snapshots().take(held)}, held, kind, None, "the stub")
 
