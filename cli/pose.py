@@ -78,15 +78,27 @@ def evaluate_pose(
     images: Annotated[
         int, Option(min=1, max=10_000, metavar="N", help="With the object, and as many without.")
     ] = 100,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the images.")] = 0,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The first.")] = 0,
+    missions: Annotated[
+        str | None,
+        Option(metavar="CASES", help="Run missions instead: all, or of wrist,room,track,fetch."),
+    ] = None,
+    trials: Annotated[
+        int | None,
+        Option(min=1, max=10_000, metavar="N", help="Of each case. By default 50, 50, 10 and 30."),
+    ] = None,
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> int:
-    """Measure a pose model on images from MuJoCo's OpenGL renderer."""
+    """Measure a pose model on images from MuJoCo's OpenGL renderer, or in missions."""
     if jobs is not None and jobs < 1:
         advice = "Leave it out for all cores."
         raise bad_option(f"--jobs {jobs}", "--jobs must be 1 or more", advice)
     _learned("eval pose", model)
+    if missions is not None:
+        from sapwood.cli.pose_missions import measure_missions
+
+        return measure_missions(model, missions, mesh, scale, trials, seed, jobs, as_json)
     from sapwood.cli.training import stages
     from sapwood.training.pose.evaluation import WITHIN, evaluate
 
