@@ -26,6 +26,8 @@ SLOTS = 5
 ROW = np.dtype([("time", "f8"), ("node", "i4"), ("kind", "u1"), ("about", "i8")])
 """`about` is a failure's place in `causes`, or else the address of the event's detail."""
 NOTES = (Kind.LOG, Kind.METRIC, Kind.HELD, Kind.RESUMED, Kind.STOP_REQUESTED)
+LONGEST_TEXT = 5_000
+"""Characters of a log line that are shown."""
 
 _OWN_SLOTS = {Kind.ERROR: ERRORS, Kind.CALLED: INPUTS, Kind.RETURNED: RESULTS}
 _NAMED = (Kind.FAILED, Kind.ASSIGNED, Kind.UNSET)
@@ -54,7 +56,9 @@ class History:
         self._cause_numbers: dict[Cause, int] = {}
         self._counts: Counter[tuple[int, bool]] = Counter()
         self._written: list[float] = []
-        self._details = lru_cache(maxsize=64)(self._read_details)
+        self._details = lru_cache(maxsize=8)(self._read_details)
+        self.detail = lru_cache(maxsize=1000)(self._read_detail)
+        """An event's text and value, by its row."""
 
     def advance(self, seconds: float) -> bool:
         """Index what is new, for about that long at most. Returns whether none is left."""
@@ -87,12 +91,6 @@ class History:
         first, end = np.searchsorted(self.keys, [slot << 32, (slot << 32) + row + 1])
         return self.keys[first:end] & _LOW
 
-    def detail(self, row: int) -> tuple[str, Any]:
-        """An event's text and value, from the record."""
-        batch, place = divmod(int(self.rows["about"][row]), 1 << 32)
-        text, value, *_ = self._details(batch)[place]
-        return text, value
-
     def count(self, cause: int) -> int:
         """How often a cause has arisen. A node fails as a whole, too, after its last attempt."""
         return self._counts[cause, True] or self._counts[cause, False]
@@ -100,6 +98,11 @@ class History:
     def _rank(self, count: int) -> int:
         """How many of the first `count` batches were written at the same time as the last."""
         return count and count - bisect_left(self._written, self._written[count - 1])
+
+    def _read_detail(self, row: int) -> tuple[str, Any]:
+        batch, place = divmod(int(self.rows["about"][row]), 1 << 32)
+        text, value, *_ = self._details(batch)[place]
+        return text[:LONGEST_TEXT], value
 
     def _read_details(self, batch: int) -> Any:
         found = self._record.messages(EVENTS, self._written[batch])

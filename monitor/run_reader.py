@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 from bisect import bisect_right
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from sapwood.core.problems import InvalidInput
 from sapwood.core.record_reader import Record
 from sapwood.core.snapshots import readable
 from sapwood.monitor.history import History
-from sapwood.monitor.statuses import Moment, Tree
+from sapwood.monitor.statuses import RUNNING, Moment, Tree
 from sapwood.monitor.timeline import Timeline
 
 INDEXING = 0.3
@@ -83,13 +84,25 @@ class RunReader:
             if about.get("simulated")
             else "Hardware",
             "result": result,
-            "failure": self.timeline.fatal if failed else None,
+            "failure": self._ending if failed else None,
             "damage": self._fault or (" ".join(self.record.notices) if self._indexed else None),
         }
 
+    @cached_property
+    def _ending(self) -> dict[str, Any] | None:
+        """Where a finished run went wrong. One that was stopped did so in the node that ran."""
+        kinds = self.history.rows["kind"]
+        stops = np.flatnonzero(kinds == Kind.STOP_REQUESTED).tolist()
+        if not stops or (kinds == Kind.ERROR).any():
+            return self.timeline.fatal
+        statuses, time = self.moment(stops[0]).statuses, self.history.rows["time"][stops[0]]
+        busy = [node for node in self.record.nodes if statuses[node] == RUNNING]
+        place = {"time": float(time), "event": stops[0], "reason": self.history.detail(stops[0])[0]}
+        return place | {"node": busy[-1]} if busy else None
+
     def about(self) -> dict[str, Any]:
         result = {k: v for k, v in (self.record.result or {}).items() if v not in (None, [], {})}
-        return {"file": str(self.path)} | readable(self.record.about) | result
+        return {"file": str(self.path), **readable(self.record.about), **result}
 
     def row_at(self, time: float) -> int:
         """The last event up to a time, or -1."""

@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from sapwood.core.mcap_file import MAGIC
 from sapwood.core.problems import InvalidInput, Position, Problem
-from sapwood.core.record_index import MAGIC
 from sapwood.core.record_reader import Record, refusal
 from sapwood.core.recorded_nodes import RecordedNode
 from sapwood.monitor.description import description
@@ -118,7 +118,7 @@ class MissionView(View):
         return problems
 
 
-def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, ...]]:
+def _stamps(paths: Iterable[Path]) -> dict[Path, tuple[int, int, int]]:
     stamps = {}
     for path in paths:
         with suppress(OSError):

@@ -17,12 +17,12 @@ function connect(name, path, receive) {
   socket.onmessage = (message) => receive(JSON.parse(message.data));
   socket.onopen = () => {
     sockets[name] = socket;
-    waiting = false;
-    change({ connected: Boolean(sockets.control && sockets.data) || state.connected });
+    if (name === "data") [waiting, outdated] = [false, true];
+    change({ [name]: true });
   };
   socket.onclose = () => {
     delete sockets[name];
-    change({ connected: false });
+    change({ [name]: false });
     setTimeout(() => connect(name, path, receive), RETRY_MS);
   };
 }

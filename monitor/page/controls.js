@@ -30,7 +30,7 @@ byId("stop").onclick = () => command("stop");
 byId("pace").onchange = ({ target }) => command("speed", { speed: Number(target.value) });
 
 function headline() {
-  const { run, frame, mission, connected } = state;
+  const { run, frame, mission, control: connected } = state;
   const result = frame?.result;
   if (result?.outcome === "success" && result.goal_met === false) return ["failed", "Goal not met"];
   if (result) return [result.outcome, OUTCOMES[result.outcome]];
@@ -40,11 +40,13 @@ function headline() {
   if (run) return [run.phase === "running" ? "running" : "idle", PHASES[run.phase]];
   if (mission.recorded) return ["idle", frame?.damage ? "Unfinished" : "Opening"];
   const count = mission.problems.length;
-  return count ? ["failed", `${count} problem${count > 1 ? "s" : ""}`] : ["succeeded", "No problems"];
+  return count
+    ? ["failed", `${count} problem${count > 1 ? "s" : ""}`]
+    : ["succeeded", "No problems"];
 }
 
 function drawHeader() {
-  const { run, mission, frame, connected } = state;
+  const { run, mission, frame, control: connected } = state;
   const [tone, words] = headline();
   setText(byId("name"), mission.name);
   setText(byId("kind"), frame?.kind ?? (run ? (run.simulated ? "Simulation" : "Hardware") : ""));
@@ -74,29 +76,50 @@ function promptNotice({ number, question, choices }) {
   const answer = (text) => command("answer", { prompt: number, text });
   const field = make("input", { ariaLabel: "Answer", maxLength: 10000 });
   field.onkeydown = (event) => event.key === "Enter" && !event.repeat && answer(field.value);
-  const buttons = choices.map((choice) => make("button", { onclick: once(() => answer(choice)) }, choice));
+  const buttons = choices.map((choice) =>
+    make("button", { onclick: once(() => answer(choice)) }, choice),
+  );
   const free = [field, make("button", { onclick: once(() => answer(field.value)) }, "Answer")];
   return notice("held", "Question", question, ...(choices.length ? buttons : free));
 }
 
 function runNotices({ phase, simulated, hold, at, refusal, prompt }) {
   const node = state.nodes.get(at);
-  const where = node && hold?.startsWith("before") && `before ${node.label} (${fileName(node.file)}:${node.line})`;
+  const where =
+    node &&
+    hold?.startsWith("before") &&
+    `before ${node.label} (${fileName(node.file)}:${node.line})`;
   const advice = "Click beside a node to set a breakpoint, then";
   return [
     phase === "ready" && notice("running", "Ready", `${advice} press Start.`),
-    phase === "preparing" && !simulated && notice("running", "Not started", `${advice} confirm at the terminal.`),
+    phase === "preparing" &&
+      notice(
+        "running",
+        "Not started",
+        `${advice} ${simulated ? "press Start" : "confirm at the terminal"}.`,
+      ),
     hold && notice("held", "Held", where || hold, refusal && make("strong", {}, refusal)),
     prompt && !hold && promptNotice(prompt),
     // There is always one, so that the tree does not jump under the pointer as a hold begins.
-    phase === "running" && !hold && !prompt && notice("running", "Running", "Click beside a node to hold the run before it."),
+    phase === "running" &&
+      !hold &&
+      !prompt &&
+      notice("running", "Running", "Click beside a node to hold the run before it."),
   ];
 }
 
 function resultNotices({ outcome, reason, unmet = [], warnings = [] }, failure) {
   const node = state.nodes.get(failure?.node);
-  const text = node ? `${node.label} (${fileName(node.file)}:${node.line}): ${failure.reason}` : reason;
-  const jump = node && make("button", { id: "jump", onclick: () => visit(failure) }, "Jump to the failure");
+  const text = node
+    ? `${node.label} (${fileName(node.file)}:${node.line}): ${failure.reason}`
+    : reason;
+  const jump =
+    node &&
+    make(
+      "button",
+      { id: "jump", onclick: () => visit(failure) },
+      `Jump to the ${outcome === "stopped" ? "stop" : "failure"}`,
+    );
   return [
     outcome !== "success" && notice(outcome, OUTCOMES[outcome], text, jump),
     unmet.length && notice("failed", "Goal not met", unmet.join("; ")),
@@ -105,29 +128,44 @@ function resultNotices({ outcome, reason, unmet = [], warnings = [] }, failure) 
 }
 
 function problemNotice(problem) {
-  const place = make("button.link", { onclick: () => showSource(problem) }, `${fileName(problem.file)}:${problem.line}`);
+  const place = make(
+    "button.link",
+    { onclick: () => showSource(problem) },
+    `${fileName(problem.file)}:${problem.line}`,
+  );
   return notice("failed", place, problem.cause, make("span.quiet", {}, problem.suggestion));
 }
 
 function drawNotices() {
-  const { run, frame, mission, connected } = state;
+  const { run, frame, mission, control: connected } = state;
   const { result, failure } = frame ?? {};
   const damage = run && !result ? run.fault : frame?.damage;
-  const lost = run && run.phase !== "ended" ? " These buttons do nothing now: use the terminal." : "";
+  const lost =
+    run && run.phase !== "ended" ? " These buttons do nothing now: use the terminal." : "";
   const own = run && [run.phase, run.hold, run.at, run.refusal, run.prompt];
-  redraw(byId("notices"), [connected === false, own, result, failure, damage, mission.problems], () => [
-    connected === false && notice("failed", "Not connected", `The monitor has ended, or cannot be reached.${lost}`),
-    damage && notice("held", "Incomplete", damage),
-    ...(run ? runNotices(run) : []),
-    ...(result ? resultNotices(result, failure) : []),
-    ...mission.problems.map(problemNotice),
-    mission.problems.length && mission.nodes.length && notice("idle", "Note", "The tree is that of the last save without problems."),
-  ]);
+  redraw(
+    byId("notices"),
+    [connected, state.data, own, result, failure, damage, mission.problems],
+    () => [
+      connected === false &&
+        notice("failed", "Not connected", `The monitor has ended, or cannot be reached.${lost}`),
+      connected &&
+        state.data === false &&
+        notice("failed", "Out of date", "The record cannot be read just now."),
+      damage && notice("held", "Incomplete", damage),
+      ...(run ? runNotices(run) : []),
+      ...(result ? resultNotices(result, failure) : []),
+      ...mission.problems.map(problemNotice),
+      mission.problems.length &&
+        mission.nodes.length &&
+        notice("idle", "Note", "The tree is that of the last save without problems."),
+    ],
+  );
 }
 
 let waitingAt = null;
 
-watch("connected mission run frame", () => {
+watch("control data mission run frame", () => {
   drawHeader();
   drawNotices();
   const at = state.run?.at ?? null;

@@ -15,8 +15,11 @@ function advance() {
   if (!state.frame) return;
   const { end, growing } = state.frame;
   if (state.live) {
-    const speed = growing && state.run?.phase === "running" && !state.run.hold ? state.run.speed : 0;
-    const time = speed ? Math.min(Math.max(state.time + passed * speed, end - LAG * speed), end) : end;
+    const speed =
+      growing && state.run?.phase === "running" && !state.run.hold ? state.run.speed : 0;
+    const time = speed
+      ? Math.min(Math.max(state.time + passed * speed, end - LAG * speed), end)
+      : end;
     if (time !== state.time) change({ time });
   } else if (state.playing) {
     const time = Math.min(state.time + passed * byId("rate").value, end);
@@ -40,7 +43,8 @@ byId("live").onclick = goLive;
 setInterval(advance, PERIOD_MS);
 
 addEventListener("keydown", (event) => {
-  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, select") || event.ctrlKey || event.metaKey || event.altKey)
+    return;
   const action = {
     "/": () => byId("search").focus(),
     ...(state.frame && { ",": () => nudge(-1), ".": () => nudge(1) }),

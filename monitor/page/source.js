@@ -18,7 +18,11 @@ function describe(index) {
   const began = inner.some((node) => state.frame?.reasons[node.id] !== undefined);
   const status = ["running", "failed", "succeeded"].find((each) => statuses.includes(each));
   const chosen = nodes.some((node) => node.id === state.chosen);
-  const classes = [problem ? "failed" : status, (problem || began) && "origin", chosen && "chosen"].filter(Boolean);
+  const classes = [
+    problem ? "failed" : status,
+    (problem || began) && "origin",
+    chosen && "chosen",
+  ].filter(Boolean);
   return { line, text: lines[index], classes, problem: problem?.cause };
 }
 
@@ -47,11 +51,12 @@ export function showSource(place) {
 }
 
 watch("mission chosen busy middle frame", (changed) => {
-  const { problems, nodes } = state.mission;
-  const node = state.nodes.get(state.chosen ?? state.busy) ?? nodes[0];
+  const { problems, nodes, sources } = state.mission;
+  const top = { file: Object.keys(sources)[0] ?? "", line: 1 };
+  const node = state.nodes.get(state.chosen ?? state.busy) ?? nodes[0] ?? top;
   const place = changed.has("mission") ? (problems[0] ?? node) : node;
   const follows = changed.has("busy") && state.chosen === null;
   const moved = follows || ["mission", "chosen", "middle"].some((name) => changed.has(name));
-  if (place && moved) showSource(place);
+  if (moved) showSource(place);
   else if (state.middle === "source") rows.draw();
 });

@@ -15,7 +15,8 @@ function layerSwitch(name) {
 }
 
 function drawImages(images) {
-  for (const [topic, figure] of figures) figure.hidden = !images.some((image) => image.topic === topic);
+  for (const [topic, figure] of figures)
+    figure.hidden = !images.some((image) => image.topic === topic);
   for (const { topic, time, url } of images) {
     if (!figures.has(topic)) {
       const figure = make("figure", {}, make("img", { alt: topic }), make("figcaption"));
@@ -24,7 +25,7 @@ function drawImages(images) {
     }
     const [image, caption] = figures.get(topic).children;
     if (url && image.src !== url) image.src = url;
-    setText(caption, `${topic}, at ${seconds(time, 1)}`);
+    setText(caption, `${topic.replace(/^camera\//, "")}, ${seconds(time, 1)}`);
   }
 }
 
@@ -32,7 +33,9 @@ watch("middle frame hiddenLayers", () => {
   if (state.middle !== "stage" || !state.frame) return;
   if (!frame) {
     const dark = matchMedia("(prefers-color-scheme: dark)").matches ? "?darkMode" : "";
-    frame = byId("stage").appendChild(make("iframe", { src: `scene/${PAGE}${dark}`, title: "3D view" }));
+    frame = byId("stage").appendChild(
+      make("iframe", { src: `scene/${PAGE}${dark}`, title: "3D view" }),
+    );
   }
   const { layers, images } = state.frame;
   redraw(byId("layers"), [layers, state.hiddenLayers], () => layers.map(layerSwitch));

@@ -3,7 +3,9 @@
 const STATUSES = ["idle", "running", "succeeded", "failed", "stopped", "recovered"];
 
 export const state = {
-  connected: null,
+  /** Whether each socket is open, once that is known. */
+  control: null,
+  data: null,
   /** From the server as they change: the tree and its files, and the run if there is one. */
   mission: { name: "", nodes: [], sources: {}, problems: [] },
   nodes: new Map(),

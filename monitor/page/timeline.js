@@ -12,7 +12,10 @@ const canvas = byId("timeline");
 const pen = canvas.getContext("2d");
 const colour = (name) => getComputedStyle(canvas).getPropertyValue(`--${name}`);
 
-const whole = () => [0, Math.max(state.frame?.end ?? 0, state.frame?.growing ? 10 : SHORTEST_WINDOW)];
+const whole = () => [
+  0,
+  Math.max(state.frame?.end ?? 0, state.frame?.growing ? 10 : SHORTEST_WINDOW),
+];
 const shown = () => state.window ?? whole();
 const scale = () => (canvas.clientWidth - 2 * MARGIN) / (shown()[1] - shown()[0]);
 const timeAt = (x) => Math.min(Math.max(shown()[0] + (x - MARGIN) / scale(), 0), state.frame.end);
@@ -26,7 +29,11 @@ function drawRuler(place, height) {
     pen.fillStyle = line;
     pen.fillRect(Math.round(place(count * step)), 0, 1, height);
     pen.fillStyle = ink;
-    pen.fillText(seconds(count * step, step < 0.1 ? 2 : step < 1 ? 1 : 0), place(count * step) + 4, 8);
+    pen.fillText(
+      seconds(count * step, step < 0.1 ? 2 : step < 1 ? 1 : 0),
+      place(count * step) + 4,
+      8,
+    );
   }
 }
 
@@ -45,7 +52,11 @@ function drawBars(place) {
     const label = state.nodes.get(node).label;
     const fits = Math.floor(((width - 8) / pen.measureText(label).width) * label.length);
     pen.fillStyle = tones.ink;
-    pen.fillText(fits < label.length ? `${label.slice(0, Math.max(fits - 2, 1))}…` : label, left + 6, top + 9);
+    pen.fillText(
+      fits < label.length ? `${label.slice(0, Math.max(fits - 2, 1))}…` : label,
+      left + 6,
+      top + 9,
+    );
   }
 }
 
@@ -54,14 +65,22 @@ function draw() {
   const { clientWidth: width, clientHeight: height } = canvas;
   [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
   pen.scale(devicePixelRatio, devicePixelRatio);
-  Object.assign(pen, { font: `11px ${getComputedStyle(canvas).fontFamily}`, textBaseline: "middle" });
+  Object.assign(pen, {
+    font: `11px ${getComputedStyle(canvas).fontFamily}`,
+    textBaseline: "middle",
+  });
   const [from, perSecond] = [shown()[0], scale()];
   const place = (time) => MARGIN + (time - from) * perSecond;
   drawRuler(place, height);
   drawBars(place);
   Object.assign(pen, { fillStyle: colour("held"), globalAlpha: 0.3 });
   for (const [start, end] of state.timeline.holds) {
-    pen.fillRect(place(start), 0, Math.max(((end ?? state.frame.end) - start) * perSecond, 3), height);
+    pen.fillRect(
+      place(start),
+      0,
+      Math.max(((end ?? state.frame.end) - start) * perSecond, 3),
+      height,
+    );
   }
   Object.assign(pen, { fillStyle: colour("failed"), globalAlpha: 1 });
   for (const { time } of state.timeline.failures) pen.fillRect(place(time) - 1.5, RULER - 6, 3, 7);
@@ -74,7 +93,8 @@ function draw() {
 function pointedAt({ offsetX, offsetY }) {
   const time = timeAt(offsetX);
   const { failures = [], bars = [] } = state.timeline ?? {};
-  if (offsetY < RULER + 2) return { failure: failures.find((each) => Math.abs(each.time - time) * scale() < 4) };
+  if (offsetY < RULER + 2)
+    return { failure: failures.find((each) => Math.abs(each.time - time) * scale() < 4) };
   const lane = Math.floor((offsetY - RULER) / LANE);
   return { bar: bars.find((bar) => bar.lane === lane && bar.start <= time && time <= bar.end) };
 }
@@ -91,17 +111,25 @@ canvas.onpointermove = (event) => {
   if (canvas.hasPointerCapture(event.pointerId)) return seek(timeAt(event.offsetX));
   const { failure, bar } = pointedAt(event);
   const label = state.nodes.get((failure ?? bar)?.node)?.label;
-  canvas.title = failure ? `${label}: ${failure.reason}` : bar ? `${label}: ${seconds(bar.end - bar.start)}` : "";
+  canvas.title = failure
+    ? `${label}: ${failure.reason}`
+    : bar
+      ? `${label}: ${seconds(bar.end - bar.start)}`
+      : "";
 };
 
-canvas.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const [[from, to], all, pivot] = [shown(), whole()[1], timeAt(event.offsetX)];
-  const length = Math.max((to - from) * Math.exp(event.deltaY / 400), SHORTEST_WINDOW);
-  const start = pivot - ((pivot - from) / (to - from)) * length + event.deltaX / scale();
-  const kept = Math.min(Math.max(start, 0), all - length);
-  change({ window: length >= all ? null : [kept, kept + length] });
-}, { passive: false });
+canvas.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    const [[from, to], all, pivot] = [shown(), whole()[1], timeAt(event.offsetX)];
+    const length = Math.max((to - from) * Math.exp(event.deltaY / 400), SHORTEST_WINDOW);
+    const start = pivot - ((pivot - from) / (to - from)) * length + event.deltaX / scale();
+    const kept = Math.min(Math.max(start, 0), all - length);
+    change({ window: length >= all ? null : [kept, kept + length] });
+  },
+  { passive: false },
+);
 
 canvas.ondblclick = () => change({ window: null });
 new ResizeObserver(draw).observe(canvas);

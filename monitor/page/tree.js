@@ -24,7 +24,7 @@ const isFolded = (node) =>
 function list() {
   listed = [];
   const pending = state.mission.nodes.slice(0, 1);
-  for (let node; (node = pending.pop()); ) {
+  for (let node; (node = pending.pop());) {
     listed.push(node);
     if (isFolded(node)) continue;
     for (const id of node.children.toReversed()) pending.push(state.nodes.get(id));

@@ -9,9 +9,11 @@ const MOST_ITEMS = 200;
 const unfolded = new Set();
 
 function brief(value) {
-  if (typeof value === "number") return String(Number.isInteger(value) ? value : +value.toPrecision(4));
+  if (typeof value === "number")
+    return String(Number.isInteger(value) ? value : +value.toPrecision(4));
   if (value === null || typeof value !== "object") return String(value);
-  if (Array.isArray(value)) return `[${value.slice(0, 16).map(brief).join(", ")}${value.length > 16 ? ", …" : ""}]`;
+  if (Array.isArray(value))
+    return `[${value.slice(0, 16).map(brief).join(", ")}${value.length > 16 ? ", …" : ""}]`;
   const entries = Object.entries(value).slice(0, 8);
   return `{${entries.map(([key, item]) => `${key}: ${brief(item)}`).join(", ")}}`;
 }
@@ -19,7 +21,8 @@ function brief(value) {
 function line(key, value, path) {
   const text = brief(value);
   const name = key === null ? null : make("span.key", {}, `${key}: `);
-  const flat = Array.isArray(value) && value.length <= 16 && value.every((item) => typeof item === "number");
+  const flat =
+    Array.isArray(value) && value.length <= 16 && value.every((item) => typeof item === "number");
   if (value === null || typeof value !== "object" || flat || text.length <= LONGEST_LINE) {
     return make("div.value", { title: typeof value === "number" ? value : "" }, name, text);
   }
@@ -37,7 +40,9 @@ function line(key, value, path) {
 export function valueLines(value, path) {
   if (value === null || typeof value !== "object") return [line(null, value, path)];
   const entries = Object.entries(value);
-  const lines = entries.slice(0, MOST_ITEMS).map(([key, item]) => line(key, item, `${path}/${key}`));
+  const lines = entries
+    .slice(0, MOST_ITEMS)
+    .map(([key, item]) => line(key, item, `${path}/${key}`));
   const more = entries.length - lines.length;
   return more ? [...lines, make("div.value.quiet", {}, `and ${more} more`)] : lines;
 }

@@ -132,6 +132,14 @@ def test_an_error_is_shown_at_its_node(tmp_path):
     assert "no such luck" in page.frame()["failure"]["reason"]
 
 
+def test_a_run_that_ran_out_of_time_leads_to_the_node_that_was_running(tmp_path):
+    mission = "tree: [succeed, {wait: 9 s}]"
+    page = Page(simulate(tmp_path, mission, options={"time_limit": 1}).record)
+    failure = page.frame()["failure"]
+    assert page.statuses("wait", time=failure["time"], event=failure["event"]) == ["running"]
+    assert (failure["node"], "--time-limit" in failure["reason"]) == (page.ids["wait"], True)
+
+
 def test_every_moment_agrees_with_the_engine_and_repeated_tests_take_no_room(tmp_path, monkeypatch):
     mission = """
     tree:
