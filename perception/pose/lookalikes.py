@@ -59,7 +59,7 @@ def _settled(turn: Pose, probes: Array, surface: KDTree) -> tuple[Pose, float]:
     """Shifted so that most of the probes lie on the surface, and how far off those are."""
     for _ in range(8):
         moved = turn.apply(probes)
-        gaps, nearest = surface.query(moved)
+        gaps, nearest = map(np.asarray, surface.query(moved))
         kept = np.argsort(gaps)[: int(KEPT * len(gaps))]
         turn = turn.shifted(2 * (surface.data[nearest] - moved)[kept].mean(axis=0))
     return turn, float(np.sqrt(np.square(gaps[kept]).mean()))

@@ -30,6 +30,8 @@ DISTINCT = math.radians(3)
 """Two poses that differ by less are one."""
 CELL_PIXELS = (3, 10)
 """The coarsest and the finest sampling of one cell of the pattern, when it is aligned."""
+SOFTNESS = 0.75
+"""Pixels of blur that a lens, a sensor and interpolation add between them."""
 PAPER = 0.0001
 """Metres by which a drawn marker stands off what it is stuck on."""
 
@@ -105,15 +107,17 @@ def _aligned(grey: Any, corners: Any, cells: NDArray[np.uint8]) -> Array | None:
     """The corners at which the whole pattern fits best, or None if it does not fit."""
     seen = np.linalg.norm(corners - np.roll(corners, 1, axis=0), axis=1).max() / (len(cells) - 2)
     scale = int(np.clip(round(seen), *CELL_PIXELS))
-    trim = scale // 2  # Beyond the margin's middle, the background would bleed in.
-    template = np.kron(cells, np.ones((scale, scale), np.float32))[trim:-trim, trim:-trim]
+    trim = (scale + 1) // 2  # Beyond the margin's middle, the background would bleed in.
+    blur = 0.8 * max(1, seen / scale)
+    template = np.kron(cells, np.ones((scale, scale), np.float32))
+    template = cv2.GaussianBlur(template, (0, 0), math.hypot(blur, SOFTNESS) * scale / seen)
+    template = template[trim:-trim, trim:-trim]
     side = (len(cells) - 2) * scale
     outline = (_SQUARE[:, :2] * (side, -side) + (len(template) - 1) / 2).astype(np.float32)
     low = np.maximum(corners.min(axis=0) - 2 * seen, 0).astype(int)
     high = (corners.max(axis=0) + 2 * seen).astype(int) + 1
     crop = grey[low[1] : high[1], low[0] : high[0]].astype(np.float32)
-    crop = cv2.GaussianBlur(crop, (0, 0), 0.8 * max(1, seen / scale))
-    template = cv2.GaussianBlur(template, (0, 0), 0.85)
+    crop = cv2.GaussianBlur(crop, (0, 0), blur)
     warp: Any = cv2.getPerspectiveTransform(outline, (corners - low).astype(np.float32))
     until = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 20, 1e-6)
     whole = np.ones(crop.shape, np.uint8)
@@ -123,7 +127,7 @@ def _aligned(grey: Any, corners: Any, cells: NDArray[np.uint8]) -> Array | None:
         )
     except cv2.error:  # It raises when the two are unlike.
         return None
-    return np.asarray(cv2.perspectiveTransform(outline[None], warp)[0], float) + low
+    return np.asarray(cv2.perspectiveTransform(outline[None], warp)[0] + low, float)
 
 
 def _both_poses(points: Array, pixels: Array, lens: Intrinsics) -> list[tuple[float, Pose]]:

@@ -70,8 +70,8 @@ class Refiner:
             if sketch is None:
                 return None
             pose, shares = self._step(level, sketch, pose, step)
-        size = np.sqrt(np.count_nonzero(sketch.image.depth)) * window.lens.fx / level.lens.fx
-        return Fit(pose, Evidence(*shares, self._backing(window, pose), float(size)))
+            size = np.sqrt(np.count_nonzero(sketch.image.depth)) * window.lens.fx / level.lens.fx
+        return Fit(pose, Evidence(*shares, backing=self._backing(window, pose), size=float(size)))
 
     def turned(self, pose: Pose, rotvec: Array) -> Pose:
         """About the object's centre, and the camera's axes."""
@@ -90,7 +90,8 @@ class Refiner:
         motion, support = align(lines, optics, centre, leeway, step.reach / 2, step.tolerance)
         shares = _supported(lines[:, WEIGHT], support, len(rim))
         moved = self.turned(pose, motion[:3]).shifted(motion[3:])
-        return moved, (*shares, *compare(*painted, *seen, level.visible))
+        pixels: tuple[float, float, float, float] = compare(*painted, *seen, level.visible)
+        return moved, (*shares, *pixels)
 
     def _backing(self, window: Window, pose: Pose) -> float | None:
         if not window.look:

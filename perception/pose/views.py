@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
-from sapwood.perception.pose.crops import SIDE, Crop, facing
+from sapwood.perception.pose.crops import FILL, SIDE, Crop, facing
 from sapwood.perception.pose.lighting import VEIL
 from sapwood.perception.pose.sources import Image
 from sapwood.perception.rasteriser import Stage
@@ -32,12 +32,19 @@ STAND_OFF = 8.0
 """Radii of the object from which it is viewed."""
 HUE, TONE = 3.0, 0.8
 """The weights of chromaticity and of the logarithm of brightness, where the outline has 1."""
+UNSURE = 0.3
+"""The network's belief in a pixel below which it is left out."""
+SHORTLIST = 1500
+"""Pairs of a view and a turn from which the distinct ones are taken."""
 DISTINCT = 0.4
 """Radians. Two poses that differ by less are one."""
 
 _ANGLES = np.arange(SPOKES) * 2 * np.pi / SPOKES
 _POLAR = (RINGS[:, None, None] * np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])).astype("f4")
 _ROLLS = (np.arange(SPOKES) + np.arange(SPOKES)[:, None]) % SPOKES
+_SPINS = np.array([rotation_from_rotvec((0, 0, angle)) for angle in _ANGLES])
+_CAST = np.array([0, 0.7, 0.7, 1], np.float32)
+"""The share of each channel's mean that is taken off, as the light's and not the object's."""
 _MIDDLE = (PIXELS - 1) / 2
 
 
@@ -52,7 +59,7 @@ class _Figure:
 class Gallery:
     def __init__(self, stage: Stage, centre: Array, radius: float) -> None:
         self._centre, self._distance = centre, STAND_OFF * radius
-        self._focal = 0.47 * PIXELS * STAND_OFF
+        self._focal = FILL / 2 * PIXELS * STAND_OFF
         lens = Intrinsics(PIXELS, PIXELS, self._focal, self._focal, _MIDDLE, _MIDDLE)
         self._figures, rotations = [], []
         for view in range(VIEWS):
@@ -79,24 +86,23 @@ class Gallery:
         warp = look.mask_from_image @ crop.image_from_crop(lens) @ doubled
         way = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         mask = cv2.warpPerspective(look.mask, warp, (PIXELS, PIXELS), flags=way)
-        seen = _figure(_colours(small), np.clip(2.5 * mask - 0.75, 0, 1), 0.7)
+        sharp = np.clip((mask - UNSURE) / (1 - 2 * UNSURE), 0, 1)
+        seen = _figure(_colours(small), sharp, 0.7)
         if seen is None:
             return []
         turned = seen.rings[:, _ROLLS].swapaxes(0, 1).reshape(SPOKES, -1)
         misfits = self._squares[:, None] - 2 * self._rings @ turned.T
+        order = np.argpartition(misfits.ravel(), SHORTLIST)[:SHORTLIST]
+        index, roll = np.divmod(order[np.argsort(misfits.ravel()[order])], SPOKES)
+        rotations, fresh = _SPINS[roll] @ self._rotations[index], np.ones(SHORTLIST, bool)
         poses: list[Pose] = []
-        flat = misfits.ravel()
-        order = np.argpartition(flat, 1500)[:1500]
-        index, roll = np.divmod(order[np.argsort(flat[order])], SPOKES)
-        spins = np.array([rotation_from_rotvec((0, 0, angle)) for angle in _ANGLES])
-        rotations, open_ = spins[roll] @ self._rotations[index], np.ones(len(index), bool)
-        while open_.any() and len(poses) < count:
-            best = open_.argmax()
-            open_ &= np.einsum("nij,ij->n", rotations, rotations[best]) < 1 + 2 * np.cos(DISTINCT)
+        while fresh.any() and len(poses) < count:
+            best = fresh.argmax()
+            fresh &= np.einsum("nij,ij->n", rotations, rotations[best]) < 1 + 2 * np.cos(DISTINCT)
             figure = self._figures[index[best]]
-            zoom, focal = seen.spread / figure.spread, crop.focal / 2
-            middle = seen.centroid - zoom * spins[roll[best], :2, :2] @ figure.centroid
-            centre = np.array([*middle, focal]) * self._distance / (zoom * self._focal)
+            zoom = seen.spread / figure.spread
+            middle = seen.centroid - zoom * _SPINS[roll[best], :2, :2] @ figure.centroid
+            centre = np.array([*middle, crop.focal / 2]) * self._distance / (zoom * self._focal)
             pose = Pose(centre - rotations[best] @ self._centre, rotations[best])
             poses.append(Pose(rotation=crop.camera_from_crop) @ pose)
         return poses
@@ -127,7 +133,7 @@ def _figure(colours: Any, mask: Any, blur: float) -> _Figure | None:
     centroid = np.array([moments["m10"], moments["m01"]]) / area
     spread = float(np.sqrt((moments["mu20"] + moments["mu02"]) / area))
     masked = colours * mask[..., None]
-    means = np.array(cv2.sumElems(masked), np.float32) / area * np.float32([0, 0.7, 0.7, 1])
+    means = np.array(cv2.sumElems(masked), np.float32) / area * _CAST
     smooth = cv2.GaussianBlur(masked - mask[..., None] * means, (5, 5), blur)
     rings = cv2.remap(smooth, centroid.astype("f4") + spread * _POLAR, None, cv2.INTER_LINEAR)
     return _Figure(rings * np.sqrt(RINGS, dtype="f4")[:, None, None], centroid - _MIDDLE, spread)

@@ -55,7 +55,7 @@ class Window:
 
     @property
     def empty(self) -> bool:
-        return min(self._colour.shape[:2]) < 8
+        return bool(min(self._colour.shape[:2]) < 8)
 
     def level(self, density: float) -> Level:
         """With so many pixels to a metre, or as many as the image is good for."""
