@@ -33,7 +33,7 @@ tree:
   - set: {n: 0}
   - {sequence: [{set: {n: =n + 1}}, {log: "part {n}"}, {wait: 0.5 s}], repeat: 7190}
 """
-spent, inside = Counter(), threading.local()
+spent, calls, inside = Counter(), Counter(), threading.local()
 
 
 def count(owner, name, account):
@@ -48,6 +48,7 @@ def count(owner, name, account):
             return function(*arguments, **keywords)
         finally:
             spent[account] += time.thread_time() - began
+            calls[account] += 1
             inside.now = False
 
     setattr(owner, name, counted)
@@ -60,7 +61,7 @@ def cost(missions, trials, folder):
         session: ["event_buffer"],
         scenery.Scenery: ["__init__"],
         recording.Recording: ["__init__", "tick", "finish"],
-        events.EventBuffer: ["note", "called", "assigned", "returned", "read"],
+        events.EventBuffer: ["note", "called", "assigned", "returned", "read", "mark"],
     }.items():
         for name in names:
             count(owner, name, "run")
@@ -69,15 +70,16 @@ def cost(missions, trials, folder):
     for mission in missions:
         sim(mission, out=folder, time_limit=3)  # Warms up.
         spent.clear()
+        calls.clear()
         began = time.process_time()
         done = [
             sim(mission, seed=seed, out=folder, watchers=[idle.tick]).trials[0]
             for seed in range(trials)
         ]
-        rest = time.process_time() - began - spent.total() - spent["timing"]
-        spent["run"] -= spent.pop(
-            "timing"
-        )  # What the stopwatch itself adds to a call in each tick.
+        rest = time.process_time() - began - spent.total()
+        stopwatch = spent.pop("timing") / calls["timing"]  # What it adds to a call, inside and out.
+        spent["run"] -= stopwatch * calls["run"]
+        rest -= stopwatch * (calls["run"] + calls["timing"])
         rate = sum(t.record.stat().st_size for t in done) / sum(t.mission_time for t in done)
         shares = f"{spent['run'] / rest:>12.1%}{spent['thread'] / rest:>8.1%}"
         print(

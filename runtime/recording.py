@@ -28,10 +28,8 @@ if TYPE_CHECKING:
     from sapwood.runtime.scenery import Scenery
 
 EVENTS = Channel(record_reader.EVENTS, encoding="sapwood-events")
-STATE_PERIOD = 0.05
-"""Seconds between the recorded states of each device."""
-POSES_EVERY, SOFT_EVERY = 2, 4
-"""Of those times, the bodies' poses and soft objects' surfaces are recorded at one in so many."""
+SOFT_PERIOD = 0.2
+"""Seconds between the recorded surfaces of a soft object."""
 CHECKPOINT_PERIOD = 30.0
 """Seconds between notes of the whole state of the tree, from which a reader works forward."""
 IMAGE_PERIOD, DEPTH_PERIOD = 0.2, 1.0
@@ -95,9 +93,9 @@ class Recording:
         self._events = engine.context.events
         self._began = self._clock.stamp
         self._due: dict[str, float] = {"checkpoint": CHECKPOINT_PERIOD, "part": PART_SECONDS}
-        self._next_state = 0.0
+        self._next_state, self._period = 0.0, scenery.PERIOD if scenery else GATHER_PERIOD
         self._log: deque[str] = deque(maxlen=KEPT_LINES)
-        self._logged = self._samples = 0
+        self._logged = 0
         recorder.describe("clock", {"origin": self._began, "period": self._clock.period})
         self._write_bodies(0.0)
 
@@ -121,7 +119,7 @@ class Recording:
                 self._write(self._sightings(topic, value, elapsed), elapsed)
             self._mark_place(elapsed)
         if elapsed >= self._next_state:
-            self._next_state = elapsed + STATE_PERIOD - self._clock.period / 2
+            self._next_state = elapsed + self._period - self._clock.period / 2
             self._sample(elapsed)
 
     def log(self) -> list[str]:
@@ -169,17 +167,15 @@ class Recording:
         states, scenery = self._rig.states(), self._scenery
         try:
             found = messages.state_messages(states)
-            self._samples += 1
-            if scenery and self._samples % POSES_EVERY == 1:
+            if scenery:
                 found.append(scenery.poses(states, elapsed))
         except Exception as error:
             self.recorder.fault = f"a device's state is missing from the record: {error}"
             return
         if found:
             self.recorder.sample(elapsed, found)
-        for name, mesh in (
-            scenery.soft().items() if scenery and self._samples % SOFT_EVERY == 1 else ()
-        ):
+        due = scenery and self._is_due("soft", SOFT_PERIOD, elapsed)
+        for name, mesh in scenery.soft().items() if scenery and due else ():
             self._write(messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed), elapsed)
 
     def _mark_place(self, elapsed: float) -> None:

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 class Scenery:
     """The bodies of a MuJoCo model. Each mesh is in its body's frame."""
 
+    PERIOD = 0.05
+    """Seconds between the recorded poses, and the devices' states."""
     DEPTH_STEP = 1
     """Depth images are kept at this many pixels apart."""
 
@@ -58,8 +60,8 @@ class Scenery:
 class SimulatedScenery(Scenery):
     """The robots, obstacles and objects, where they truly are."""
 
-    DEPTH_STEP = 3
-    """The seed gives the whole image again, and keeping it would slow the run by some percent."""
+    PERIOD, DEPTH_STEP = 0.1, 3
+    """The seed gives the rest again, and keeping it would slow the run by several percent."""
     STILL = 0.0005
     """Metres that a soft object's node must move for it to be drawn again."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 import shutil
 import tempfile
 import time
@@ -110,7 +111,8 @@ class _Work:
     def _keep(self, record: Path) -> Path:
         """In a folder of its own, so that no other test's record is overwritten."""
         make_folder(self.out, "--out")
-        folder = Path(tempfile.mkdtemp(prefix="test-", dir=self.out))
+        words = "-".join(re.findall(r"\w+", f"test {self.name}"))
+        folder = Path(tempfile.mkdtemp(prefix=f"{words[:40]}-", dir=self.out))
         shutil.copytree(record.parent, folder, dirs_exist_ok=True)
         return folder / record.name
 
