@@ -3,7 +3,7 @@ cell: cells/husky_ur5.yaml
 scene: scenes/carton_to_fetch.yaml
 
 params:
-  object: {type: any, default: carton, description: "A pose model's name or file."}
+  object: {type: any, default: carton, description: "A pose model's name or file, or a marker."}
   lift: {type: length, default: 10 cm}
 
 tree:
@@ -18,6 +18,11 @@ tree:
           every: 100 ms
         - pbvs_approach: {target: =target, standoff: 25 cm, to_grasp: true}
           while: age(target) < 800 ms
-    - object_at: {target: =target}
-      as: thing
+    - fallback:
+        - object_at: {target: =target}         # a model has the object's mesh
+          as: thing
+        - - sense: {near: =target.centre}      # a marker has none, so depth gives the shape
+            as: seen
+          - check: len(seen.objects) > 0
+          - set: {thing: "=seen.objects[0]"}
     - pick: {object: =thing, lift: =lift}      # the fingers' gap tells whether it is held

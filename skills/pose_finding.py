@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from typing import Annotated
 
 import numpy as np
@@ -71,8 +72,7 @@ async def estimate_pose(
         image.world_from_camera.inverse(),
     )
     publish(f"camera/{camera.name}", image)
-    if base and camera.mounted_on is None:
-        await _locate(base, image)
+    unchecked = await _locate(base, image) if base and camera.mounted_on is None else 0.0
     found = None
     if last and image.stamp - last.stamp < TRACKED_FOR:
         guess = camera_from_world @ last.pose
@@ -83,7 +83,7 @@ async def estimate_pose(
             raise Failure(f"{camera.name} does not see {name}", code="not_found")
         found = _nearest(detected, camera_from_world.apply(last.centre)) if last else detected[0]
     target = TargetPose.seen(found, image, name, camera.name, source.mesh)
-    world.targets[camera.name, name] = target
+    world.targets[camera.name, name] = target = replace(target, unchecked=unchecked)
     publish("target", target.pose)
     return target
 
@@ -195,7 +195,8 @@ def _nearest(estimates: Sequence[PoseEstimate], point: Array) -> PoseEstimate:
     return min(estimates, key=lambda estimate: math.dist(estimate.centre, point))
 
 
-async def _locate(base: BaseView, image: Scan) -> None:
+async def _locate(base: BaseView, image: Scan) -> float:
+    """Correct its odometry if the image shows a marker, and give how far it has gone without."""
     from sapwood.perception.pose.sources import open_source
 
     for marker, believed in base.markers_at(image.stamp):
@@ -203,3 +204,4 @@ async def _locate(base: BaseView, image: Scan) -> None:
         track = open_source(marker).track
         if found := await offload(track, image.colour, image.intrinsics, guess, latency=0.02):
             base.locate(believed, image.world_from_camera @ found.pose, image.stamp)
+    return base.driven_since_located

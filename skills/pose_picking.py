@@ -8,6 +8,9 @@ from sapwood.perception.pose.target import TargetPose
 from sapwood.perception.solids import points_on
 from sapwood.skills.api import Failure, offload, skill
 
+POSE_ERROR = 0.003
+"""Metres by which the surface is taken to be higher, so that the fingertips stay off it."""
+
 
 @skill
 async def object_at(target: TargetPose) -> SensedObject:
@@ -33,6 +36,7 @@ async def object_at(target: TargetPose) -> SensedObject:
     colours = np.broadcast_to(np.array(rgb, np.uint8), points.shape)
     cloud = Cloud(points, colours, target.stamp, np.broadcast_to(target.viewpoint, points.shape))
     name, yaw = SensedObject.name_for(colour_name(rgb), 1, target.stamp), np.arctan2(*axes[::-1, 0])
+    ground = Surface(low[2] + POSE_ERROR)
     return SensedObject(
-        name, cloud, centre, high - low, yaw, colour_name(rgb), rgb, target.stamp, Surface(low[2])
+        name, cloud, centre, high - low, yaw, colour_name(rgb), rgb, target.stamp, ground
     )

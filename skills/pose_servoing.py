@@ -104,8 +104,10 @@ async def pbvs_approach(
     track, name = TargetFilter(target.value), target.value.name
     camera = next((camera for camera in cameras if camera.name == track.latest.camera), None)
     servo = VisualServo(arm, base, camera, Wish(standoff, tilt, side, to_grasp, park))
-    blind = None if trust_odometry or (camera and camera.mounted_on) else base
-    progress = Progress(servo, arm, blind, (within, angle), follow_for)
+    if base and track.latest.unchecked and not (trust_odometry or base.markers_at(stamp())):
+        cause = f"a camera in the room cannot tell where {base.name} is, and its odometry drifts"
+        raise Failure(f"{cause}. Give the arm or the base a `marker` in the cell", "not_located")
+    progress = Progress(servo, arm, (within, angle), follow_for, trust_odometry)
     fresh_at = now()
     with closing(_keep_planning(servo, track, world, base, camera)) as planning:
         while True:

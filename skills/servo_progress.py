@@ -6,7 +6,8 @@ import math
 from typing import TYPE_CHECKING
 
 from sapwood.perception.pose.following import TargetFilter
-from sapwood.skills.api import ArmView, BaseView, Failure, now, stamp
+from sapwood.perception.pose.target import TargetPose
+from sapwood.skills.api import ArmView, Failure, now, stamp
 
 if TYPE_CHECKING:
     from sapwood.drivers.devices.visual_servo import VisualServo
@@ -30,18 +31,11 @@ class Progress:
         self,
         servo: VisualServo,
         arm: ArmView,
-        watched: BaseView | None,
         tolerance: tuple[float, float],
         follow_for: float,
+        trust_odometry: bool,
     ) -> None:
-        """`watched` is a base whose place relative to the target is known only once it is seen."""
-        if watched and not watched.markers_at(stamp()):
-            raise Failure(
-                f"a camera in the room cannot tell where {watched.name} is, and its odometry "
-                "drifts. Give the arm or the base a `marker` in the cell",
-                code="not_located",
-            )
-        self._servo, self._arm, self._watched = servo, arm, watched
+        self._servo, self._arm, self._trusting = servo, arm, trust_odometry
         self._tolerance, self._follow_for = tolerance, follow_for
         self._settled_at = self._least = self._caught_up_at = math.inf
         self._moved = now(), arm.pose, arm.base_pose
@@ -52,7 +46,8 @@ class Progress:
         servo, (distance, angle) = self._servo, self._servo.error
         near = distance < self._tolerance[0] + LAG * math.hypot(*track.velocity.tolist())
         near &= angle < self._tolerance[1] + LAG * math.hypot(*track.spin.tolist())
-        there = near and servo.berthed and not self._unlocated
+        located = self._trusting or track.latest.unchecked < UNSEEN_DRIVING
+        there = near and servo.berthed and located
         self._settled_at = min(self._settled_at, stamp()) if there else math.inf
         left = servo.way_left + (distance + LEVER * angle if servo.goal else 100.0)
         self._caught_up_at = min(self._caught_up_at, now()) if near else self._caught_up_at
@@ -62,25 +57,21 @@ class Progress:
         if there or (now() - self._moved[0] > STILL_FOR and self._has_moved()):
             self._moved = now(), self._arm.pose, self._arm.base_pose
         if now() - self._moved[0] > STILL_FOR or now() - self._gained_at > GAIN_WITHIN:
-            raise self._stall(track.latest.name, near)
+            raise self._stall(track.latest, near and not located)
         settled = track.stamp >= self._settled_at + SETTLED_FOR and track.agreed >= AGREED
         return settled and not following
-
-    @property
-    def _unlocated(self) -> bool:
-        return bool(self._watched and self._watched.driven_since_located > UNSEEN_DRIVING)
 
     def _has_moved(self) -> bool:
         _, tool, foot = self._moved
         moves = tool.distance_to(self._arm.pose), foot.distance_to(self._arm.base_pose)
         return any(distance + LEVER * angle > STILL for distance, angle in moves)
 
-    def _stall(self, name: str, near: bool) -> Failure:
+    def _stall(self, target: TargetPose, unlocated: bool) -> Failure:
         servo, (distance, angle) = self._servo, self._servo.error
-        if near and self._watched and self._unlocated:
-            reason = f"the camera does not see the marker that locates {self._watched.name}"
+        if unlocated:
+            reason = f"{target.camera} does not see a `marker` of the robot, so cannot locate it"
             return Failure(reason, code="not_located")
         cause, code = servo.hindrance() or ("it comes no nearer", "stalled")
         off = f"{100 * distance:.1f} cm and {math.degrees(angle):.1f} deg from facing"
         where = off if servo.goal else "on its way to"
-        return Failure(f"{self._arm.name} stalled {where} {name}: {cause}", code=code)
+        return Failure(f"{self._arm.name} stalled {where} {target.name}: {cause}", code=code)

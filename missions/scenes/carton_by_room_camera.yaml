@@ -7,6 +7,10 @@ objects:
     pose:
       xyz: [{between: [2.85, 3.05]}, {between: [-0.2, 0.2]}, 0.5]
       rpy: [0, 0, {between: [-180 deg, 180 deg]}]
+  clutter:
+    shape: random
+    count: 3
+    pose: {xyz: [{between: [2.8, 3.2]}, {between: [-0.35, 0.35]}, 0.5]}
 bases:
   base:
     start: {around: target, distance: {between: [2, 4]}, bearing: {between: [110 deg, 250 deg]}}

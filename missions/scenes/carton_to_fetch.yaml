@@ -6,6 +6,10 @@ objects:
     pose:
       xyz: [{between: [2.85, 3.15]}, {between: [-0.3, 0.3]}, 0.5]
       rpy: [0, 0, {between: [-180 deg, 180 deg]}]
+  clutter:
+    shape: random
+    count: 3
+    pose: {xyz: [{between: [2.8, 3.2]}, {between: [-0.35, 0.35]}, 0.5]}
 bases:
   base:
     start: {around: target, distance: {between: [2, 4]}}

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Self
 
 from sapwood.core.geometry import Array
+from sapwood.core.units import Length
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.estimate import PoseEstimate
 from sapwood.perception.scan import Scan
@@ -22,6 +23,8 @@ class TargetPose(PoseEstimate):
     """Its focal length in pixels."""
     mesh: Mesh | None = field(default=None, repr=False)
     """In the object's frame. A marker has none."""
+    unchecked: Length = 0.0
+    """For a camera in the room: how far a base had driven since the camera last located it."""
 
     @classmethod
     def seen(
