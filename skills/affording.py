@@ -22,6 +22,8 @@ NETWORKS = [
 ]
 WORTH_A_LOOK = 0.1
 """The least coarse score that earns a close look, which then decides."""
+SURELY_AJAR = 0.4
+"""The coarse score from which a face is pushed although no gap behind it has been seen."""
 TRIED = 0.1
 """Metres round a place that has been tried within which no other is chosen."""
 FURTHEST = 1.4
@@ -140,25 +142,35 @@ def _prospect(
         except TooFewPoints:
             continue
     spots = [(spot, far) for _, far in maps for spot in far.spots(among=wanted(far.points))]
-    for spot, far in sorted(spots, key=lambda pair: -pair[0].score):
-        if spot.score >= WORTH_A_LOOK and (squared := _on_a_part(spot, far, scan, known)):
-            return maps, (squared, far)
-    return maps, None
+    spots = sorted((pair for pair in spots if pair[0].score >= WORTH_A_LOOK), key=_rank)
+    return maps, _first_on_a_part(spots, [view.scan for view in scan.views], known)
 
 
-def _on_a_part(spot: Spot, far: CoarseMap, scan: FarScan, known: Array) -> Spot | None:
-    """The spot, to be looked at square to its face, if that face could be moved as is wanted."""
+def _rank(pair: tuple[Spot, CoarseMap]) -> float:
+    return -pair[0].score
+
+
+def _first_on_a_part(
+    spots: list[tuple[Spot, CoarseMap]], scans: list[Scan], known: Array
+) -> tuple[Spot, CoarseMap] | None:
+    """The first whose face could be moved as is wanted, to be looked at square to that face."""
     from sapwood.perception.articulation import evidence, faces, parts
 
-    standoff = parts.STANDOFFS[far.action]
-    plane = faces.plane_near(known, spot.point, far.camera, standoff, 2 * faces.FLATNESS)
-    if plane is None or (face := faces.face_in(known, plane)) is None:
-        return None
-    if far.action == "push":
-        scans = [view.scan for view in scan.views]
-        if not (parts.leans_on_body(known, face) and evidence.is_ajar(face, scans)):
-            return None
-    return Spot(spot.point, -face.normal, spot.score)
+    refused: list[faces.Face] = []
+    for spot, far in spots:
+        if any(parts.on_part(spot.point[None], face, 0.02)[0] for face in refused):
+            continue
+        standoff = parts.STANDOFFS[far.action]
+        plane = faces.plane_near(known, spot.point, far.camera, standoff, 2 * faces.FLATNESS)
+        if plane is None or (face := faces.face_in(known, plane)) is None:
+            continue
+        if far.action == "pull" or (
+            parts.leans_on_body(known, face)
+            and (spot.score >= SURELY_AJAR or evidence.is_ajar(face, scans, roughly=True))
+        ):
+            return Spot(spot.point, -face.normal, spot.score), far
+        refused.append(face)
+    return None
 
 
 async def _show(stage: str, scores: AffordanceMap, view: View, folder: str | None) -> None:

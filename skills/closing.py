@@ -24,7 +24,7 @@ from sapwood.skills.following import (
     reach_for,
 )
 from sapwood.skills.moving import ToolSpeed
-from sapwood.skills.opening import PARTS, RATTLE
+from sapwood.skills.opening import PARTS
 from sapwood.skills.picking import forget_load, hand_of
 from sapwood.skills.scanning import FURNITURE, look, remembered, sights_of, spelled
 
@@ -38,7 +38,7 @@ PLANNED_TURN, PLANNED_PUSH = math.radians(70), 0.3
 WIDEST, LONGEST = math.radians(150), 0.8
 """A thing that goes further than this is no door or drawer."""
 PUSHES = 3
-CHECK_DISTANCE, CHECK_SLANT = 0.38, math.radians(45)
+CHECK_DISTANCE, CHECK_SLANTS = 0.36, tuple(map(math.radians, (48, 58, 38, 30)))
 """From where the camera looks past the part's edge, in the end."""
 
 
@@ -55,7 +55,8 @@ async def push_closed(
     """Push a door, drawer or lid shut with the fingertips, and look to see that it is.
 
     A short push and a second scan show its joint, which the hand then follows until the part
-    stops. It is shut if the camera, looking past its edge, cannot see behind it. Fails with
+    stops. It is shut if the camera, looking past its edge, cannot see behind it. The result
+    is as `pull_open`'s; its `distance` is next to nothing if the part was shut before. Fails with
     `already_holding`, `nothing_to_close`, `unreachable`, or `blocked` if it is still ajar.
 
     Args:
@@ -103,6 +104,14 @@ def _face_at(view: View, point: Array, known: Array) -> Face | None:
     eye = view.scan.world_from_camera.position
     plane = faces.plane_near(view.cloud.points, point, eye, parts.STANDOFFS["push"])
     return plane and faces.face_in(known, plane)
+
+
+def _still_ajar(face: Face, edge: Pose, view: View) -> bool:
+    from sapwood.perception.articulation.evidence import gapes_at, is_ajar
+
+    lens, points = view.scan.world_from_camera, view.cloud.points
+    seen = _face_at(view, edge.apply((-0.04, 0, 0)), points)
+    return gapes_at(edge, points, lens.position) or is_ajar(seen or face, [view.scan])
 
 
 @dataclass
@@ -180,7 +189,7 @@ class _Push:
             self.face = parts.trimmed(self.face, self.joint, beyond=math.inf)
 
     async def verdict(self, end: End, at: Contacts) -> MovedPart:
-        from sapwood.perception.articulation import evidence, parts
+        from sapwood.perception.articulation import parts
 
         face, where = self.face.moved(self.motion), spelled(at.point)
         so_far, distance = (
@@ -192,13 +201,9 @@ class _Push:
         if end is End.STRETCHED:
             reason = f"{self.arm.name} could follow the part for only {so_far}: {self.limit}"
             raise Failure(reason, code="unreachable")
-        view = await self._look_past(parts.edges_of(face, self.joint))
-        seen = await offload(_face_at, view, face.pose.position, view.cloud.points)
-        if await offload(evidence.is_ajar, seen or face, [view.scan]):
+        if await self._seen_ajar(face, parts.edges_of(face, self.joint)):
             reason = f"the part at {where} stuck after {so_far}, against {self.effort.force:.0f} N"
             raise Failure(f"{reason}, and is still ajar", code="blocked")
-        if distance < RATTLE:
-            raise Failure(f"nothing yields to a push at {where}", code="nothing_to_close")
         hinged, none = self.joint.hinged, np.zeros((0, 3))
         angle = self.travel if hinged else 0.0
         return MovedPart(hinged, angle, distance, face.pose.position, self.joint, none, none)
@@ -207,12 +212,23 @@ class _Push:
         sights = sights_of(self.arm, self.camera, self.world, point, way, distance)
         return await look(self.arm, self.camera, self.world, sights, f"look at {spelled(point)}")
 
-    async def _look_past(self, edges: list[Pose]) -> View:
-        slants = (CHECK_SLANT, CHECK_SLANT - 0.2, CHECK_SLANT + 0.2)
-        ways = [
-            (edge.position, -edge.rotation @ (math.sin(slant), 0, math.cos(slant)))
-            for slant in slants
-            for edge in edges
-        ]
-        sights = [(place - CHECK_DISTANCE * way, way) for place, way in ways]
-        return await look(self.arm, self.camera, self.world, sights, "see whether the part is shut")
+    async def _seen_ajar(self, face: Face, edges: list[Pose]) -> bool:
+        """Look past two of its edges, since a worktop or a neighbour may hide the gap at one."""
+        looked, reason = 0, "it has no free edge"
+        for edge in edges:
+            ways = [-edge.rotation @ (math.sin(a), 0, math.cos(a)) for a in CHECK_SLANTS]
+            sights = [(edge.position - CHECK_DISTANCE * way, way) for way in ways]
+            try:
+                view = await look(self.arm, self.camera, self.world, sights, "see past its edge")
+            except Failure as failure:
+                if failure.code not in ("unreachable", "no_path"):
+                    raise
+                reason = failure.reason
+                continue
+            if await offload(_still_ajar, face, edge, view):
+                return True
+            if (looked := looked + 1) == 2:
+                break
+        if not looked:
+            raise Failure(f"the part may be shut, but {reason}", code="unreachable")
+        return False

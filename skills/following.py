@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sapwood.core.geometry import Array, rotvec_from_rotation
-from sapwood.drivers.devices.targets import Course
+from sapwood.drivers.devices.targets import Course, Reach
 from sapwood.perception.articulation.joint import Joint, joint_along
 from sapwood.perception.cloud import SEEN_AT
 from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, now, publish
@@ -41,11 +41,14 @@ TURN_GAIN = 2.0
 """How fast the hand takes up the part's turn, in 1/s."""
 STALL_TIME, STALL_SHARE = 0.4, 0.15
 """A part has stalled once it has kept below this share of its free speed for these seconds."""
+BORNE, PATIENCE = 0.75, 2.5
+"""The share of the force that it must then bear, or else the seconds that the arm is given."""
 SMOOTHING = 0.02
 """The share of each tick's reading in the running measure of resistance."""
 STEP = 0.004
 """Metres between the places that a joint is estimated from."""
-LEAST_STEPS = 4
+LEAST_STEPS, PROVING_STEPS = 4, 10
+"""How many it takes for an estimate, and for a straight path to disprove a hinge."""
 STANDOFF = 0.07
 """Metres from a touch at which its straight approach begins."""
 APPROACH_SPEED, BUMP = 0.04, 15.0
@@ -53,6 +56,7 @@ APPROACH_SPEED, BUMP = 0.04, 15.0
 AWKWARD = 0.12
 """The share of a motion that is given up for a touch that is square and at the best place."""
 TOUCHES_TRIED = 20
+"""How many are compared at a time. More are, only if the arm can reach none of those."""
 ARM_LIMITS = ("collision", "joint_limit", "workspace", "blocked")
 
 
@@ -118,7 +122,9 @@ class Track:
         if (point - self.path[-1]) @ heading > STEP * math.hypot(*heading):
             self.path.append(point)
             if self.learning and len(self.path) > LEAST_STEPS:
-                self.joint = joint_along(np.array(self.path[1:]))  # The first step takes up slack.
+                fitted = joint_along(np.array(self.path[1:]))  # The first step takes up slack.
+                if fitted.hinged or not self.joint.hinged or len(self.path) > PROVING_STEPS:
+                    self.joint = fitted
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -144,7 +150,7 @@ class Contact:
 
     async def follow(self, track: Track, effort: Effort, done: Callable[[], End | None]) -> End:
         """Drive along the joint, and give way as a damper would in every other direction."""
-        arm, began, force = self.arm, self.arm.pose, effort.force
+        arm, began = self.arm, self.arm.pose
         held, start = began.inverse().apply(track.point), track.point
         mark, marked_at, end = start, now(), None
         track.resistance = track.usual = 0.0
@@ -161,12 +167,11 @@ class Contact:
             velocity = (drive * heading / lever + wrench[:3]) / DAMPING
             if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:
                 mark, marked_at = track.point, now()
-            elif now() - marked_at > STALL_TIME:
-                resisted = resistance > 0.7 * force
-                end, track.limit = (
-                    End.STOPPED if resisted else End.STRETCHED,
-                    "it is at full stretch",
-                )
+            elif now() - marked_at > STALL_TIME and resistance > BORNE * effort.force:
+                end = End.STOPPED
+                break
+            elif now() - marked_at > PATIENCE:
+                end, track.limit = End.STRETCHED, "it is at full stretch"
                 break
             if math.hypot(*(wrench[:3] + resistance * heading / lever)) > STRAIN * arm.limits.force:
                 end, track.limit = End.STRETCHED, "it began to strain against the joint"
@@ -197,25 +202,27 @@ async def choose_touch(
     arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
 ) -> tuple[Touch, Array, float]:
     """The touch and posture that go furthest with the motions, and the share that they cover."""
-    if not (touches := touches[:TOUCHES_TRIED]):
-        raise Failure("there is no other way to touch it", code="unreachable")
-    courses = [
-        Course(
-            [touch.drawn_back(STANDOFF), touch.pose],
-            [joint.path(touch.pose, travel) for joint, travel in motions],
-        )
-        for touch in touches
-    ]
-    reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART)
-    merits = [
-        reach.progress - AWKWARD * touch.awkwardness if reach else -math.inf
-        for reach, touch in zip(reaches, touches, strict=False)
-    ]
-    index = int(np.argmax(merits))
-    if (joints := reaches[index].joints) is None:
-        raise Failure(f"{arm.name} cannot reach it: {reaches[0].reason}", code="unreachable")
-    publish("grasp", touches[index].pose)
-    return touches[index], joints, reaches[index].progress
+    reason = "there is no other way to touch it"
+    for first in range(0, len(touches), TOUCHES_TRIED):
+        batch = touches[first : first + TOUCHES_TRIED]
+        courses = [
+            Course(
+                [touch.drawn_back(STANDOFF), touch.pose],
+                [joint.path(touch.pose, travel) for joint, travel in motions],
+            )
+            for touch in batch
+        ]
+        reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART)
+        reach, touch = max(zip(reaches, batch, strict=False), key=_merit)
+        if reach.joints is not None:
+            publish("grasp", touch.pose)
+            return touch, reach.joints, reach.progress
+        reason = reason if first else reaches[0].reason
+    raise Failure(f"{arm.name} cannot reach the part: {reason}", code="unreachable")
+
+
+def _merit(pair: tuple[Reach, Touch]) -> float:
+    return pair[0].progress - AWKWARD * pair[1].awkwardness if pair[0] else -math.inf
 
 
 async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Contact:

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from sapwood.core.geometry import Array
 from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart
-from sapwood.perception.articulation.joint import Joint
+from sapwood.perception.articulation.joint import Joint, bent_towards
 from sapwood.skills.api import Angle, Arm, Failure, Force, Gripper, Length, World, offload, skill
 from sapwood.skills.following import (
     PART,
@@ -52,6 +52,9 @@ BREAKAWAY = 0.02
 """Metres that a part is drawn in a firm grip before that is loosened."""
 BRISK = 0.03
 """Metres a second in a light grip, which pulls no harder than it squeezes."""
+LID_BENDS = (9.0, 6.0, 5.0, 4.0, 3.0, 3.0)
+"""A lid's hinge is so near that it cannot rise unless the hand turns with it. Each time that it
+resists, its path is bent towards the torque that is felt, by so many radians a metre."""
 REGRASPS = 2
 
 
@@ -229,9 +232,7 @@ class _Pull:
         if track.travel < self.enough(end):
             short = f"{so_far}, short of {track.joint.describe(self.enough(end))}"
             if end is End.STOPPED:
-                reason = (
-                    f"the part at {where} stuck after {short}, against {force}"
-                )
+                reason = f"the part at {where} stuck after {short}, against {force}"
                 raise Failure(reason, code="blocked")
             reason = f"{self.arm.name} could follow the part for {short}: {track.limit}"
             raise Failure(reason, code="unreachable")
@@ -250,7 +251,7 @@ class _Pull:
         A light grip is a fuse: at a rigid stop it slips a little, and so bounds the blow.
         """
         track, light = self.track, self.gripper.model.min_force
-        most = min(self.effort.force, light)
+        most, bends = min(self.effort.force, light), list(LID_BENDS)
         brisk = Effort(2 * most, max(self.effort.speed, BRISK), cushioned=True)
 
         def resisted() -> End | None:
@@ -259,6 +260,11 @@ class _Pull:
         while True:
             if self.loosen and (end := await contact.follow(track, brisk, resisted)) != End.STOPPED:
                 return end
+            if self.loosen and self.face.level and track.distance < BREAKAWAY and bends:
+                torque = (self.arm.wrench - contact.tare)[3:]
+                track.joint = bent_towards(track.joint, track.point, torque, bends.pop(0))
+                await contact.settle(0.15)
+                continue
             await self.gripper.close(self.grip)
             await contact.settle(0.15)
 

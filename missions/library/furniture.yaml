@@ -32,19 +32,22 @@ trees:
   close_parts:               # push shut whatever is seen to stand open, and give how many there were
     params: *choices
     tree:
-      - set: {closed: 0}
-      - find_spot: {action: push, within: =within, model: =model, pictures: =pictures}
-        as: spot
-      - repeat: 8
-        until: not defined(next)
+      - set: {closed: 0, shut: [], views: [0, 1, 2, 3, 4, 5, 6]}
+      - repeat: 7
+        until: not defined(spot)
         sequence:
-          - close_part: {spot: =spot, within: =within, model: =model, pictures: =pictures}
-          - set: {closed: =closed + 1}
           - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
-                        views: "=range(max(5, spot.view + 1))"}
-            as: next
+                        views: =views, avoid: =shut}
+            as: spot
             optional: true
-          - {set: {spot: =next}, if: defined(next)}
+          - if: defined(spot)
+            sequence:
+              - close_part: {spot: =spot, within: =within, model: =model, pictures: =pictures}
+                as: part
+              - if: part.distance > 1 cm
+                set: {closed: =closed + 1, views: "=range(max(5, spot.view + 1))"}
+                else: {set: {shut: "=shut + [spot.point]"}}
+      - {fail: there is nothing to close in sight, code: nothing_to_close, if: closed == 0}
     result: =closed
 
   close_part:                # push one part shut; a retry goes to the next-best spot
@@ -59,6 +62,7 @@ trees:
           - look_closely: {spot: =next, model: =model, pictures: =pictures}
             as: face
           - push_closed: {at: =face}
+            as: part
         retry: 2
         recover:
           - log: "{failure.reason}"
@@ -66,6 +70,7 @@ trees:
           - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
                         views: "=[spot.view, 3, 4]", avoid: =tried}
             as: next
+    result: =part
 
   find_spot:                 # take one far view after another, until something promises
     params:

@@ -1,36 +1,69 @@
 """What depth images prove about a part: that it is ajar, or that it is not where it was left."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from sapwood.core.geometry import Array
-from sapwood.perception.articulation.faces import Face
+from sapwood.core.geometry import Array, Pose
+from sapwood.perception.articulation.faces import Face, plane_near
 from sapwood.perception.articulation.found import MovedPart
 from sapwood.perception.cloud import View
 from sapwood.perception.depth import in_view, seen_through
 from sapwood.perception.scan import Scan
 
-INSET = 0.012
-"""Metres inside a face's outline at which the space behind it is probed."""
+INSET, ROUGH_INSET = 0.02, 0.03
+"""Metres inside a face's outline, as seen from near and far, at which it is probed behind."""
 PROBE_DEPTHS = (0.035, 0.05, 0.065, 0.08, 0.1, 0.13)
 SLACK = 0.012
 """Metres beyond a probe that the camera must see, to have seen through it."""
-LEAST_PROBES = 6
+LEAST_PROBES = 12
 """Fewer than this that are seen through may be faults of the image."""
+STRIP, SLOT_DEPTH = 0.02, 0.007
+"""Metres along an edge that are judged together, and how deep a slot must be seen to be."""
+ASKEW = (math.radians(3), math.radians(35))
+"""Between what angles to the surface behind it a face is neither shut nor on another side."""
 MATCH = 0.015
 """Metres within which a point of a part is taken to have been seen again."""
 
 
-def is_ajar(face: Face, scans: Sequence[Scan]) -> bool:
+def is_ajar(face: Face, scans: Sequence[Scan], roughly: bool = False) -> bool:
     """Whether the camera sees into the space behind a face, which is enclosed once that is shut.
 
     It can only do so past one of the face's edges, so it must look from beyond one.
     """
-    inner = face.interior(INSET)
+    inner = face.interior(ROUGH_INSET if roughly else INSET)
     probes = np.concatenate([inner - depth * face.normal for depth in PROBE_DEPTHS])
     return int(seen_through(probes, scans, SLACK).sum()) >= LEAST_PROBES
+
+
+def gapes_at(edge: Pose, points: Array, viewpoint: Array) -> bool:
+    """Whether a close look from beyond a face's edge shows it askew on its frame, or a slot.
+
+    `edge` is as `parts.edges_of` gives it, and may be out by a centimetre or two. The floor of a
+    slot lies further in than both the edge and the furniture behind it.
+    """
+    plane = plane_near(points, edge.apply((-0.04, 0, 0)), viewpoint, (-0.025, 0.025))
+    if plane is None:
+        return False
+    out, along, _ = edge.inverse().apply(points).T
+    height = plane.inverse().apply(points)[:, 2]
+    near = (np.abs(out) < 0.08) & (height > -0.15) & (height < 0.012)
+    beside = points[(height < -0.008) & (out > 0.01)]
+    frame = plane_near(beside, edge.apply((0.03, 0, 0)), viewpoint, (0.008, 0.15))
+    if frame and math.cos(ASKEW[1]) < frame.rotation[:, 2] @ plane.rotation[:, 2] < math.cos(
+        ASKEW[0]
+    ):
+        return True
+    gaping = 0
+    for start in np.arange(-0.1, 0.1, STRIP):
+        strip = near & (along >= start) & (along < start + STRIP)
+        front, behind = out[strip & (height > -0.005)], out[strip & (height < -0.012)]
+        if len(front) > 20 and len(behind) > 20:
+            rim = min(np.percentile(front, 98), np.percentile(behind, 90))
+            gaping += int((behind < rim - SLOT_DEPTH).sum() >= 6)
+    return gaping >= 3
 
 
 def fallen_back_to(part: MovedPart, views: Sequence[View]) -> float | None:

@@ -24,6 +24,8 @@ SPACING = 0.007
 LEAST_VOTES = 25.0
 CELL = 0.0125
 """Metres across the cells in which a face's outline is traced."""
+OVERHANG = 0.04
+"""Metres outside a face at which a point may still belong to it."""
 TRIALS = 160
 
 
@@ -37,6 +39,11 @@ class Face:
     @property
     def normal(self) -> Array:
         return self.pose.rotation[:, 2]
+
+    @property
+    def level(self) -> bool:
+        """Whether it faces up, as a lid does."""
+        return bool(self.normal[2] > 0.7)
 
     @property
     def low(self) -> Array:
@@ -114,7 +121,7 @@ def plane_near(
 
 
 def face_in(points: Array, plane: Pose, flatness: float = ROUGH_FLATNESS) -> Face | None:
-    """The piece of a plane, nearest its origin, that a cloud covers without a break.
+    """The piece of a plane, at its origin, that a cloud covers without a break.
 
     Seams and pinholes are bridged, and the thin lines where other surfaces cross it are left out.
     """
@@ -133,6 +140,9 @@ def face_in(points: Array, plane: Pose, flatness: float = ROUGH_FLATNESS) -> Fac
     pieces, cells = cv2.connectedComponents(solid)[1], np.argwhere(solid)
     places = corner + (cells + 0.5) * CELL
     labels = pieces[cells[:, 0], cells[:, 1]]
-    own = labels == labels[np.square(places).sum(axis=1).argmin()]
+    offsets = np.linalg.norm(places, axis=1)
+    if offsets.min() > OVERHANG:
+        return None
+    own = labels == labels[offsets.argmin()]
     insets = cv2.distanceTransform(solid, cv2.DIST_L2, 3)[cells[:, 0], cells[:, 1]]
     return Face(plane, np.column_stack([places, np.maximum(insets - 1, 0) * CELL])[own])

@@ -69,5 +69,4 @@ class MovedPart:
         return self.angle if self.hinged else self.distance
 
     def __str__(self) -> str:
-        kind = "door" if self.hinged else "drawer"
-        return f"the {kind} that was moved by {self.joint.describe(self.travel)}"
+        return f"the part that {'turned' if self.hinged else 'slid'} by {self.joint.describe(self.travel)}"

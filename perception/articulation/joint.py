@@ -84,6 +84,19 @@ def joint_along(path: Array) -> Joint:
     return Joint(np.cross(along, across) * math.copysign(1, c), centre)
 
 
+def bent_towards(joint: Joint, point: Array, torque: Array, step: float) -> Joint:
+    """A joint whose path through a point gives way to a torque, by `step` radians a metre more."""
+    lever = joint.lever(point)
+    heading = joint.velocity_at(point) / lever
+    across = torque - (torque @ heading) * heading
+    bend = step * across / (np.linalg.norm(across) + 1e-9) + joint.hinged * joint.axis / lever
+    curvature = float(np.linalg.norm(bend))
+    if curvature * LONGEST_LEVER < 1:
+        return Joint(heading)
+    axis = bend / curvature
+    return Joint(axis, point - np.cross(heading, axis) / min(curvature, 1 / SHORTEST_LEVER))
+
+
 def joint_between(before: Pose, after: Pose) -> tuple[Joint, float]:
     """The joint, and the travel, that take one plane to another. Each is a pose's z = 0.
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def enough_slide(body: Array, face: Face, at_stop: bool) -> float:
 
     A stop that comes about that late is taken to be the slide's own.
     """
-    if face.normal[2] > 0.7:
+    if face.level:
         return 0.07  # A lid that lifts off.
     depth = -float(np.percentile(face.local(body)[:, 2], 2)) if len(body) > 50 else 0.0
     share = 0.45 * depth if depth > 0.15 else 0.18
@@ -143,21 +144,24 @@ def travel_to_frame(points: Array, face: Face, joint: Joint) -> float | None:
 
 
 def edges_of(face: Face, joint: Joint) -> list[Pose]:
-    """Places on its outline that stand off the furniture while it is ajar, the upper ones first.
+    """Places on its outline that stand off the furniture while it is ajar, the top one first.
 
     In each pose z is the face's normal, and x points out across the edge.
     """
+    middle, half = (face.low + face.high) / 2, (face.high - face.low) / 2
     edges = []
-    for index, bound, sign in (
-        (1, face.high, 1),
-        (0, face.high, 1),
-        (0, face.low, -1),
-        (1, face.low, -1),
-    ):
-        way = sign * face.pose.rotation[:, index]
-        place = face.pose.position + way * sign * bound[index]
-        if joint.lever(place) > 0.7 * joint.lever(face.pose.position):
-            edges.append(
-                Pose(place, np.column_stack([way, np.cross(face.normal, way), face.normal]))
-            )
+    for index, sign in ((1, 1), (0, 1), (0, -1), (1, -1)):
+        way, along = sign * face.pose.rotation[:, index], face.pose.rotation[:, 1 - index]
+        centre = face.pose.apply((*middle, 0)) + way * half[index]
+        slack = max(half[1 - index] - 0.1, 0)
+        nearest = centre + along * np.clip(-middle[1 - index], -slack, slack)
+        place = max((nearest, centre + along * slack, centre - along * slack), key=_rough(joint))
+        if joint.lever(place) > 0.5 * joint.lever(face.pose.position):
+            rotation = np.column_stack([way, np.cross(face.normal, way), face.normal])
+            edges.append(Pose(place, rotation))
     return edges
+
+
+def _rough(joint: Joint) -> Callable[[Array], float]:
+    """A place's lever, in steps that an error in the joint's axis does not cross."""
+    return lambda place: joint.lever(place) // 0.08

@@ -27,7 +27,8 @@ CLEARANCE = 0.003
 """Metres that the hand keeps from all that it is not meant to touch."""
 STRAY_POINTS = 3
 """So many points inside the hand may be noise."""
-SAME_PLACE = 0.04
+SAME_PLACE, PUSHES_APART = 0.04, 0.08
+"""Metres between two places to grasp, and two to push."""
 PUSH_INSET = 0.025
 """Metres inside a face's outline that the fingertips keep, so as not to slip off."""
 PUSH_HOVER = 0.012
@@ -44,7 +45,7 @@ GRASP_TILTS = (
     (-18, -22),
 )
 """Degrees about the handle's length, and about the line between the pads."""
-PUSH_TILTS = ((0, 0), (0, 30), (0, -30))
+PUSH_TILTS = ((0, 0), (0, 25), (0, -25), (0, 42), (0, -42))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -94,7 +95,7 @@ def grasps_for(
 
 
 def pushes_for(
-    targets: Array, face: Face, points: Array, hand: Hand, places: int = 3
+    targets: Array, face: Face, points: Array, hand: Hand, places: int = 6
 ) -> list[Touch]:
     """Free poses with the shut fingers on a face, near the first targets that allow any."""
     inner = face.local(face.interior(min(PUSH_INSET, face.cells[:, 2].max())))
@@ -102,17 +103,17 @@ def pushes_for(
     local = local[local[:, 2] > PUSH_HOVER]
     aims = face.local(targets)[:, :2]
     gaps = np.linalg.norm(inner[:, None, :2] - aims, axis=2)
-    ranked = inner[np.r_[gaps.argmin(axis=0), np.argsort(gaps[:, 0], kind="stable")[:400:7]]]
+    ranked = inner[np.r_[gaps.argmin(axis=0), np.argsort(gaps[:, 0], kind="stable")[:1500:11]]]
     pushes: list[Touch] = []
     taken: list[Array] = []
     for place in ranked:
-        if len(taken) == places or any(math.dist(place, other) < SAME_PLACE for other in taken):
+        if len(taken) == places or any(math.dist(place, other) < PUSHES_APART for other in taken):
             continue
         near, count = local[np.linalg.norm(local - place, axis=1) < 0.22], len(pushes)
         for rotation, tilt in _turned(0.0, np.arange(4) * math.pi / 2, PUSH_TILTS):
             tool = Pose(place - hand.tip_depth * rotation[:, 2], rotation)
             if _is_clear(tool, 0.0, near, hand, 4 * CLEARANCE):
-                pushes.append(Touch(face.pose @ tool, 0.0, tilt + 0.2 * len(taken)))
+                pushes.append(Touch(face.pose @ tool, 0.0, tilt + 0.12 * len(taken)))
         if len(pushes) > count:
             taken.append(place)
     return sorted(pushes, key=lambda push: push.awkwardness)
