@@ -46,6 +46,7 @@ class Viewer:
         self._stage: Stage | None = None
         self._images: dict[str, float] = {}
         self._latest = Latest()
+        self._undrawn: str | None = None
 
     def answer(self, asked: Question) -> dict[str, Any]:
         if (reader := self._reader()) is None:
@@ -82,7 +83,10 @@ class Viewer:
 
     def _draw(self, reader: RunReader) -> None:
         if (stage := self._stage) and self._asked.scene:
-            stage.show(reader.record, self._asked.time, self._asked.hidden)
+            try:
+                stage.show(reader.record, self._asked.time, self._asked.hidden)
+            except Exception as error:  # A shape that cannot be drawn must not hide the tree.
+                self._undrawn = f"Something is missing from the 3D view: {error!r}"
 
     def _frame(self, reader: RunReader, moment: Moment) -> dict[str, Any]:
         record, asked = reader.record, self._asked
@@ -97,6 +101,7 @@ class Viewer:
             "reasons": moment.reasons(),
             "node": moment.node(asked.node) if asked.node in record.nodes else None,
             "list": {"name": asked.listed, "items": lists[asked.listed]()},
+            "undrawn": self._undrawn,
             "layers": list(layers(record)),
             "images": list(self._pictures(record)) if asked.scene else [],
         }

@@ -5,13 +5,15 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from viser import FrameHandle, ViserServer
 
+from sapwood.core.geometry import Array
 from sapwood.core.record_reader import BODY_POSES, Record
-from sapwood.core.sightings import Depth, Picture, Points, Poses, Surfaces
+from sapwood.core.sightings import Depth, Picture, Points, Poses, Surfaces, body_poses
 from sapwood.monitor import drawing
 from sapwood.monitor.layers import CELL, Latest, layers
 
@@ -22,6 +24,27 @@ LARGE = 0.75
 GLIMPSE = 3.0
 """Seconds for which a camera's own points stay, and by which a skill's cloud may be older than
 the newest. Older ones would show things where they were."""
+
+
+def poses_at(record: Record, time: float) -> dict[str, Array]:
+    """Each body's position and quaternion, on the way from one recorded pose to the next."""
+    after = next(record.messages(BODY_POSES, time), None)
+    if not (before := record.latest(BODY_POSES, time) or after):
+        return {}
+    after = after or before
+    share = (time - before[0]) / (after[0] - before[0]) if after[0] > before[0] else 0.0
+    poses, ahead = {}, _rows(after[1])
+    for name, start in _rows(before[1]).items():
+        end = ahead.get(name, start).copy()
+        end[3:] *= 1 if start[3:] @ end[3:] >= 0 else -1
+        poses[name] = start + share * (end - start)
+        poses[name][3:] /= np.linalg.norm(poses[name][3:])
+    return poses
+
+
+@lru_cache(maxsize=4)
+def _rows(message: bytes) -> dict[str, Array]:
+    return {n: np.append(pose.position, pose.quaternion) for n, pose in body_poses(message).items()}
 
 
 class Stage:
@@ -66,14 +89,13 @@ class Stage:
         first = next(record.messages(BODY_POSES), None) if self._bodies is None else None
         if first:
             self._add_bodies(record, first[0])
-        found = (record.latest(BODY_POSES, time) or first) if shown else None
-        if self._bodies is None or not self._is_new(CELL, found[0] if found else None):
+        if self._bodies is None or not self._is_new(CELL, time if shown else None):
             return
-        poses = record.body_poses(found[0]) if found else {}
+        poses = poses_at(record, time) if shown else {}
         for name, frame in self._bodies.items():
             frame.visible = name in poses
             if name in poses:
-                frame.position, frame.wxyz = poses[name].position, poses[name].quaternion
+                frame.position, frame.wxyz = poses[name][:3], poses[name][3:]
 
     def _add_bodies(self, record: Record, time: float) -> None:
         self._bodies, poses, points = {}, record.body_poses(time), {}

@@ -51,7 +51,8 @@ class RecordView(View):
         if not record.nodes:
             raise refusal(record.path, "this record is empty: it is cut off before its tree")
         name, nodes = str(record.about.get("mission")), list(record.nodes.values())
-        mission = description(name, nodes, record.files, recorded=True)
+        with record.reading():
+            mission = description(name, nodes, record.files, recorded=True)
         super().__init__(host, port)
         self.link.post({"record": str(record.path.absolute()), "mission": mission})
         self.link.flush()

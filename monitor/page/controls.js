@@ -138,14 +138,14 @@ function problemNotice(problem) {
 
 function drawNotices() {
   const { run, frame, mission, control: connected } = state;
-  const { result, failure } = frame ?? {};
+  const { result, failure, undrawn } = frame ?? {};
   const damage = run && !result ? run.fault : frame?.damage;
   const lost =
     run && run.phase !== "ended" ? " These buttons do nothing now: use the terminal." : "";
   const own = run && [run.phase, run.hold, run.at, run.refusal, run.prompt];
   redraw(
     byId("notices"),
-    [connected, state.data, own, result, failure, damage, mission.problems],
+    [connected, state.data, own, result, failure, damage, undrawn, mission.problems],
     () => [
       connected === false &&
         notice("failed", "Not connected", `The monitor has ended, or cannot be reached.${lost}`),
@@ -153,6 +153,7 @@ function drawNotices() {
         state.data === false &&
         notice("failed", "Out of date", "The record cannot be read just now."),
       damage && notice("held", "Incomplete", damage),
+      undrawn && notice("held", "Incomplete", undrawn),
       ...(run ? runNotices(run) : []),
       ...(result ? resultNotices(result, failure) : []),
       ...mission.problems.map(problemNotice),

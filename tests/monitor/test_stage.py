@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from sapwood.core.record_reader import Record
-from sapwood.monitor.stage import Stage
+from sapwood.core.record_reader import BODY_POSES, Record
+from sapwood.monitor.stage import Stage, poses_at
 from sapwood.monitor.viser_host import unlisted_server
 from support.runs import simulate
 
@@ -71,3 +71,15 @@ def test_the_view_follows_the_moment_in_both_directions(drawn):
     assert drawn(0.5) == {}
     late = drawn(5.5, "<b>fit")
     assert (len(late["PointCloud"]), "Mesh" in late, "CameraFrustum" in late) == (1, False, False)
+
+
+def test_a_body_is_drawn_between_its_recorded_poses(tmp_path):
+    swing = "tree: {move_to: {target: {joints: [60 deg, -90 deg, 90 deg, -90 deg, -90 deg, 0]}}}"
+    record = Record(simulate(tmp_path, swing, scene="objects: {}").record)
+    early, late = [time for time, _ in record.messages(BODY_POSES, record.end / 2)][:2]
+    start, end = (record.body_poses(time)["gripper/palm"] for time in (early, late))
+    drawn = poses_at(record, 0.75 * early + 0.25 * late)["gripper/palm"]
+    assert start.distance_to(end)[0] > 0.005
+    assert drawn[:3] == pytest.approx(0.75 * start.position + 0.25 * end.position)
+    turned = 2 * np.arccos(abs(drawn[3:] @ start.quaternion))
+    assert turned == pytest.approx(start.distance_to(end)[1] / 4, rel=0.01)
