@@ -28,12 +28,12 @@ class Studio:
 
     def __init__(self, meshes: Sequence[Mesh]) -> None:
         self._gl = _open_gl()
-        weakref.finalize(self, self._gl.free)  # At exit, its own clean-up comes too late.
         self._plain = [i for i, m in enumerate(meshes) if m.texture is None and m.colours is None]
         self._model = _build(meshes)
         self._data, self._scene = mujoco.MjData(self._model), mujoco.MjvScene(self._model, 200)
         self._context = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        weakref.finalize(self, _close, self._gl, self._context)
 
     def photograph(self, arrangement: Arrangement, rng: Generator) -> Image:
         model, data = self._model, self._data
@@ -102,6 +102,13 @@ def _open_gl() -> Any:
             "With a graphics card, set MUJOCO_GL=egl."
         ) from error
     return context
+
+
+def _close(gl: Any, context: mujoco.MjrContext) -> None:
+    """Left to itself, it would free the textures of whichever studio drew last."""
+    gl.make_current()
+    context.free()
+    gl.free()
 
 
 def _build(meshes: Sequence[Mesh]) -> mujoco.MjModel:
