@@ -20,7 +20,7 @@ docs: .venv/.core  ## Regenerate the skill reference.
 	$(BIN)/sapwood skills --markdown > docs/skills.md
 
 bench: .venv/.development  ## Run the benchmarks that need no outside files and take a few minutes.
-	for name in ticking check motion pick_and_place warp deformer pose calibration; do \
+	for name in ticking check motion pick_and_place warp deformer pose pbvs calibration; do \
 		$(BIN)/python benchmarks/$$name.py || exit 1; \
 	done
 
