@@ -13,6 +13,7 @@ import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from sapwood.core.clock import Clock
@@ -118,7 +119,7 @@ class EventBuffer:
         self.details: list[object] = []
         self.marked = 0
         self._readings: dict[str, tuple[float, object]] = {}
-        self._ticks: list[bytes] = []
+        self._ticks: list[tuple[int, float, float]] = []
         self._drained_at = -math.inf
         self.urgent = False
         """Whether something has been `note`d since the last batch."""
@@ -178,7 +179,7 @@ class EventBuffer:
         """Close a tick: the events since the last mark happened at this time."""
         if len(self.codes) != self.marked:
             self.marked = len(self.codes)
-            self._ticks.append(_TICK.pack(self.marked, clock.now, clock.stamp))
+            self._ticks.append((self.marked, clock.now, clock.stamp))
 
     def drain(self, clock: Clock, gather: float = 0.0) -> Batch | None:
         """Take all that has happened since the last batch, or None if nothing has.
@@ -191,7 +192,7 @@ class EventBuffer:
         self.mark(clock)
         parts = (
             _HEADER.pack(FORMAT_VERSION, len(self._ticks), self.marked),
-            *self._ticks,
+            *starmap(_TICK.pack, self._ticks),
             struct.Struct(f"<{self.marked}i").pack(*self.codes),
             json.dumps(self.details).encode() if self.details else b"[]",
         )
