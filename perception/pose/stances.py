@@ -45,8 +45,10 @@ def stances(
     """
     centre, half, up = corners.mean(axis=0), np.ptp(corners, axis=0) / 2, rotation[2]
     sides = [name for name, out in _OUTWARDS.items() if out @ up > -STEEP]
+    if side or half[2] < FLAT:
+        sides = [side or "z"]
     found = []
-    for name in [side] if side else ["z"] if half[2] < FLAT else sides:
+    for name in sides:
         out = _OUTWARDS[name]
         rise = max((a for a in _OUTWARDS.values() if not a @ out), key=lambda a: float(a @ up))
         angle = tilt if abs(out @ up) < STEEP else 0.0

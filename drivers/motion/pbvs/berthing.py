@@ -84,9 +84,9 @@ class Berthing:
         body = self._body
         if body.base is None:
             x, y, _ = self._centre - body.foot_at(self._q)
-            for _, stance in sorted(self._sides(math.atan2(y, x), last), key=lambda s: s[0]):
-                if self._reaches(stance, self._place):
-                    return Plan(stance, None, self._pointing(stance))
+            for _, side in sorted(self._sides(math.atan2(y, x), last), key=lambda s: s[0]):
+                if self._reaches(side, self._place):
+                    return Plan(side, None, self._pointing(side))
             raise self._failure()
         angles = np.linspace(0, math.tau, 32, endpoint=False)
         ring = self._centre[:2] + SUPPORT * np.column_stack([np.cos(angles), np.sin(angles)])

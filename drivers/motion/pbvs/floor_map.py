@@ -70,7 +70,7 @@ class FloorMap:
     def way(self, goal: Array) -> list[Array]:
         """The corners of a way to a point whose cost is finite, from the base's own place."""
         cell, points = int(self._cells(goal)), [goal]
-        while (cell := self._before[cell]) >= 0:
+        while (cell := int(self._before[cell])) >= 0:
             points.append(self._grid[cell])
         points = [self._start, *points[-2:0:-1], goal]
         corners, index = [self._start], 0
@@ -104,7 +104,8 @@ class FloorMap:
             edges.append((self._cell * math.hypot(i, j) * (toll[a] + toll[b]) / 2, a, b))
         lengths, a, b = (np.concatenate(part) for part in zip(*edges, strict=True))
         graph = coo_array((lengths, (a, b)), shape=(len(toll), len(toll)))
-        self._costs, self._before = dijkstra(graph, False, first, return_predecessors=True)
+        costs, before = dijkstra(graph, False, [first], return_predecessors=True)
+        self._costs, self._before = costs[0], before[0]
 
 
 def _points_of(solid: Solid) -> Array:

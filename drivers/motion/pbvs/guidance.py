@@ -50,7 +50,8 @@ def tool_twist(
         offset = aim.goal.position - aim.centre
         place = reaching * (aim.centre + _orbit(tool.position - aim.centre, offset))
         velocity, spin = reaching * (aim.velocity + cross(aim.spin, offset)), reaching * aim.spin
-        up = reaching * _turn(aim.goal.rotation[:, 2], z) @ (aim.goal.rotation @ body.up)
+        pointed = rotation_from_rotvec(_turn(aim.goal.rotation[:, 2], z))
+        up = reaching * pointed @ (aim.goal.rotation @ body.up)
     if reaching < 1:
         x, y, _ = (gaze - foot).tolist()
         out = CARRIED[0] * body.span / max(math.hypot(x, y), 1e-6)
@@ -69,18 +70,18 @@ def tool_twist(
 
 def _orbit(now: Array, goal: Array) -> Array:
     """The goal's offset from the target, turned back to within `MOST_ORBIT` of the tool's."""
-    angle = math.acos(max(-1.0, min(1.0, now @ goal / math.sqrt((now @ now) * (goal @ goal)))))
-    if angle <= MOST_ORBIT:
-        return goal
-    axis = cross(goal, now)
-    return rotation_from_rotvec(axis * (angle - MOST_ORBIT) / (math.hypot(*axis) + 1e-12)) @ goal
+    angle = _turn(goal, now)
+    size = math.sqrt(angle @ angle)
+    return (
+        goal if size <= MOST_ORBIT else rotation_from_rotvec(angle * (1 - MOST_ORBIT / size)) @ goal
+    )
 
 
 def _turn(start: Array, end: Array) -> Array:
-    """The least rotation from one direction to another."""
+    """The least rotation from one direction to another, as axis times angle."""
     axis = cross(start, end)
     sine = math.sqrt(axis @ axis)
-    return rotation_from_rotvec(axis * (math.atan2(sine, start @ end) / (sine + 1e-12)))
+    return axis * (math.atan2(sine, start @ end) / (sine + 1e-12))
 
 
 def _limited(vector: Array, limit: float) -> Array:
