@@ -13,6 +13,7 @@ from sapwood.drivers.standins.harness import Fault
 from sapwood.drivers.standins.realsense import SQUARE_X, SQUARE_Y, record
 from sapwood.drivers.standins.ros import ROS_BASE
 from sapwood.runtime import api
+from support.monitor import Client
 from support.runs import write
 from support.whole_runs import SWINGING, Command, changed_cell, run, standin, until_moving, ur
 
@@ -252,3 +253,27 @@ def test_doctor_and_teach_pose(tmp_path):
     taught = load_cell(cell).arms["arm"].poses["here"].joints
     assert taught == pytest.approx(truth.position, abs=2e-3)
     assert "# out of the machine" in cell.read_text()
+
+
+def test_a_breakpoint_brakes_a_real_arm_which_stays_at_rest_when_the_page_closes(tmp_path):
+    mission = """
+    cell: cells/ur5e_machine.yaml
+    tree:
+      parallel:
+        - move_to: {target: {joints: [30 deg, -90 deg, 90 deg, -90 deg, -90 deg, 0]}}
+        - sequence: [{wait: 0.6 s}, {log: reached, name: here}]
+    """
+    options = write(tmp_path, mission=mission), "--yes", "--view", "--break", "here"
+    with ur("ur5e_machine") as robot, run(tmp_path, *options, UR_HOST=robot.host) as command:
+        url = command.hear("Monitor:").split()[-1]
+        with Client(url) as page:
+            request = page.hear("run", lambda state: state.get("hold"))["request"]
+        held = robot.wait(AT_REST_WITHIN).position
+        assert robot.wait(1.0).position == pytest.approx(held, abs=1e-3)
+        with Client(url) as page:
+            assert "cell" in page.frame(lambda frame: frame["layers"])["layers"]
+            page.command("continue", request=request)
+            assert page.frame()["result"]["outcome"] == "success"
+        status, trial = command.trial()
+        assert (status, trial["log"]) == (0, ["reached"])
+        assert np.abs(np.subtract(robot.truth().position, held)).max() > 0.05
