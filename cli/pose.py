@@ -1,16 +1,14 @@
 """`sapwood locate` and `sapwood eval pose`."""
 
-import importlib.util
 import json
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from sapwood.cli.options import Jobs, Json
+from sapwood.cli.training import as_bad_input, require_torch, stages
 from sapwood.runtime.checked import bad_option
 
 if TYPE_CHECKING:
@@ -45,12 +43,14 @@ def locate(
         cause = "the picture needs a .png or .jpg file other than the photograph"
         raise bad_option(f"--out {out}", cause, "Write it like --out found.png.")
     lens, bends = _numbers("--intrinsics", intrinsics), _numbers("--distortion", distortion)
-    sought = _marker(marker) if marker is not None else _learned("locate", model or "")
+    if model is not None:
+        require_torch("locate --model")
+    sought = _marker(marker or "") if model is None else model
     from PIL import Image
 
     from sapwood.perception.pose import photographs
 
-    with _as_bad_input(f"locate {photograph}"):
+    with as_bad_input(f"locate {photograph}"):
         located = photographs.locate(sought, photograph, lens, bends)
     out.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(located.picture).save(out, quality=92)
@@ -94,15 +94,14 @@ def evaluate_pose(
     if jobs is not None and jobs < 1:
         advice = "Leave it out for all cores."
         raise bad_option(f"--jobs {jobs}", "--jobs must be 1 or more", advice)
-    _learned("eval pose", model)
+    require_torch("eval pose")
     if missions is not None:
         from sapwood.cli.pose_missions import measure_missions
 
         return measure_missions(model, missions, mesh, scale, trials, seed, jobs, as_json)
-    from sapwood.cli.training import stages
     from sapwood.training.pose.evaluation import WITHIN, evaluate
 
-    with _as_bad_input(f"eval pose {model}"), stages() as show:
+    with as_bad_input(f"eval pose {model}"), stages() as show:
         result = evaluate(
             model,
             mesh=mesh,
@@ -130,13 +129,6 @@ def _row(name: str, accuracy: "Accuracy", images: int) -> str:
     return f"{name:32}{f'{accuracy.right} of {images}':>14}{median:>11}"
 
 
-def _learned(command: str, model: str) -> str:
-    if importlib.util.find_spec("torch") is None:
-        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
-        raise bad_option(command, "a pose model needs the extra 'learned'", advice)
-    return model
-
-
 def _numbers(option: str, text: str) -> list[float]:
     try:
         return [float(word) for word in text.replace(",", " ").split()]
@@ -161,14 +153,3 @@ def _marker(text: str) -> "Marker":
     except ValidationError as error:
         cause, _, better = error.errors()[0]["msg"].removeprefix("Value error, ").partition("\n")
         raise bad_option(typed, cause, better or advice) from None
-
-
-@contextmanager
-def _as_bad_input(typed: str) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        cause, _, advice = str(error).partition("\n")
-        if not advice:
-            raise
-        raise bad_option(typed, cause, advice) from error

@@ -23,16 +23,23 @@ def require_torch(command: str) -> None:
         raise bad_option(command, "it needs the extra 'learned'", advice)
 
 
-def resumable(command: str, work: Callable[[Show], Result]) -> Result | None:
-    """Does work that shows its stages. None if the user stopped it."""
+@contextmanager
+def as_bad_input(command: str) -> Iterator[None]:
+    """Reports a `ValueError` that has a cause and a suggestion as the user's mistake."""
     try:
-        with stages() as progress:
-            return work(progress)
+        yield
     except ValueError as error:
         cause, _, advice = str(error).partition("\n")
         if not advice:
             raise
         raise bad_option(command, cause, advice) from error
+
+
+def resumable(command: str, work: Callable[[Show], Result]) -> Result | None:
+    """Does work that shows its stages. None if the user stopped it."""
+    try:
+        with as_bad_input(command), stages() as progress:
+            return work(progress)
     except KeyboardInterrupt:
         print("Stopped. Run the same command to resume.", file=sys.stderr)
         return None
