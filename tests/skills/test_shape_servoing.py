@@ -15,6 +15,7 @@ from sapwood.runtime.report import Report
 from sapwood.runtime.simulation import simulate
 from sapwood.training.deformer import mission_evaluation
 from sapwood.trees import registry
+from support.runs import assert_replays
 from support.soft import slab_cloud
 
 SPONGE = """
@@ -28,7 +29,9 @@ def run(tmp_path, mission="shape_servo", scene=None, seed=0, **params):
     if scene:
         (tmp_path / "scene.yaml").write_text(scene)
     scene = tmp_path / "scene.yaml" if scene else None
-    return api.sim(mission, scene=scene, params=params, seed=seed, out=tmp_path).trials[0]
+    (trial,) = api.sim(mission, scene=scene, params=params, seed=seed, out=tmp_path).trials
+    assert_replays(trial.record)
+    return trial
 
 
 def test_two_arms_reach_a_goal(tmp_path):

@@ -11,6 +11,7 @@ from sapwood.core.offload import SimulatedOffloader
 from sapwood.runtime.api import sim
 from sapwood.runtime.simulation import TRIALS_PER_COLLECTION
 from sapwood.trees.engine import Engine
+from support.runs import assert_replays
 
 CUBE = "{shape: box, size: [4 cm, 4 cm, 4 cm], colour: red, pose: {xyz: [0.5, 0, 0]}}"
 BIN = "{shape: bin, fixed: true, pose: {xyz: [0.3, 0.35, 0]}}"
@@ -225,4 +226,5 @@ def test_a_wide_load_that_droops_is_carried_clear_of_the_bin(run):
 
 def test_a_chattering_touch_down_is_not_taken_for_a_runaway_arm(tmp_path):
     trial = sim("pick_and_place", seed=33, out=tmp_path).trials[0]
+    assert_replays(trial.record)
     assert (trial.outcome, trial.goal_met) == ("success", True)
