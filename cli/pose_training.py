@@ -1,14 +1,12 @@
 """`sapwood train pose`."""
 
-import importlib.util
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from sapwood.cli.deformer_training import stages
 from sapwood.cli.options import Jobs
+from sapwood.cli.training import require_torch, resumable
 from sapwood.runtime.checked import bad_option
 
 if TYPE_CHECKING:
@@ -48,25 +46,17 @@ def train_pose(
     if not 0 < scale < float("inf"):
         advice = "For a mesh in millimetres, write --scale 0.001."
         raise bad_option(f"--scale {scale}", "--scale is a positive number", advice)
-    if importlib.util.find_spec("torch") is None:
-        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
-        raise bad_option("train pose", "training needs the extra 'learned'", advice)
+    require_torch("train pose")
     from dataclasses import replace
 
     from sapwood.training.pose.train import Settings, train
 
     settings = Settings(mesh, scale, colour, size, seed=seed, start=start)
     settings = replace(settings, steps=steps or settings.steps, trials=trials or settings.trials)
-    try:
-        with stages() as progress:
-            trained = train(out, settings, device, jobs, progress, _describe)
-    except ValueError as error:
-        cause, _, advice = str(error).partition("\n")
-        if not advice:
-            raise
-        raise bad_option(settings.command, cause, advice) from error
-    except KeyboardInterrupt:
-        print("Stopped. Run the same command to resume.", file=sys.stderr)
+    trained = resumable(
+        settings.command, lambda show: train(out, settings, device, jobs, show, _describe)
+    )
+    if trained is None:
         return 130
     print(trained.check)
     print(f"Wrote {trained.path}, {trained.manifest.name} and {trained.sheet.name}.")

@@ -12,11 +12,9 @@ from sapwood.core.geometry import Array
 
 STRIDE = 8
 """Pixels along each side of a map's cell."""
-SPANS = (19.0, 76.0)
-"""Pixels across the bounding sphere of the objects that the detector is taught to find."""
 USUAL_SPAN = 40.0
-BLUR = 0.8
-"""Cells. The standard deviation of a belief's peak."""
+BLUR = 3.0, 0.075
+"""The standard deviation of a belief's peak: so many pixels, and this share of the span."""
 FAINTEST_CORNER = 0.03
 WORST_AIM = 0.45
 """How far from a centre the affinity of one of its corners may point, as a share of the span."""
@@ -44,7 +42,7 @@ def encode(instances: list[Instance], side: int) -> tuple[Maps, Maps]:
     owner = np.append(np.repeat(np.arange(8), 2), 8)
     for instance in instances:
         away = np.square(grid - instance.keypoints[:, :, None, None]).sum(axis=1)
-        peaks = np.exp(-away / (2 * (BLUR * STRIDE) ** 2))
+        peaks = np.exp(-away / (2 * (BLUR[0] + BLUR[1] * instance.span) ** 2))
         inwards = (instance.keypoints[8] - instance.keypoints[:8]) / (instance.span / 2)
         values = np.append(inwards, np.log(instance.span / USUAL_SPAN))
         fields = np.where((peaks > beliefs)[owner], values[:, None, None], fields)

@@ -39,14 +39,7 @@ class Stored:
 
 def find_model(name: str | Path) -> Path:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    shipped = {path.stem: path for path in SHIPPED.glob(f"*{SUFFIX}")}
-    path = shipped.get(str(name), Path(name))
-    if not path.is_file():
-        raise ValueError(
-            f"there is no pose model '{name}'\n"
-            f"Use {', '.join(sorted(shipped))}, or a file that `sapwood train pose` made."
-        )
-    return path
+    return FORMAT.find(name, SHIPPED, "sapwood train pose")
 
 
 def write_model(path: Path, model: Stored) -> None:

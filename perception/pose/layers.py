@@ -61,7 +61,8 @@ class Residual(Unit):
 class Trunk(nn.Module):
     """ResNet-18 as far as its third stage, with its normalisation folded into its weights.
 
-    It keeps what it learned from photographs, and is never trained on synthetic images.
+    It keeps what it learned from photographs, and is never trained on synthetic images. Its
+    features are square-rooted, so that a few strong ones cannot outvote the rest.
     """
 
     def __init__(self) -> None:
@@ -77,7 +78,7 @@ class Trunk(nn.Module):
         x, levels = functional.max_pool2d(self.conv1(images), 3, 2, 1).relu_(), []
         for stage in self.stages:
             levels.append(x := stage(x))
-        return levels
+        return [level.sqrt() for level in levels]
 
     def adopt(self, resnet: Mapping[str, Tensor]) -> None:
         """Take a ResNet-18's weights, named as timm and torchvision name them."""

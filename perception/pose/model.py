@@ -27,8 +27,12 @@ from sapwood.perception.scan import Intrinsics
 FAINTEST = 0.08
 """The least belief in a centre that makes a candidate."""
 MOST_CANDIDATES = 8
+SMALLEST = 40
+"""Pixels. An object that spans fewer in a shrunken image is left to the next larger one."""
 WORKING_AREA = 320 * 240
 """Pixels in the largest image that the detector is shown, or a quarter of them with `far`."""
+ABSENT = 0.02
+"""The belief that a crop holds the object upright, below which it gives no pose."""
 NEARBY = 0.22
 """Of the object's radius: anchors this near to the likeliest are averaged with it."""
 
@@ -86,7 +90,7 @@ class PoseModel:
         height, width = rgb.shape[:2]
         scale, found = np.sqrt(WORKING_AREA / (height * width)) * (2 if far else 1), []
         image = rgb
-        for _ in range(4 if far else 3):
+        for level in range(4 if far else 3):
             size = np.maximum(np.round(np.array([width, height]) * scale / 16), 2).astype(int) * 16
             image = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
             maps = self.networks(normalised(torch.tensor(image)[None], self._dtype))[0]
@@ -94,24 +98,23 @@ class PoseModel:
             found += [
                 beliefs.Instance((i.keypoints + 0.5) * zoom - 0.5, i.span * zoom.mean(), i.score)
                 for i in beliefs.decode(maps.float().numpy(), FAINTEST, MOST_CANDIDATES)
+                if i.span > SMALLEST or not level
             ]
             scale /= 2
         return [self._candidate(i, intrinsics) for i in _distinct(found)[:MOST_CANDIDATES]]
 
     def look(self, rgb: Image, intrinsics: Intrinsics, where: Box | Pose) -> Look:
-        """Read a crop about a candidate's box, or, five times as quickly, about a rough pose."""
+        """Read a crop about a rough pose, or about a candidate's box.
+
+        A box is read at four rolls, and may give a hypothesis for each of the two most upright.
+        """
         _check(rgb, intrinsics)
         if isinstance(where, Pose):
             return self._read(rgb, intrinsics, [Crop.of_pose(where, self.subject)])[0]
         crop = Crop.of_box(where, intrinsics)
-        first = self._read(rgb, intrinsics, [crop.rolled(n * np.pi / 2) for n in range(4)])
-        poses = [hypothesis.pose for look in first for hypothesis in look.hypotheses]
-        if not poses:
-            return first[0]
-        second = self._read(rgb, intrinsics, [Crop.of_pose(pose, self.subject) for pose in poses])
-        hypotheses = [hypothesis for look in second for hypothesis in look.hypotheses]
-        best = max(second, key=lambda look: max((h.score for h in look.hypotheses), default=0))
-        return replace(best, hypotheses=sorted(hypotheses, key=lambda h: -h.score))
+        looks = self._read(rgb, intrinsics, [crop.rolled(n * np.pi / 2) for n in range(4)])
+        looks.sort(key=lambda look: -max((h.score for h in look.hypotheses), default=0))
+        return replace(looks[0], hypotheses=[h for look in looks for h in look.hypotheses])
 
     @torch.inference_mode()
     def _read(self, rgb: Image, camera: Intrinsics, crops: list[Crop]) -> list[Look]:
@@ -128,7 +131,7 @@ class PoseModel:
             points = shares @ self._anchors / shares.sum(axis=1, keepdims=True)
             pixels = (cells[:, ::-1] + 0.5) * STRIDE - 0.5
             hypotheses = []
-            if found := consensus(points, pixels, crop.matrix):
+            if presence[n] > ABSENT and (found := consensus(points, pixels, crop.matrix)):
                 pose = Pose(rotation=crop.camera_from_crop) @ found[0]
                 hypotheses.append(Hypothesis(pose, found[1], found[1] * float(presence[n])))
             homography = crop.image_from_crop(camera)

@@ -64,7 +64,9 @@ class Detector(nn.Module):
 
     def forward(self, levels: Sequence[Tensor]) -> list[Tensor]:
         """Each stage's maps: the beliefs' logits, the affinities, and the logarithm of the size."""
-        features = self.features(*levels)
+        return self.staged(self.features(*levels))
+
+    def staged(self, features: Tensor) -> list[Tensor]:
         maps = [self.stages[0](features)]
         for stage in self.stages[1:]:
             beliefs, rest = maps[-1][:, :BELIEFS].sigmoid(), maps[-1][:, BELIEFS:]

@@ -21,14 +21,16 @@ from sapwood.training.pose.photography import photograph
 
 SCENE = 128
 """Pixels along each side of a scene."""
+SPANS, SHARES = (22, 40, 104), (0, 0.18, 1)
+"""Pixels across the object in a scene, and the share of instances that are smaller than each."""
 OTHER = 88
 """And of the drawing of some other object."""
-PICTURES, STRANGERS = 24, 60
+PICTURES, STRANGERS = 24, 90
 """Backgrounds and other objects that one studio makes."""
 USES = 3
 """Of each drawing of the object."""
-MOST_HIDDEN = 0.55
-ABSENT, TURNED = 0.06, 0.12
+MOST_HIDDEN = 0.45
+ABSENT, TURNED = 0.13, 0.09
 """The shares of crops that lack the object, and that have it far from upright."""
 CELLS = crops.SIDE // crops.STRIDE
 
@@ -54,20 +56,20 @@ class Studio:
         self._stage = Stage([mesh])
         self._views = [sprites.view_of(subject, self._stage, rng) for _ in range(8)] * USES
         palette = np.vstack([[(0.5, 0.5, 0.5)], *(v.albedo[v.depth > 0] for v in self._views[:8])])
-        self._painter = Painter(rng, palette.astype(np.float32))
-        self._pictures = [self._painter.picture() for _ in range(PICTURES)]
-        self._strangers = [
-            sprites.stranger(rng, self._surface()).lit(rng) for _ in range(STRANGERS)
-        ]
+        self._painter = Painter(rng, palette.astype(np.float32), 0.7)
+        self._pictures = [replace(self._painter, dullness=1.8).picture() for _ in range(PICTURES)]
+        self._strangers = [sprites.stranger(rng, self._surface).lit(rng) for _ in range(STRANGERS)]
         self._noise = rng.standard_normal((512, 512, 3), np.float32)
 
-    def scene(self) -> tuple[Image, list[beliefs.Instance]]:
-        """Clutter, with up to three of the object in it, at any angle."""
+    def scene(self) -> tuple[Image, list[beliefs.Instance], Floats]:
+        """Clutter, with up to three of the object in it, at any angle, and the mask of them."""
         rng, side, instances = self.rng, SCENE, list[beliefs.Instance]()
-        image = self._backdrop(side, rng.integers(7), 45)
+        image = self._backdrop(side, rng.integers(1, 6), 55)
+        for _ in range(rng.integers(3)):
+            self._decoy(image, rng.uniform(0, side, 2), rng.uniform(*SPANS[::2]))
         layers = []
-        for _ in range(rng.integers(1, 4) * (rng.random() > ABSENT)):
-            view, span = self._view(), float(np.exp(rng.uniform(*np.log(beliefs.SPANS))))
+        for _ in range(rng.integers(1, 4) * (rng.random() > 0.05)):
+            view, span = self._view(), np.exp(np.interp(rng.random(), SHARES, np.log(SPANS)))
             at = rng.uniform(0.04, 0.96, 2) * side
             if any(np.linalg.norm(at - o.at) < 0.35 * (span + o.span) for o in layers):
                 continue
@@ -81,7 +83,8 @@ class Studio:
             instances.append(beliefs.Instance(keypoints, span))
         for layer in layers:
             self._hide(image, layer, [other.image[..., 3] for other in layers])
-        return photograph(rng, image, self._noise, 0.8), instances
+        mask = sum((layer.image[..., 3] for layer in layers), np.zeros((side, side), np.float32))
+        return photograph(rng, image, self._noise, 0.8), instances, np.minimum(mask, 1)
 
     def portrait(self, camera: Intrinsics) -> tuple[Image, Pose]:
         """The object in clutter, in true perspective for a square camera, and its pose."""
@@ -97,8 +100,10 @@ class Studio:
         return photograph(rng, image, self._noise, 0.8), pose
 
     def scene_sample(self) -> Sample:
-        image, instances = self.scene()
-        return image, *(maps.astype(np.float16) for maps in beliefs.encode(instances, SCENE))
+        """The image, the detector's maps, their weights, and each cell's share of the object."""
+        image, instances, mask = self.scene()
+        shares = cv2.resize(mask, (SCENE // beliefs.STRIDE,) * 2, interpolation=cv2.INTER_AREA)
+        return image, *(m.astype(np.float16) for m in (*beliefs.encode(instances, SCENE), shares))
 
     def crop_sample(self) -> Sample:
         """The image, each cell's share of the object, the point that it shows, and uprightness.
@@ -111,9 +116,7 @@ class Studio:
         shares, points = np.zeros((CELLS, CELLS)), np.full((CELLS * CELLS, 3), np.nan)
         kind, upright = rng.random(), 0.0
         if kind < ABSENT:
-            self._paste(
-                image, self._stranger(side, np.full(2, side / 2), side * rng.uniform(0.7, 1.3))
-            )
+            self._decoy(image, rng.normal(side / 2, 0.1 * side, 2), side * rng.uniform(0.6, 1.4))
         else:
             view, slack = self._view(), rng.choice([0.35, 1.0])
             roll, upright = slack * rng.uniform(-0.9, 0.9), 1.0
@@ -147,8 +150,10 @@ class Studio:
     def _surface(self) -> Floats:
         """For another object: plain, patterned, or a jumble of this object's own print."""
         rng, kind = self.rng, self.rng.random()
-        if kind < 0.4:
+        if kind < 0.35:
             return np.tile(self._painter.colour(), (OTHER, OTHER, 1))
+        if kind < 0.75:
+            return self._painter.label(OTHER)
         if kind < 0.9:
             return window(rng, self._pictures[rng.integers(PICTURES)], OTHER)
         albedo = self._views[rng.integers(8)].albedo
@@ -169,6 +174,12 @@ class Studio:
         matrix = sprites.placing(sprite, at, span, roll, self._squash(0.1))
         return _Layer(sprites.placed(sprite, matrix, side), span, at)
 
+    def _decoy(self, image: Floats, at: Array, span: float) -> None:
+        """Another thing, partly hidden as the object is, so that a heap is no sign of it."""
+        layer = self._stranger(len(image), at, span)
+        self._paste(image, layer)
+        self._hide(image, layer, [])
+
     def _hide(self, image: Floats, layer: _Layer, masks: list[Floats]) -> None:
         """Put things in front of a layer, and take what they cover out of each mask."""
         rng, least = self.rng, [(1 - MOST_HIDDEN) * mask.sum() for mask in masks]
@@ -182,7 +193,7 @@ class Studio:
                     mask[:] = after
 
     def _paste(self, image: Floats, layer: _Layer) -> None:
-        right, down = self.rng.normal(0, 0.07 * layer.span, 2).astype(int)
+        right, down = self.rng.laplace(0, 0.08 * layer.span, 2).astype(int)
         sprites.paste(image, layer.image, max(self.rng.uniform(-0.4, 0.7), 0.0), right, down)
 
     def _squash(self, amount: float) -> Array:

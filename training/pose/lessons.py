@@ -26,15 +26,18 @@ from sapwood.training.pose.images import CELLS, Sample, Studio
 Part = Literal["detector", "reader"]
 
 BATCHES: dict[Part, int] = {"detector": 16, "reader": 24}
-SHOWINGS = 4
+SHOWINGS = 5
 """Times that each image is used."""
+DROPPED: dict[Part, float] = {"detector": 0.22, "reader": 0.1}
+"""The share of the trunk's channels, and again of its values, that each step goes without. With
+all of them, a network learns its few thousand images by heart."""
 SHARD = 400
 """Images from one studio."""
 MOST_SHARDS = 20
 """In a round, whose features then take 1 GB."""
 CELLS_TAUGHT = 48
 """Of each crop, in one step."""
-CENTRE_WEIGHT = 6.0
+CENTRE_WEIGHT = 12.0
 """Of the centre's belief map against a corner's, since detection rests on it."""
 
 
@@ -52,14 +55,22 @@ class Lesson(nn.Module):
 
     step: Tensor
 
-    def __init__(self, networks: Networks, course: Course, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, networks: Networks, course: Course, drawn: Callable[[int, int], None]
+    ) -> None:
+        """`drawn` is told how many of a round's images are ready, and how many it has."""
         super().__init__()
         self.network = getattr(networks, course.part)
+        self.outline = nn.Parameter(torch.zeros(networks.size.width + 1))
+        """Reads the object's mask from the detector's features, which teaches them sooner."""
         self.register_buffer("step", torch.tensor(0))
-        self._course, self._note = course, note
+        self._course, self._drawn = course, drawn
         self._device = networks.reader.anchors.device
         self._encode = (
             networks.scene_features if course.part == "detector" else networks.trunk.forward
+        )
+        self._dropped = (
+            0 if networks.size.vgg and course.part == "detector" else DROPPED[course.part]
         )
         self._batch = BATCHES[course.part] // (4 if networks.size.vgg else 1)
         images = max(course.steps * self._batch // SHOWINGS, self._batch)
@@ -75,11 +86,12 @@ class Lesson(nn.Module):
         epoch, place = divmod(step, self._images // self._batch)
         order = np.random.default_rng([course.seed, epoch]).permutation(self._images)
         chosen = torch.tensor(order[place * self._batch : (place + 1) * self._batch])
-        levels = [level[chosen].to(self._device).permute(0, 3, 1, 2) for level in self._levels]
+        levels = [_thinned(rng, level[chosen], self._dropped) for level in self._levels]
+        levels = [level.to(self._device).permute(0, 3, 1, 2) for level in levels]
         labels = [label[chosen].to(self._device).float() for label in self._labels]
         with quick_precision(self._device):
             if course.part == "detector":
-                return _detector_loss(self.network(levels), *labels)
+                return self._detector_loss(levels, *labels)
             return self._reader_loss(rng, levels, *labels)
 
     @torch.no_grad()
@@ -87,22 +99,28 @@ class Lesson(nn.Module):
         self._round, self._levels, self._labels = number, [], []
         shards = [(s, min(SHARD, self._images - s)) for s in range(0, self._images, SHARD)]
         made = map_unordered(partial(_shard, self._course, number), shards, self._course.jobs)
-        threads = torch.get_num_threads()
-        for done, (start, (images, *labels)) in enumerate(made):
-            torch.set_num_threads(threads)
-            self._note(f"making images, {done + 1} of {len(shards)} lots")
+        for done, (start, (images, *labels)) in enumerate(made, 1):
             self._keep(self._labels, start, [torch.tensor(label) for label in labels])
             for n, some in enumerate(torch.tensor(images).split(16)):
                 with quick_precision(self._device):
                     inputs = normalised(some.to(self._device), quick_dtype(self._device))
                     levels = [level.permute(0, 2, 3, 1) for level in self._encode(inputs)]
                 self._keep(self._levels, start + 16 * n, levels)
+            self._drawn(min(done * SHARD, self._images), self._images)
 
     def _keep(self, store: list[Tensor], start: int, parts: list[Tensor]) -> None:
         if not store:
             store += [torch.empty(self._images, *p.shape[1:], dtype=p.dtype) for p in parts]
         for whole, part in zip(store, parts, strict=True):
             whole[start : start + len(part)] = part
+
+    def _detector_loss(
+        self, levels: list[Tensor], wanted: Tensor, weights: Tensor, shares: Tensor
+    ) -> Tensor:
+        features = self.network.features(*levels)
+        mask = features.permute(0, 2, 3, 1) @ self.outline[1:] + self.outline[0]
+        maps = _map_loss(self.network.staged(features), wanted, weights)
+        return maps + 25 * cross_entropy(mask.float(), shares)
 
     def _reader_loss(
         self, rng: Generator, levels: list[Tensor], shares: Tensor, points: Tensor, upright: Tensor
@@ -126,7 +144,14 @@ class Lesson(nn.Module):
             return surface + 3 * cross_entropy(visible.float(), shares) + 0.7 * whole
 
 
-def _detector_loss(stages: list[Tensor], wanted: Tensor, weights: Tensor) -> Tensor:
+def _thinned(rng: Generator, features: Tensor, share: float) -> Tensor:
+    for shape in ((len(features), 1, 1, features.shape[3]), features.shape[1:]):
+        kept = (rng.random(shape, np.float32) >= share) / np.float32(1 - share)
+        features *= torch.tensor(kept).to(features.dtype)
+    return features
+
+
+def _map_loss(stages: list[Tensor], wanted: Tensor, weights: Tensor) -> Tensor:
     """Every stage is supervised. Cells whose belief is nearly right already count for little."""
     beliefs, fields = wanted[:, :BELIEFS], wanted[:, BELIEFS:]
     kinds = torch.tensor([1.0] * 8 + [CENTRE_WEIGHT], device=wanted.device)[:, None, None]
@@ -136,7 +161,7 @@ def _detector_loss(stages: list[Tensor], wanted: Tensor, weights: Tensor) -> Ten
         focus = (logits.sigmoid() - beliefs).abs()
         misses = cross_entropy(logits, beliefs, reduction="none") * focus * kinds
         errors = (rest - fields).abs() * weights
-        total = total + misses.sum() + 0.15 * errors[:, :-1].sum() + 8 * errors[:, -1].sum()
+        total = total + misses.sum() + 0.1 * errors[:, :-1].sum() + 8 * errors[:, -1].sum()
     return total / (10 * len(stages) * len(wanted))
 
 

@@ -15,7 +15,7 @@ Floats = NDArray[np.float32]
 """An image whose values run from 0 to 1."""
 
 SIDE = 256
-OWN_COLOURS = 0.25
+OWN_COLOURS = 0.2
 """The share of colours that are taken from the object, so that colour alone cannot find it."""
 
 
@@ -24,28 +24,40 @@ class Painter:
     rng: Generator
     palette: Floats
     """Colours of the object."""
+    dullness: float
+    """0 gives pure colours, and the larger it is the more are greyish."""
 
     def colour(self) -> Floats:
         rng = self.rng
         if rng.random() < OWN_COLOURS:
             colour = self.palette[rng.integers(len(self.palette))] * rng.uniform(0.6, 1.3)
+        elif rng.random() < 0.2 / (1 + self.dullness):
+            colour = np.full(3, rng.choice([0.08, 0.15, 0.9]))
         else:
-            vivid = rng.random() ** 1.5
-            colour = vivid * rng.random(3) + (1 - vivid) * rng.random()
+            vivid = rng.random() ** self.dullness
+            colour = vivid * rng.beta(0.6, 0.6, 3) + (1 - vivid) * rng.uniform(0.15, 0.9)
         return np.clip(colour, 0, 1).astype(np.float32)
 
     def picture(self) -> Floats:
         rng = self.rng
         image = self._surface()
-        for _ in range(rng.integers(4)):
+        for _ in range(rng.integers(3)):
             region = np.zeros((SIDE, SIDE), np.uint8)
             cv2.fillPoly(region, [rng.integers(-SIDE // 2, 3 * SIDE // 2, (4, 2))], (1,))
             cv2.copyTo(self._surface(), region, image)
         drawn = (image * 255).astype(np.uint8)
-        for _ in range(rng.choice([0, 8, 40, 150])):
-            self._mark(drawn)
+        kinds = rng.choice(5, rng.integers(1, 5))
+        for kind in rng.choice(kinds, rng.choice([0, 8, 40, 120])):
+            self._mark(drawn, kind)
         grain = 1 + rng.uniform(0, 0.3) * (clouds(rng, SIDE, rng.uniform(0, 0.8)) - 0.5)
         return np.asarray(drawn * (grain[..., None] / 255), np.float32)
+
+    def label(self, side: int) -> Floats:
+        """Bold print, as on a package or a tool."""
+        image = np.tile((self.colour() * 255).astype(np.uint8), (side, side, 1))
+        for kind in self.rng.choice(5, self.rng.integers(4, 30)):
+            self._mark(image, kind)
+        return image * np.float32(1 / 255)
 
     def _surface(self) -> Floats:
         """Plain, mottled, grained like wood, striped or chequered."""
@@ -67,9 +79,9 @@ class Painter:
         mixing = np.column_stack([second - first, first])
         return np.asarray(cv2.transform(blend, mixing), np.float32)
 
-    def _mark(self, image: NDArray[np.uint8]) -> None:
+    def _mark(self, image: NDArray[np.uint8], kind: int) -> None:
         rng, ink = self.rng, (self.colour() * 255).tolist()
-        size, at, kind = 3 * 25 ** rng.random(), rng.integers(SIDE, size=2), rng.integers(5)
+        size, at = 3 * (len(image) / 8) ** rng.random(), rng.integers(len(image), size=2)
         if kind == 0:
             axes = (size * rng.uniform(0.2, 1, 2)).astype(int).tolist()
             line = int(rng.choice([-1, -1, 2]))
@@ -101,7 +113,7 @@ def clouds(rng: Generator, side: int, smoothness: float) -> Floats:
 
 def window(rng: Generator, picture: Floats, side: int) -> Floats:
     """A square part of a picture: turned, zoomed, and seen at a slant."""
-    angle, zoom = rng.uniform(0, 2 * np.pi), np.exp(rng.uniform(-1, 0.6))
+    angle, zoom = rng.uniform(0, 2 * np.pi), np.exp(rng.uniform(-0.8, 0.8))
     across, down = zoom * np.cos(angle), zoom * np.sin(angle)
     turn = np.array([[across, -down], [down, across]]) * (1, rng.uniform(0.5, 1))
     matrix = np.column_stack(

@@ -20,7 +20,7 @@ def photograph(rng: Generator, image: Floats, noise: Floats, coarsest: float) ->
     colours = (0.0, rng.uniform(-0.25, 0.4))[int(rng.random() < 0.7)]
     mixing = (1 - colours) * np.eye(3) + colours / 3 + rng.normal(0, 0.025, (3, 3))
     warmth = rng.normal(0, 0.09) * np.array([1, 0, -1])
-    mixing *= np.exp(warmth + rng.normal(0, 0.03, 3) + rng.normal(-0.03, 0.22))[:, None]
+    mixing *= np.exp(warmth + rng.normal(0, 0.03, 3) + rng.normal(0, 0.2))[:, None]
     exposed = cv2.transform(
         _blurred(rng, image, coarsest), np.column_stack([mixing, [rng.normal(0.01, 0.025)] * 3])
     )
@@ -50,8 +50,10 @@ def _blurred(rng: Generator, image: Floats, coarsest: float) -> Floats:
     """By the lens, by motion, or by being enlarged from few pixels."""
     kind, side = rng.random(), len(image)
     if kind < 0.3:
-        return np.asarray(cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, 1.1)), np.float32)
-    if kind < 0.36:
+        return np.asarray(
+            cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, 1.3 - 0.6 * coarsest)), np.float32
+        )
+    if kind < 0.34:
         streak, end = np.zeros((7, 7), np.float32), rng.integers(-3, 4, 2)
         cv2.line(streak, (3 + end).tolist(), (3 - end // 2).tolist(), (1,))
         rows, columns = np.nonzero(streak)

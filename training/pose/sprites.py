@@ -1,6 +1,7 @@
 """Objects that are drawn once, without light, and then lit and pasted many times."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -11,7 +12,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.mesh import Mesh, join_meshes
+from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.crops import Crop, matrix_of, projected
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.rasteriser import Stage
@@ -72,24 +73,28 @@ def view_of(subject: Subject, stage: Stage, rng: Generator) -> View:
     turn = Rotation.random(rng=rng).as_matrix()
     pose = subject.labelled(Pose((0, 0, distance) - turn @ centre, turn))
     pose = Pose(rotation=Crop.of_pose(pose, subject).camera_from_crop.T) @ pose
-    return _centred(stage, pose, float(np.linalg.norm(pose.apply(centre))), radius, SIDE)
+    distance = float(np.linalg.norm(pose.apply(centre)))
+    return drawn(stage, pose, _framing(distance / radius, SIDE), distance, radius)
 
 
-def stranger(rng: Generator, surface: Floats) -> View:
-    """Some other thing, made of a few simple solids, in the colours of a square picture."""
+def stranger(rng: Generator, surface: Callable[[], Floats]) -> View:
+    """Some other thing, made of a few simple solids. `surface` gives each a square picture."""
     parts = []
-    for _ in range(rng.choice([1, 1, 2, 3])):
+    for _ in range(rng.choice([1, 1, 2, 3, 4])):
         solid = _SOLIDS[rng.integers(len(_SOLIDS))]
-        place = Pose(rng.normal(0, 0.2, 3), Rotation.random(rng=rng).as_matrix())
-        stretch = np.exp(rng.uniform(-1.7, 0, 3)) ** (0.5, 1, 1)
+        place = Pose(rng.normal(0, 0.3, 3), Rotation.random(rng=rng).as_matrix())
+        stretch = np.exp(rng.uniform(-1.9, 0, 3)) ** (0.3, 1, 1)
         stretch[1] = rng.choice(stretch[1:])
         vertices = solid.vertices[:, ::-1] * stretch
         vertices[:, 1] += rng.choice([0, 0, 0.6]) * vertices[:, 0] ** 2
         parts.append(Mesh(place.apply(vertices), np.array(solid.faces, np.int32)))
-    mesh = join_meshes(parts)
-    radius = float(np.linalg.norm(mesh.vertices, axis=1).max())
-    pose = Pose(np.array([0, 0, 6 * radius]))
-    return replace(_centred(Stage([mesh]), pose, 6 * radius, radius, len(surface)), albedo=surface)
+    points, albedo = np.vstack([part.vertices for part in parts]), surface()
+    radius = float(np.linalg.norm(points - points.mean(axis=0), axis=1).max())
+    pose, camera = Pose((0, 0, 6 * radius) - points.mean(axis=0)), _framing(6, len(albedo))
+    images = Stage(parts).render([pose] * len(parts), camera, Pose(), lit=False)
+    for part in range(1, len(parts)):
+        albedo = np.where(images.labels[..., None] == part, surface(), albedo)
+    return View(albedo, images.normals, images.depth, camera, pose, 6 * radius, radius)
 
 
 def placing(sprite: Floats, at: Array, span: float, roll: float, squash: Array) -> Array:
@@ -113,10 +118,10 @@ def drawn(stage: Stage, pose: Pose, camera: Intrinsics, distance: float, radius:
     return View(albedo, images.normals, images.depth, camera, pose, distance, radius)
 
 
-def _centred(stage: Stage, pose: Pose, distance: float, radius: float, side: int) -> View:
-    focal, middle = SPAN / SIDE * side * distance / (2 * radius), (side - 1) / 2
-    camera = Intrinsics(side, side, focal, focal, middle, middle)
-    return drawn(stage, pose, camera, distance, radius)
+def _framing(radii: float, side: int) -> Intrinsics:
+    """The camera that frames an object so many of its radii away."""
+    focal, middle = SPAN / SIDE * side * radii / 2, (side - 1) / 2
+    return Intrinsics(side, side, focal, focal, middle, middle)
 
 
 @njit(cache=True, nogil=True, fastmath=True)

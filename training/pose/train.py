@@ -25,9 +25,9 @@ from sapwood.training.pose.lessons import Course, Lesson, Part
 from sapwood.training.pose.meshes import mesh_to_train_on
 from sapwood.training.pose.sheet import TRIALS, Check, draw_sheet
 
-SHARES: dict[Part, float] = {"detector": 0.5, "reader": 1.0}
+SHARES: dict[Part, float] = {"detector": 1.0, "reader": 0.7}
 """Each network's steps, as a share of `Settings.steps`."""
-RATE = 5e-3
+RATE, DECAY = 5e-3, 0.2
 GENERIC_NAMES = ("textured", "textured_simple", "model", "mesh")
 """A mesh of such a name gives its model the name of its folder."""
 CREDIT = (
@@ -47,7 +47,7 @@ class Settings:
     colour: str | None = None
     """Paints the whole mesh."""
     size: files.SizeName = "compact"
-    steps: int = 1800
+    steps: int = 1600
     seed: int = 0
     start: str | Path = "carton"
     """A pose model whose weights are the starting point, or the weights of a ResNet-18."""
@@ -98,7 +98,7 @@ def train(
                 course = Course(subject, part, steps, settings.seed, jobs)
                 _teach(networks, course, work / f"{part}-{label}{files.SUFFIX}", progress)
             files.write_model(path, files.Stored(settings.size, subject, arrays_of(networks)))
-            sheet = path.with_name(f"{path.stem}.samples.jpg")
+            sheet = path.with_name(f"{path.stem}.samples.png")
             check = draw_sheet(load_model(path.absolute()), sheet, settings.seed, settings.trials)
     except Timeout as error:
         raise ValueError(f"another run is making {path}\nWait, or use another --out.") from error
@@ -131,7 +131,7 @@ def _starting_networks(subject: Subject, settings: Settings) -> Networks:
         stored = files.read_model(path)
         parts = ("trunk", "reader", "detector")[: 3 if stored.size == settings.size else 2]
         kept = {n: torch.tensor(a) for n, a in stored.weights.items() if n.startswith(parts)}
-        kept.pop("reader.surface.2.weight"), kept.pop("reader.surface.2.bias")
+        del kept["reader.surface.2.weight"], kept["reader.surface.2.bias"]  # Its anchors differ.
         networks.load_state_dict(kept, strict=False)
     points = sample_surface(subject.mesh, 40 * ANCHORS)[0]
     anchors = (points[farthest_points(points, ANCHORS)] - subject.centre) / subject.radius
@@ -154,9 +154,8 @@ def _fingerprint(subject: Subject, networks: Networks, settings: Settings) -> st
 
 
 def _teach(networks: Networks, course: Course, checkpoint: Path, progress: Progress) -> None:
-    def note(text: str) -> None:
-        progress(course.part, int(lesson.step), course.steps, text)
+    def report(done: int, loss: float) -> None:
+        progress(course.part, done, course.steps, f"loss {loss:.3f}")
 
-    lesson = Lesson(networks, course, note)
-    schedule = Schedule(course.steps, course.seed, RATE)
-    fit(lesson, lesson, schedule, checkpoint, lambda _, loss: note(f"loss {loss:.3f}"))
+    lesson = Lesson(networks, course, lambda n, of: progress(f"{course.part} images", n, of, ""))
+    fit(lesson, lesson, Schedule(course.steps, course.seed, RATE, DECAY), checkpoint, report)
