@@ -233,7 +233,7 @@ class Fail:
     """`fail`."""
 
     reason: Expression
-    code: str = "failed"
+    code: Expression
 
 
 Composite = Sequence | Fallback | Parallel | Race

@@ -111,11 +111,14 @@ class LeafCompiler:
         return plan.Succeed()
 
     def _fail(self, written: WrittenNode, uses: Uses) -> plan.Kind:
-        code = self.constant(written.keys["code"], str) if "code" in written.keys else None
+        code = constant(TEXT, "failed")
+        if "code" in written.keys:
+            given = self.values.value(written.keys["code"], str, self.names)
+            code = self.noting(given, "kind", uses)
         reason = constant(TEXT, "it reached a `fail` node")
         if written.body.get("reason") or written.body.get("code"):
             advice = "Write `fail: the reason`, with `code:` beside it."
             self.report.add(written.body, "expected text, not a mapping", advice)
         elif written.body.value is not None:
             reason = self.noting(self.values.template(written.body, self.names), "kind", uses)
-        return plan.Fail(reason.run, code or "failed")
+        return plan.Fail(reason.run, code.run)

@@ -129,4 +129,4 @@ class Fail(BuiltIn):
         self._kind = kind
 
     def act(self, starting: bool) -> bool:
-        raise Failure(self._kind.reason(self.scope), self._kind.code)
+        raise Failure(self._kind.reason(self.scope), self._kind.code(self.scope) or "failed")
