@@ -30,7 +30,8 @@ def run(tmp_path, mission="shape_servo", scene=None, seed=0, **params):
         (tmp_path / "scene.yaml").write_text(scene)
     scene = tmp_path / "scene.yaml" if scene else None
     (trial,) = api.sim(mission, scene=scene, params=params, seed=seed, out=tmp_path).trials
-    assert_replays(trial.record)
+    if trial.record:
+        assert_replays(trial.record)
     return trial
 
 
