@@ -8,6 +8,7 @@ import numpy as np
 import trimesh
 
 from sapwood.perception.mesh import Mesh
+from sapwood.perception.mesh_assets import Assets
 
 FORMATS = (".obj", ".stl", ".ply", ".glb")
 MAX_BYTES = 200_000_000
@@ -26,9 +27,12 @@ _UNITS = {1.0: "metres", 0.001: "millimetres", 0.01: "centimetres", 1000.0: "kil
 _EXPORT = "Export it again as OBJ, STL, PLY or GLB."
 
 
-def read_mesh(path: Path | str, scale: float = 1.0, *, largest: float = LARGEST) -> Mesh:
+def read_mesh(
+    path: Path | str, scale: float = 1.0, *, largest: float = LARGEST, textured: bool = False
+) -> Mesh:
     """The file's triangles times `scale`, with their colours or texture.
 
+    A texture that cannot be had is left out, or with `textured` is an error.
     Raises ValueError with the cause on its first line and a suggestion on its second.
     """
     path = Path(path)
@@ -42,12 +46,15 @@ def read_mesh(path: Path | str, scale: float = 1.0, *, largest: float = LARGEST)
         raise ValueError(
             f"{path.name} is larger than {MAX_BYTES // 10**6} MB\nSimplify it in a mesh editor."
         )
+    assets = Assets(path)
     try:
         with np.errstate(all="ignore"):
-            loaded: Any = _load(path)
+            loaded: Any = _load(path, assets)
             vertices, faces = np.array(loaded.vertices, float), np.array(loaded.faces, np.int32)
     except Exception as error:  # Each of trimesh's parsers fails in its own way.
         raise ValueError(f"{path.name} cannot be read as a mesh ({error!r})\n{_EXPORT}") from error
+    if textured and assets.faults:
+        raise ValueError(assets.faults[0])
     _check_triangles(path.name, vertices, faces)
     used, renumbered = np.unique(faces, return_inverse=True)
     _check_size(path.name, float(np.ptp(vertices[used], axis=0).max()), scale, largest)
@@ -56,15 +63,14 @@ def read_mesh(path: Path | str, scale: float = 1.0, *, largest: float = LARGEST)
     )
 
 
-def _load(path: Path) -> Any:
+def _load(path: Path, assets: Assets) -> Any:
     kind, content = path.suffix.lower()[1:], path.read_bytes()
     if kind == "obj":
         content = content.decode("utf-8-sig", errors="replace").encode()
     elif kind == "ply":
         header, end, body = content.partition(b"end_header")
         content = header.decode("utf-8-sig", errors="replace").encode() + end + body
-    beside = trimesh.resolvers.FilePathResolver(str(path))
-    return trimesh.load_scene(io.BytesIO(content), kind, beside, process=False).to_mesh()
+    return trimesh.load_scene(io.BytesIO(content), kind, assets, process=False).to_mesh()
 
 
 def _check_triangles(name: str, vertices: Any, faces: Any) -> None:

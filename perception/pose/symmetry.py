@@ -34,7 +34,8 @@ THINNEST = 1e-4
 def tightest_cuboid(vertices: Array) -> tuple[Array, Array]:
     """Its centre, and a row from there to the middle of each face, longest first."""
     outline = vertices[farthest_points(vertices, 500)]
-    axes = trimesh.bounds.oriented_bounds(outline)[0][:3, :3]
+    with np.errstate(invalid="ignore"):  # A flat mesh has no volume.
+        axes = trimesh.bounds.oriented_bounds(outline)[0][:3, :3]
     low, high = (vertices @ axes.T).min(axis=0), (vertices @ axes.T).max(axis=0)
     half_sides = np.maximum(high - low, THINNEST)[:, None] / 2 * axes
     return (low + high) / 2 @ axes, half_sides[np.argsort(low - high)]

@@ -35,9 +35,10 @@ class Check:
 
     def __str__(self) -> str:
         median = "" if self.median_mm is None else f"; the median error is {self.median_mm} mm"
+        advice = " Train it with more --steps." if self.close < self.trials / 2 else ""
         return (
             f"Before refinement, {self.close} of {self.trials} synthetic images gave a pose within "
-            f"a quarter of the object's size{median}."
+            f"a quarter of the object's size{median}.{advice}"
         )
 
 

@@ -46,8 +46,8 @@ def write_obj(folder, scale=1.0, texture="print.png"):
     ("written", "spoil", "complaint"),
     [
         ({"texture": None}, None, "box.obj has no texture"),
-        ({"texture": "lost.png"}, None, "box.mtl names lost.png"),
-        ({}, lambda folder: (folder / "box.mtl").unlink(), "box.obj names box.mtl"),
+        ({"texture": "lost.png"}, None, "box.obj needs lost.png"),
+        ({}, lambda folder: (folder / "box.mtl").unlink(), "box.obj needs box.mtl"),
         ({}, lambda folder: (folder / "print.png").write_text("?"), "print.png cannot be read"),
         ({"scale": 1000}, None, "--scale 0.001"),
         ({"scale": 100}, None, "--scale 0.01"),
@@ -60,6 +60,13 @@ def test_a_bad_mesh_is_reported_before_training(tmp_path, capsys, written, spoil
     assert execute(["train", "pose", str(mesh), "--out", str(tmp_path / "out")]) == 2
     assert complaint in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["-s 1 1 1 print.png", "C:\\scans\\print.png", "print.png \r"])
+def test_a_texture_is_found_however_it_is_named(tmp_path, name):
+    mesh, library = write_obj(tmp_path, texture=name), tmp_path / "box.mtl"
+    library.write_text(library.read_text(), "utf-8-sig")
+    assert np.array_equal(mesh_to_train_on(mesh).texture, carton_mesh().texture)
 
 
 def test_a_plain_part_can_be_painted(tmp_path):
