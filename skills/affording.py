@@ -120,7 +120,7 @@ async def fine_affordance(
     proposals = tuple(
         proposal
         for proposal in fine.proposals
-        if proposal.score >= PROMISING
+        if proposal.score >= max(PROMISING, fine.proposals[0].score / 2)
         and (not prospect.allowed or prospect.allowed(proposal.point))
     )
     if not proposals:

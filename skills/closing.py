@@ -15,6 +15,7 @@ from sapwood.perception.articulation.joint import Joint, joint_between
 from sapwood.perception.cloud import View
 from sapwood.skills.api import Arm, Camera, Failure, Force, Gripper, Pose, World, offload, skill
 from sapwood.skills.following import (
+    FIRM_DAMPING,
     PART,
     Effort,
     End,
@@ -159,7 +160,7 @@ class _Push:
             end = await contact.follow(
                 track, self.effort, lambda: End.ARRIVED if track.travel >= furthest else None
             )
-            await contact.settle(0.15)
+            await contact.settle(0.3, FIRM_DAMPING)
             gone, self.limit = (
                 max(float(joint.travel_to(track.path[0], arm.pose.position)), 0),
                 track.limit,

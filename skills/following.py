@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from types import coroutine
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from sapwood.core.geometry import Array, rotvec_from_rotation
 from sapwood.drivers.devices.targets import Course, Reach
 from sapwood.perception.articulation.joint import Joint, joint_along
 from sapwood.perception.cloud import SEEN_AT
-from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, now, publish
+from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, now, publish, sleep
 from sapwood.skills.scanning import sensed_clouds
 
 if TYPE_CHECKING:
@@ -24,14 +25,14 @@ PART = f"part{SEEN_AT}the furniture"
 """Its name in the planner's world, while it is kept apart from the rest of the furniture."""
 EFFORT = 0.7
 """The share of the arm's force limit that is used at most. The rest is for overshoot."""
-DAMPING = 1000.0
-"""In N s/m. Less would let an arm with 40 ms of delay bounce at a hard stop."""
+DAMPING, FIRM_DAMPING = 1000.0, 2500.0
+"""In N s/m, for a light and a firm contact. With less, an arm's delay would make it chatter."""
 IMPACT = 6000.0
 """Newtons for each m/s at which an arm runs into a rigid stop. No controller is quick enough to
 soften that, so it sets the speed."""
 EASING = 0.55
 """The last share of the force, over which the speed falls to zero."""
-CREEP, RISE, PLAY = 0.3, 4.0, 0.002
+CREEP, RISE, PLAY = 0.25, 4.0, 0.002
 """The share of the speed that is kept after a rise of so many newtons, and for the first metres."""
 STRAIN = 0.4
 """The share of the force limit, across the motion, which shows that the arm cannot follow."""
@@ -41,7 +42,7 @@ TURN_GAIN = 2.0
 """How fast the hand takes up the part's turn, in 1/s."""
 STALL_TIME, STALL_SHARE = 0.4, 0.15
 """A part has stalled once it has kept below this share of its free speed for these seconds."""
-BORNE, PATIENCE = 0.75, 2.5
+BORNE, PATIENCE = 0.85, 3.0
 """The share of the force that it must then bear, or else the seconds that the arm is given."""
 SMOOTHING = 0.02
 """The share of each tick's reading in the running measure of resistance."""
@@ -53,6 +54,8 @@ STANDOFF = 0.07
 """Metres from a touch at which its straight approach begins."""
 APPROACH_SPEED, BUMP = 0.04, 15.0
 """In m/s, and the newtons that end an approach or a retreat."""
+FEELING = 3500.0
+"""As `IMPACT`, for the second half of an approach, where the fingers pass close to things."""
 AWKWARD = 0.12
 """The share of a motion that is given up for a touch that is square and at the best place."""
 TOUCHES_TRIED = 20
@@ -78,11 +81,16 @@ class Effort:
     cushioned: bool = False
     """Whether something other than a low speed softens a blow."""
 
+    @property
+    def damping(self) -> float:
+        return DAMPING if self.cushioned else FIRM_DAMPING
+
     def speed_against(self, resistance: float, usual: float, gone: float) -> float:
         """Falls to zero at the full force. It creeps at the start, and while a load builds up."""
-        wary = not self.cushioned and (resistance > usual + RISE or gone < PLAY)
-        share = (self.force - resistance) / (EASING * self.force)
-        return max(-1.0, min(CREEP if wary else 1.0, share)) * self.speed
+        wary = gone < PLAY or (resistance > usual + RISE and not self.cushioned)
+        spare = min(1.0, 1 - resistance / self.force)
+        shoved = max(0.0, -resistance - RISE) / self.damping
+        return (CREEP * spare if wary else min(1.0, spare / EASING)) * self.speed + shoved
 
     @classmethod
     def of(cls, arm: Arm, force: float | None, speed: float | None) -> Effort:
@@ -136,17 +144,26 @@ class Contact:
     """The wrench that the arm reported before it touched anything."""
     ignore: Sequence[str]
 
-    async def settle(self, seconds: float = 0.3) -> None:
+    async def settle(self, seconds: float, damping: float = DAMPING) -> None:
         """Give way, until the hand no longer leans on anything."""
-        end, damping = now() + seconds, np.repeat([DAMPING, TURN_DAMPING], 3)
-        try:
-            while now() < end:
-                self.arm.servo((self.arm.wrench - self.tare) / damping, ignore=self.ignore)
-                await next_tick()
-        except Failure as failure:
-            if failure.code not in (*ARM_LIMITS, "force_limit"):  # Letting go will relieve it.
-                raise
+        await self.yielding(sleep(seconds), damping)
         await _come_to_rest(self.arm)
+
+    @coroutine
+    def yielding(
+        self, wait: Awaitable[object], damping: float = DAMPING
+    ) -> Generator[object, None, None]:
+        """Give way for as long as something else, such as the closing of the fingers, takes."""
+        dampings, able = np.repeat([damping, TURN_DAMPING], 3), True
+        for tick in wait.__await__():
+            try:
+                if able:
+                    self.arm.servo((self.arm.wrench - self.tare) / dampings, ignore=self.ignore)
+            except Failure as failure:
+                if failure.code not in (*ARM_LIMITS, "force_limit"):  # Letting go will relieve it.
+                    raise
+                able = False
+            yield tick
 
     async def follow(self, track: Track, effort: Effort, done: Callable[[], End | None]) -> End:
         """Drive along the joint, and give way as a damper would in every other direction."""
@@ -163,8 +180,8 @@ class Contact:
             track.resistance = resistance
             track.usual += SMOOTHING * (resistance - track.usual)
             speed = effort.speed_against(resistance, track.usual, math.dist(start, track.point))
-            drive = resistance + DAMPING * speed
-            velocity = (drive * heading / lever + wrench[:3]) / DAMPING
+            across = wrench[:3] + resistance * heading / lever
+            velocity = speed * heading / lever + across / effort.damping
             if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:
                 mark, marked_at = track.point, now()
             elif now() - marked_at > STALL_TIME and resistance > BORNE * effort.force:
@@ -173,7 +190,7 @@ class Contact:
             elif now() - marked_at > PATIENCE:
                 end, track.limit = End.STRETCHED, "it is at full stretch"
                 break
-            if math.hypot(*(wrench[:3] + resistance * heading / lever)) > STRAIN * arm.limits.force:
+            if math.hypot(*across) > STRAIN * arm.limits.force:
                 end, track.limit = End.STRETCHED, "it began to strain against the joint"
                 break
             wanted = joint.motion(float(joint.travel_to(start, track.point))) @ began
@@ -184,7 +201,9 @@ class Contact:
                 twist = np.concatenate([velocity, turn + wrench[3:] / TURN_DAMPING])
                 arm.servo(twist, ignore=self.ignore)
             except Failure as failure:
-                bumped = failure.code == "force_limit" and resistance > math.hypot(*wrench[:3]) / 2
+                bumped = (
+                    failure.code in ("force_limit", "blocked") and resistance > effort.force / 2
+                )
                 if not bumped and failure.code not in ARM_LIMITS:
                     raise
                 end, track.limit = End.STOPPED if bumped else End.STRETCHED, failure.reason
@@ -231,7 +250,10 @@ async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Conta
     for _ in range(5):
         await next_tick()
         wrenches.append(arm.wrench)
-    await arm.move_linear(target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world))
+    close_by, feeling = target @ Pose(np.array([0, 0, -STANDOFF / 2])), arm.limits.force / FEELING
+    for pose, speed in ((close_by, APPROACH_SPEED), (target, feeling)):
+        if await arm.move_linear(pose, speed=speed, until_force=BUMP, ignore=touchable(world)):
+            break
     if math.dist(arm.pose.position, target.position) > slack:
         await back_off(arm, world)
         raise Failure("the hand bumped into something on its way in", code="blocked")

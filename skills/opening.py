@@ -14,7 +14,9 @@ from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart
 from sapwood.perception.articulation.joint import Joint, bent_towards
 from sapwood.skills.api import Angle, Arm, Failure, Force, Gripper, Length, World, offload, skill
 from sapwood.skills.following import (
+    FIRM_DAMPING,
     PART,
+    STRAIN,
     Contact,
     Effort,
     End,
@@ -46,7 +48,7 @@ KNOWN_AFTER = 0.08
 """Metres of motion after which the joint is known well enough to move the part's points."""
 RATTLE = 0.012
 """Metres. A part that moves less is locked."""
-GRIP = 100.0
+GRIP = 70.0
 """Newtons, or as much as the gripper has."""
 BREAKAWAY = 0.02
 """Metres that a part is drawn in a firm grip before that is loosened."""
@@ -85,7 +87,7 @@ async def pull_open(
         force: The most to pull with. The default, and the most, is 70% of the arm's limit.
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
             limit: 1 cm/s for 60 N. Furniture that gives a little allows more.
-        grip: How hard to squeeze where it resists. The default is 100 N, or the most there is.
+        grip: How hard to squeeze where it resists. The default is 70 N, or the most there is.
         loosen: While the part runs freely, hold it lightly and go at 3 cm/s. The grip then slips
             before a rigid stop can overload the arm. Turn it off for a slippery handle.
     """
@@ -135,7 +137,8 @@ def _grasps(at: Contacts, known: Array, gripper: Gripper) -> tuple[Face, list[To
     points, where = at.view.cloud.points, spelled(at.point)
     plane = faces.plane_near(points, at.point, at.map.camera, parts.STANDOFFS["pull"])
     if plane is None or (face := faces.face_in(known, plane)) is None:
-        raise Failure(f"there is no door or drawer behind {where}", code="nothing_to_open")
+        reason = f"there is nothing to open at {where}: no handle stands off a flat face"
+        raise Failure(reason, code="nothing_to_open")
     if not (grasps := touches.grasps_for(at.proposals, plane, points, hand_of(gripper))):
         raise Failure(f"{gripper.name} fits round no handle at {where}", code="no_grasp")
     return face.centred_on(grasps[0].pose.position), grasps
@@ -188,20 +191,22 @@ class _Pull:
         await arm.move_to(posture)
         contact = await reach_for(arm, self.world, grasp.pose, slack=0.008)
         try:
-            if not await gripper.close(gripper.model.min_force):
+            await contact.yielding(gripper.close(gripper.model.min_force))
+            if not gripper.holding:
                 reason = f"the fingers closed on nothing at {spelled(grasp.pose.position)}"
                 raise Failure(reason, code="missed_grasp")
-            await contact.settle(0.5)  # This centres the hand on the handle.
+            await contact.settle(0.3)  # This centres the hand on the handle.
             if len(self.track.path) == 1:
                 self.track = Track(self.track.joint, [arm.pose.position], learning=True)
             self.world.remove(PART)
             before, end = self.track.distance, await self._draw(contact)
             self.gained = self.track.distance - before
-            await contact.settle()
+            if end is not End.LOST:
+                await contact.settle(0.4, FIRM_DAMPING)
         except Failure:
-            await self._let_go(grasp)
+            await self._let_go(grasp, surely_moved=False)
             raise
-        await self._let_go(grasp)
+        await self._let_go(grasp, surely_moved=end is not End.LOST)
         return end
 
     async def better_grasp(self, grasps: list[Touch]) -> tuple[Touch, Array] | None:
@@ -265,8 +270,7 @@ class _Pull:
                 track.joint = bent_towards(track.joint, track.point, torque, bends.pop(0))
                 await contact.settle(0.15)
                 continue
-            await self.gripper.close(self.grip)
-            await contact.settle(0.15)
+            await self._tighten(contact)
 
             def freed(began: float = track.distance) -> End | None:
                 free = track.distance > began + BREAKAWAY and track.usual < 0.75 * most
@@ -276,10 +280,19 @@ class _Pull:
                 return end
             await self.gripper.close(light)
 
+    async def _tighten(self, contact: Contact) -> None:
+        """In steps, since a squeeze on the slope of a slippery knob shoves the hand."""
+        for squeeze in np.linspace(self.gripper.model.min_force, self.grip, 5)[1:]:
+            await contact.yielding(self.gripper.close(float(squeeze)), FIRM_DAMPING)
+            await contact.settle(0.1, FIRM_DAMPING)
+            if math.dist(self.arm.wrench[:3], contact.tare[:3]) > STRAIN * self.arm.limits.force:
+                break
+
     def _done(self) -> End | None:
         """Called on each tick. Once the joint is known, the guard is given the part to watch."""
         track, world = self.track, self.world
-        if not self.gripper.holding:
+        squeezed_out = track.resistance < -STRAIN * self.arm.limits.force
+        if squeezed_out or not self.gripper.holding:
             return End.LOST
         if PART not in world.items and track.distance > KNOWN_AFTER:
             rest, part = self._split()
@@ -295,9 +308,10 @@ class _Pull:
 
         return moved_out(self.known, self.face, self.track.joint, self.track.travel)
 
-    async def _let_go(self, grasp: Touch) -> None:
+    async def _let_go(self, grasp: Touch, surely_moved: bool) -> None:
         self.world.remove(PART)
         if self.track.distance > RATTLE:
-            self.world.put(FURNITURE, np.concatenate(self._split()))
+            rest, part = self._split()
+            self.world.put(FURNITURE, np.concatenate([rest if surely_moved else self.known, part]))
         await self.gripper.open(grasp.opening)
         await back_off(self.arm, self.world)

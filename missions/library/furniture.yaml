@@ -10,23 +10,29 @@ trees:
       - {fail: the gripper already holds something, code: already_holding, if: gripper.holding}
       - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures}
         as: spot
-      - set: {tried: [], slippery: false}
-      - sequence:
-          - look_closely: {spot: =spot, model: =model, pictures: =pictures}
-            as: handle
-          - pull_open: {at: =handle, loosen: =not slippery}
-            as: part
-            finally: {open_gripper: , if: gripper.holding}
-          - far_scan: {view: =spot.view, towards: =within}
-            as: after
-          - confirm_open: {part: =part, scan: =after}
-        retry: 2
-        recover:
-          - log: "{failure.reason}"
-          - set: {tried: "=tried + [spot.point]", slippery: "=slippery or failure.code == 'slipped'"}
-          - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures,
-                        views: "=[spot.view]", avoid: =tried}
-            as: spot
+      - set: {tried: [], trouble: "", code: ""}
+      - fallback:
+          - sequence:
+              - look_closely: {spot: =spot, model: =model, pictures: =pictures}
+                as: handle
+              - pull_open: {at: =handle, loosen: =code != 'slipped'}
+                as: part
+                finally: {open_gripper: , if: gripper.holding}
+              - far_scan: {view: =spot.view, towards: =within}
+                as: after
+              - confirm_open: {part: =part, scan: =after}
+            retry: 3
+            recover:
+              - log: "{failure.reason}"
+              - set: {trouble: =failure.reason, code: =failure.code}     # keep the first real one
+                if: code in ['', 'nothing_to_open', 'no_grasp']
+              - {fail: three spots were tried, if: attempt == 3}
+              - set: {tried: "=tried + [spot.point]"}
+              - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures,
+                            views: "=range(spot.view, 7) if code == 'nothing_to_open' else [spot.view]",
+                            avoid: =tried}
+                as: spot
+          - {fail: "{trouble}", code: =code}
     result: =part
 
   close_parts:               # push shut whatever is seen to stand open, and give how many there were

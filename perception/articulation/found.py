@@ -69,4 +69,5 @@ class MovedPart:
         return self.angle if self.hinged else self.distance
 
     def __str__(self) -> str:
-        return f"the part that {'turned' if self.hinged else 'slid'} by {self.joint.describe(self.travel)}"
+        verb = "turned" if self.hinged else "slid"
+        return f"the part that {verb} by {self.joint.describe(self.travel)}"

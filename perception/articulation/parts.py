@@ -16,7 +16,7 @@ from sapwood.perception.hand import Hand
 
 PROUDEST = 0.15
 """Metres by which a handle may stand off its face."""
-STANDOFFS = {"pull": (0.008, PROUDEST), "push": (-0.015, 0.015)}
+STANDOFFS = {"pull": (0.011, PROUDEST), "push": (-0.015, 0.015)}
 """Between how many metres off its face a place to pull or push lies."""
 THICKEST = 0.07
 """Metres behind its face to which a door may reach."""

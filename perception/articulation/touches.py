@@ -25,6 +25,8 @@ SPARE = 0.018
 """Metres between each pad and the handle on the way in, if there is room."""
 CLEARANCE = 0.003
 """Metres that the hand keeps from all that it is not meant to touch."""
+LEAST_POINTS = 45
+"""Fewer than this, standing off a face in a close look, are a false match of the camera."""
 STRAY_POINTS = 3
 """So many points inside the hand may be noise."""
 SAME_PLACE, PUSHES_APART = 0.04, 0.08
@@ -136,6 +138,8 @@ def _sections(
     top = float(np.percentile(points[close, 2], 90))
     front = (points[:, 2] > max(PROUD, top - 0.02)) & (points[:, 2] < top + 0.015)
     around = points[front & (offsets < 0.05), :2]
+    if len(around) < LEAST_POINTS:
+        return
     spreads, axes = np.linalg.eigh(np.cov(around.T))
     yaw = math.atan2(closing[1], closing[0])
     if spreads[1] > 2.5 * spreads[0]:

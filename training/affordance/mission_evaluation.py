@@ -64,8 +64,8 @@ class Result:
 
     def __str__(self) -> str:
         return (
-            "{label}: {passed} of {trials} passed, {goal_met} met the goal, {false_successes} false "
-            "successes; median {mission_time:.0f} s, at {times_real_time:.1f} times real time"
+            "{label}: {passed} of {trials} passed, {goal_met} met the goal, {false_successes} "
+            "false successes; median {mission_time:.0f} s, at {times_real_time:.1f} times real time"
         ).format(**self.summary())
 
 
