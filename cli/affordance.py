@@ -58,6 +58,9 @@ def evaluate_affordance(
     trials: Annotated[
         int, Option(metavar="N", min=0, max=100_000, help="Interactions in each cell of the table.")
     ] = 200,
+    missions: Annotated[
+        int, Option(metavar="N", min=0, max=100_000, help="Trials of each whole mission.")
+    ] = 20,
     model: Annotated[str, Option(metavar="NAME", help="A shipped model, or a file.")] = "compact",
     seed: Annotated[int, Option(metavar="N", min=0, help="Seeds the furniture.")] = 0,
     pictures: Annotated[
@@ -66,10 +69,11 @@ def evaluate_affordance(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> int:
-    """Pull and push unseen furniture with a flying gripper, with the paper's ablations."""
+    """Pull and push unseen furniture with a flying gripper, with ablations, then with an arm."""
     require_torch("eval affordance")
     from sapwood.perception.affordance.model import load_model
     from sapwood.training.affordance.evaluation import evaluate
+    from sapwood.training.affordance.mission_evaluation import evaluate_missions
 
     try:
         load_model(model)
@@ -77,10 +81,14 @@ def evaluate_affordance(
         raise bad_option(f"--model {model}", *str(error).partition("\n")[::2]) from error
     with stages() as progress:
         cells = evaluate(model, trials, seed, jobs, partial(progress, "trials"), pictures)
+        runs = evaluate_missions(missions, model, seed, jobs, progress) if missions else []
     if as_json:
-        print(json.dumps({"interactions": [cell.summary() for cell in cells]}))
+        report = {"interactions": [cell.summary() for cell in cells]}
+        print(json.dumps(report | {"missions": [run.summary() for run in runs]}))
     else:
         _print_table(cells)
+        for run in runs:
+            print(run)
     return 0
 
 
