@@ -24,16 +24,16 @@ ABSENT = 0.05
 """The network's belief that a crop holds the object, below which it is not fitted."""
 CLEAR = 0.58
 """The agreement of a rough fit that needs no wider search."""
-LIKELY = 0.3
-"""The agreement of a rough fit that gets the wider search before other candidates are looked at."""
-HOPELESS = 0.22
-"""The agreement of a rough fit that is not worth finishing."""
+LIKELY = 0.25
+"""The score of a rough fit that gets the wider search before other candidates are looked at."""
+HOPELESS = 0.03
+"""The score of a rough fit that is not worth finishing."""
 RIVAL = 0.6
 """Once an instance is found, a candidate needs this share of its belief to be looked at."""
 PATIENCE = (5, 1)
 """How many false candidates are looked at: before an instance is found, and after the last."""
-SECOND_CHANCES = 2
-"""Candidates that get the wider search, if none is clear."""
+SEARCHES = 2
+"""Wider searches that may come to nothing, in one image."""
 SUGGESTIONS = 14
 """Poses that the wider search takes from the gallery."""
 DECISIVE = 0.8
@@ -60,6 +60,10 @@ class _Lead:
         return self.fits[0].evidence.agreement if self.fits else 0.0
 
     @property
+    def score(self) -> float:
+        return self.fits[0].evidence.score if self.fits else 0.0
+
+    @property
     def promise(self) -> float:
         return self.belief + self.agreement
 
@@ -78,19 +82,20 @@ class LearnedSource:
     def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
         found: list[PoseEstimate] = []
         doubtful: list[_Lead] = []
-        least, misses = 0.0, 0
+        least, misses, searches = 0.0, 0, SEARCHES
         for candidate in self.model.detect(colour, lens, far):
             if candidate.score < least or misses >= PATIENCE[bool(found)]:
                 break
             if self._is_among(self._place(Crop.of_box(candidate.box, lens)), found):
                 continue
-            lead = self._follow(colour, lens, candidate)
-            if lead and lead.agreement < LIKELY:
+            lead, misses = self._follow(colour, lens, candidate), misses + 1
+            if lead and lead.score < (LIKELY if searches > 0 else TRUSTED):
                 doubtful.append(lead)
             elif lead and self._add(colour, lens, lead, found):
-                least, misses = least or RIVAL * candidate.score, -1
-            misses += 1
-        for lead in sorted(doubtful, key=lambda lead: -lead.promise)[:SECOND_CHANCES]:
+                least, misses = least or RIVAL * candidate.score, 0
+            elif lead:
+                searches -= 1
+        for lead in sorted(doubtful, key=lambda lead: -lead.promise)[: max(searches, 0)]:
             if not found:
                 self._add(colour, lens, lead, found)
         return sorted(found, key=lambda estimate: -estimate.score)
@@ -132,7 +137,7 @@ class LearnedSource:
         """Finish the fit, and keep it if it holds and is new."""
         if lead.agreement < CLEAR:
             lead = self._widen(colour, lens, lead)
-        fits = self._search.finish(lead.window, lead.fits) if lead.agreement > HOPELESS else []
+        fits = self._search.finish(lead.window, lead.fits) if lead.score > HOPELESS else []
         estimate = self._estimate(fits[0], self._search.rival(fits)) if fits else None
         if not estimate or self._is_among(estimate.centre, found):
             return False
