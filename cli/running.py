@@ -132,6 +132,8 @@ def print_report(report: Report, as_json: bool) -> int:
     from sapwood.cli.summary import summarise
 
     print(json.dumps(report.to_json()) if as_json else "\n".join(summarise(report)))
+    for fault in report.faults:
+        print(f"sapwood: {fault}", file=sys.stderr)
     return report.exit_status
 
 

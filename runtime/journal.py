@@ -1,35 +1,19 @@
 """A batch's finished trials, a line each, so that a batch that was killed can be resumed."""
 
-import hashlib
 import itertools
 import json
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
+from pydantic import TypeAdapter
+
 from sapwood.runtime.checked import bad_option
-from sapwood.runtime.references import References
 from sapwood.runtime.report import Trial
 
 FORMAT, VERSION = "sapwood-trials", 1
-
-
-def fingerprint(files: Iterable[Path], settings: Iterable[str]) -> str:
-    """Changes with the settings, with any file that they or the files lead to, or with Sapwood."""
-    references, digest = References(), hashlib.sha256(version("sapwood").encode())
-    for file in files:
-        references.add(file)
-    for setting in settings:
-        references.add_named_in(setting)
-        digest.update(ascii(setting).encode())
-    for file in references.files:
-        with file.open("rb") as stream:
-            digest.update(hashlib.file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
 
 
 @dataclass
@@ -37,6 +21,8 @@ class Journal:
     path: Path
     trials: list[Trial] = field(default_factory=list)
     """Those that it held when it was opened."""
+    fault: str | None = None
+    """Why a trial is missing from it. The batch goes on, and has that trial in its report."""
 
     @classmethod
     def begin(cls, folder: Path, name: str, inputs: str) -> Self:
@@ -45,9 +31,13 @@ class Journal:
         header = json.dumps({"format": FORMAT, "version": VERSION, "inputs": inputs})
         for suffix in itertools.chain([""], (f"-{n}" for n in itertools.count(2))):
             path = folder.absolute() / f"{stem}{suffix}.jsonl"
-            with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
-                file.write(header)
-                break
+            try:
+                with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
+                    file.write(header)
+                    break
+            except OSError as error:
+                cause, advice = f"cannot write '{path}': {error.strerror}", "Choose another folder."
+                raise bad_option(f"--out {folder}", cause, advice) from None
         return cls(path)
 
     @classmethod
@@ -69,12 +59,15 @@ class Journal:
         if changed:
             cause = "the mission, one of its files or an option has changed since that batch"
             raise bad_option(typed, cause, "Leave out --resume, to run every trial anew.")
-        journal = cls(path.absolute())
+        journal, reader = cls(path.absolute()), TypeAdapter(Trial)
         for line in lines:
-            with suppress(ValueError):  # A line that was cut off. Its trial is run again.
-                journal.trials.append(Trial.from_json(json.loads(line)))
+            with suppress(ValueError):  # A line that is cut off or damaged. Its trial is run again.
+                journal.trials.append(reader.validate_json(line, strict=True))
         return journal
 
     def add(self, trial: Trial) -> None:
-        with self.path.open("a", encoding="utf-8") as file:
-            file.write("\n" + json.dumps(trial.to_json()))
+        try:
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write("\n" + json.dumps(trial.to_json()))
+        except OSError as error:
+            self.fault = f"trials are missing from {self.path}: {error.strerror}"

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from sapwood.core.geometry import Pose
 from sapwood.trees.result import Outcome
@@ -52,11 +52,6 @@ class Trial:
     def to_json(self) -> dict[str, Any]:
         return {entry.name: plain(getattr(self, entry.name)) for entry in fields(self)}
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Self:
-        paths = {name: Path(data[name]) for name in ("record", "video") if data.get(name)}
-        return cls(**data | paths)
-
 
 @dataclass(frozen=True, slots=True)
 class Summary:
@@ -74,11 +69,13 @@ class Report:
 
     trials: tuple[Trial, ...]
     interrupted: bool = False
-    """Whether the operator ended the batch early."""
+    """Whether the operator, or a fault, ended the batch early."""
     page: Path | None = None
     """The batch's HTML report."""
     journal: Path | None = None
     """The list of finished trials from which the batch can be resumed."""
+    faults: tuple[str, ...] = ()
+    """What went wrong with the batch itself, such as a full disk. Its trials still hold."""
 
     @property
     def summary(self) -> Summary:
@@ -94,7 +91,7 @@ class Report:
     def exit_status(self) -> int:
         """0 if all passed, 1 for a failure or a missed goal, 3 for an error, 130 for a stop."""
         outcomes = {trial.outcome for trial in self.trials}
-        if "error" in outcomes:
+        if "error" in outcomes or self.faults:
             return 3
         if self.interrupted or "stopped" in outcomes:
             return 130

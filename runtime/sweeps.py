@@ -13,8 +13,9 @@ from pathlib import Path
 from sapwood.core.problems import InvalidInput
 from sapwood.core.record_reader import Record
 from sapwood.runtime.batch import in_cluster, map_unordered
+from sapwood.runtime.batch_inputs import Inputs
 from sapwood.runtime.checked import PathLike, bad_option
-from sapwood.runtime.journal import Journal, fingerprint
+from sapwood.runtime.journal import Journal
 from sapwood.runtime.recording import make_folder
 from sapwood.runtime.report import Report, Trial
 from sapwood.runtime.reporting.timing import skill_times
@@ -34,12 +35,18 @@ class _Work:
 
     combinations: list[Trials]
     timed: bool
+    inputs: Inputs
 
     def __call__(self, item: Item) -> tuple[Item, Trial]:
         number, seed = item
         for earlier in self.combinations[:number]:
             earlier.forget()
-        trial = self.combinations[number](seed)
+        trials = self.combinations[number]
+        if not trials.is_read:
+            self.inputs.require_unchanged()
+        elif trials.mission.file.plugins:
+            self.inputs.require_unchanged(".py")
+        trial = trials(seed)
         if self.timed and trial.record:
             with suppress(InvalidInput):  # A full disk, of which the trial has a warning.
                 trial = replace(trial, skill_times=skill_times(Record(trial.record)))
@@ -64,40 +71,53 @@ class Batch:
         resume: PathLike | None,
         on_trial: Callable[[Trial], None] | None,
     ) -> Report:
-        """Ctrl-C ends the batch, and the report has the trials that were finished."""
+        """However the batch ends, the report has the trials that were finished."""
         check_batch(self.seed, self.count, jobs)
         combinations = self._combinations()
-        work = _Work(combinations, timed=bool(combinations[0].several or page or resume))
         seeds = range(self.seed, self.seed + self.count)
-        items = list(itertools.product(range(len(work.combinations)), seeds))
+        items = list(itertools.product(range(len(combinations)), seeds))
         if page is not None:
             _check_page(Path(page))
-        journal = self._journal(work.combinations, resume) if resume or len(items) > 1 else None
-        done = _finished(journal, work.combinations, seeds) if journal else {}
+        inputs, journal = Inputs(), None
+        if resume or len(items) > 1:
+            inputs, journal = self._journal(combinations, resume)
+        done = _finished(journal, combinations, seeds) if journal else {}
         on_trial = on_trial or (lambda _: None)
         for trial in done.values():
             on_trial(trial)
+        # A cluster has copies of the files, which no edit reaches.
+        work = _Work(combinations, bool(journal or page), Inputs() if in_cluster() else inputs)
         missing = [item for item in items if item not in done]
         results = map_unordered(work, missing, 1 if self.base.watchers else jobs, work.lost)
-        signals = stopping_on_signals(self.base.underway.interrupt)
-        with suppress(KeyboardInterrupt), closing(results), signals:
-            for item, bare in results:
-                done[item] = trial = _labelled(bare, work.combinations[item[0]])
-                if journal and not (self.base.underway.interrupted and trial.outcome == "stopped"):
-                    journal.add(trial)
-                on_trial(trial)
-                if self.base.underway.interrupted:
-                    break
-        report = Report(tuple(done[item] for item in sorted(done)), len(done) < len(items))
-        if journal:
-            report = replace(report, journal=journal.path)
-            page = page or journal.path.with_suffix(".html")
-        if page is None or not done:
-            return report
+        signals, faults = stopping_on_signals(self.base.underway.interrupt), []
+        try:
+            with suppress(KeyboardInterrupt), closing(results), signals:
+                for item, bare in results:
+                    if journal and self.base.underway.interrupted:
+                        break  # It was cut short, and so says nothing about the mission.
+                    done[item] = trial = _labelled(bare, combinations[item[0]])
+                    if journal:
+                        journal.add(trial)
+                    on_trial(trial)
+        except (InvalidInput, OSError) as error:
+            if not done:
+                raise
+            faults.append(f"the batch ended early: {_explained(error)}")
+        faults += [journal.fault] if journal and journal.fault else []
+        trials = tuple(done[item] for item in sorted(done))
+        report = Report(trials, len(done) < len(items), None, journal and journal.path, (*faults,))
+        page = page or (journal and journal.path.with_suffix(".html"))
+        return self._with_page(report, Path(page), len(items)) if page and done else report
+
+    def _with_page(self, report: Report, page: Path, asked: int) -> Report:
         from sapwood.runtime.reporting.page import write_page
 
-        write_page(Path(page), report, Path(self.base.path).stem, self._command(), len(items))
-        return replace(report, page=Path(page).absolute())
+        try:
+            write_page(page, report, Path(self.base.path).stem, self._command(), asked)
+        except OSError as error:
+            fault = f"cannot write the report {page}: {error.strerror}"
+            return replace(report, faults=(*report.faults, fault))
+        return replace(report, page=page.absolute())
 
     def _combinations(self) -> list[Trials]:
         """All are checked before any is run."""
@@ -133,17 +153,15 @@ class Batch:
                 trials.forget()
         return combinations
 
-    def _journal(self, combinations: list[Trials], resume: PathLike | None) -> Journal:
+    def _journal(
+        self, combinations: list[Trials], resume: PathLike | None
+    ) -> tuple[Inputs, Journal]:
         mission = combinations[0].mission
-        cell = [mission.cell.path] if mission.cell else []
-        scene = [mission.scene.document.path] if mission.scene and mission.scene.document else []
         settings = [text for trials in combinations for text in trials.settings()]
-        inputs = fingerprint(
-            [*mission.file.files, *cell, *scene], [*settings, str(self.base.time_limit)]
-        )
+        inputs = Inputs.of(mission, [*settings, str(self.base.time_limit)])
         if resume:
-            return Journal.resume(Path(resume), inputs)
-        return Journal.begin(self.base.out, mission.name, inputs)
+            return inputs, Journal.resume(Path(resume), inputs.fingerprint)
+        return inputs, Journal.begin(self.base.out, mission.name, inputs.fingerprint)
 
     def _command(self) -> str:
         words = [*self.base.words(), "--seed", str(self.seed), "--trials", str(self.count)]
@@ -161,7 +179,14 @@ def _finished(journal: Journal, combinations: list[Trials], seeds: range) -> dic
     """A trial whose process died is run again, since the cause may have been the machine's."""
     numbers = {json.dumps(trials.swept): number for number, trials in enumerate(combinations)}
     kept = [trial for trial in journal.trials if trial.seed in seeds and trial.reason != _DIED]
-    return {(numbers[json.dumps(trial.swept)], trial.seed): trial for trial in kept}
+    found = ((numbers.get(json.dumps(trial.swept)), trial) for trial in kept)
+    return {(number, trial.seed): trial for number, trial in found if number is not None}
+
+
+def _explained(error: InvalidInput | OSError) -> str:
+    if isinstance(error, OSError):
+        return str(error)
+    return f"{error.problems[0].cause}. {error.problems[0].suggestion}".strip()
 
 
 def _check_page(path: Path) -> None:

@@ -70,6 +70,10 @@ class Trials:
             prepare_scene(mission.scene)
         return mission
 
+    @property
+    def is_read(self) -> bool:
+        return "mission" in vars(self)
+
     def forget(self) -> None:
         """Free the memory of the checked mission."""
         vars(self).pop("mission", None)

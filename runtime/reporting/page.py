@@ -24,6 +24,7 @@ def write_page(path: Path, report: Report, title: str, command: str, asked: int)
         command=command,
         made=f"Sapwood {version('sapwood')}, {time.strftime('%Y-%m-%d %H:%M')}",
         asked=asked,
+        faults=report.faults,
         trials=trials,
         shown=SHOWN_TRIALS,
         passed=findings.pass_rate(trials),
@@ -37,4 +38,9 @@ def write_page(path: Path, report: Report, title: str, command: str, asked: int)
         label=findings.label,
         why=findings.why,
     )
-    path.write_text(text, "utf-8", "backslashreplace")
+    draft = path.with_name(f".{path.name}.part")  # A full disk must not spoil an earlier report.
+    try:
+        draft.write_text(text, "utf-8", "backslashreplace")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import signal
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -12,6 +13,7 @@ from scipy.stats import binomtest
 
 from sapwood.cli.main import execute
 from sapwood.cli.options import sweeps
+from sapwood.cli.running import print_report
 from sapwood.runtime import api
 from sapwood.runtime.report import Trial
 from sapwood.runtime.reporting.findings import Rate, misses, spreads, why
@@ -200,3 +202,53 @@ def test_an_interrupted_batch_reports_its_finished_trials():
     report = api.sim("mission", trials=9, jobs=1, on_trial=interrupt)
     assert ([t.seed for t in report.trials], report.exit_status) == ([0, 1, 2], 130)
     assert "interrupted after 3 of 9 trials" in Page(report.page).text
+
+
+def test_a_trial_that_ctrl_c_cuts_short_is_not_counted():
+    def interrupt(session):
+        if session.context.seed == 2 and session.clock.now > 0.5:
+            signal.raise_signal(signal.SIGINT)
+
+    report = api.sim("mission", trials=3, params={"odds": 1}, watchers=[interrupt])
+    assert ([t.outcome for t in report.trials], report.exit_status) == (["success"] * 2, 130)
+
+
+def test_damaged_lines_of_a_journal_are_run_again():
+    whole = api.sim("mission", trials=7, jobs=1)
+    header, *lines = whole.journal.read_text().split("\n")
+    damage = [{"outcome": "sucess"}, {"mission_time": None}, {"swept": {"x": "1"}}, {"metrics": 3}]
+    spoiled = [json.dumps(json.loads(a) | b) for a, b in zip(lines, damage, strict=False)]
+    spoiled += ['{"seed": 4}', "[]", "7", "[" * 100_000, "\0" * 9, "", *lines[5:]]
+    whole.journal.write_bytes("\r\n".join([header, *spoiled]).encode("utf-8-sig") + b"\n\xff")
+    resumed = api.sim("mission", trials=7, jobs=1, resume=whole.journal)
+    assert Path("rolls").stat().st_size == 2 * (7 + 5)
+    assert [t.metrics for t in resumed.trials] == [t.metrics for t in whole.trials]
+    assert resumed.trials[5:] == whole.trials[5:]
+
+
+def test_a_batch_whose_files_cannot_be_written_keeps_its_trials(capsys):
+    def spoil(trial):
+        if trial.seed == 0:
+            (journal,) = Path("runs").glob("*.jsonl")
+            journal.unlink()
+            journal.mkdir()
+            Path("page.html").mkdir()
+
+    report = api.sim("mission", trials=3, jobs=1, report="page.html", on_trial=spoil)
+    assert (len(report.trials), report.page, print_report(report, True)) == (3, None, 3)
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["summary"]["trials"] == 3
+    assert "trials are missing from" in printed.err
+    assert "cannot write the report page.html" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("edited", "finished"), [("plugin.py", ["0"]), ("mission.yaml", ["0", "0"])]
+)
+def test_a_file_that_is_edited_meanwhile_is_not_mixed_into_the_results(edited, finished):
+    def edit(_):
+        Path(edited).write_text(Path(edited).read_text() + "\n# edited")
+
+    report = api.sim("mission", trials=2, sweep={"odds": [0, 1]}, jobs=1, on_trial=edit)
+    assert ([t.swept["odds"] for t in report.trials], report.exit_status) == (finished, 3)
+    assert f"'{edited}' has changed since the batch began" in Page(report.page).text
