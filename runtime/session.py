@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextvars import Context
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from sapwood.core.clock import Clock
 from sapwood.core.offload import Offloader
 from sapwood.core.records import Recorder
-from sapwood.core.resources import Resource
 from sapwood.core.tasks import RunContext
 from sapwood.drivers.devices.operator import Prompt
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
+from sapwood.runtime.holds import Holds
 from sapwood.runtime.recording import Recording, event_buffer
 from sapwood.runtime.report import Trial
 from sapwood.trees.engine import Engine
@@ -24,9 +24,6 @@ from sapwood.trees.result import Result, explain
 
 if TYPE_CHECKING:
     from sapwood.runtime.scenery import Scenery
-
-RESET_WITHIN = 2.0
-"""Seconds in which a protective stop must clear, or else it has to be acknowledged again."""
 
 Watcher = Callable[["Session"], None]
 """Called after every tick. It may pause, acknowledge or stop the session, and answer its prompt."""
@@ -52,13 +49,6 @@ class Pace(Protocol):
         """The time since the tick began was spent at rest, on the operator's word."""
 
 
-@dataclass(frozen=True, slots=True)
-class _DeviceScope:
-    resources: Mapping[str, Resource]
-    clock: Clock
-    variables: Mapping[str, Any] = field(default_factory=dict)
-
-
 class Session:
     """A run under way, with the operator's controls."""
 
@@ -76,21 +66,25 @@ class Session:
         self.clock = clock
         self.context = RunContext(clock, seed, offloader, event_buffer(mission))
         self.engine = Engine(mission.plan, self.context, rig.resources)
-        self.hold: str | None = None
-        """Why the run is held, while it waits for the operator to acknowledge."""
-        self.requests = 0
-        """Counts the times that an acknowledgement has been asked for, or asked for again."""
         self.attended = False
         """Whether someone at the monitor can acknowledge a hold and answer a prompt."""
         self.rig = rig
         self.recorder = recorder
         self._recording = Recording(recorder, self.engine, rig, scenery)
-        self._scope = _DeviceScope(rig.resources, clock)
-        self._pause_asked = self._acknowledged = self._stop_asked = self._made_safe = False
-        self._ticks_to_resume = 0
-        self._protective: list[Resource] = []
+        self._holds = Holds(self.engine, rig, mission.pause_when, self._brake)
+        self._stop_asked = self._made_safe = self._waited = False
         self._faults_in_stopping: dict[str, None] = {}
         self._began = time.perf_counter()
+
+    @property
+    def hold(self) -> str | None:
+        """Why the run is held, while it waits for the operator to acknowledge."""
+        return self._holds.reason
+
+    @property
+    def requests(self) -> int:
+        """Counts the times that an acknowledgement has been asked for, or asked for again."""
+        return self._holds.requests
 
     @property
     def prompt(self) -> Prompt | None:
@@ -103,21 +97,14 @@ class Session:
         return self._recording.new_log
 
     def pause(self) -> None:
-        self._pause_asked = True
+        self._holds.pause()
 
     def acknowledge(self, request: int | None = None) -> str | None:
         """End the present hold, or return why not. It never counts for a later hold.
 
         `request` is the value of `requests` when the operator was last shown the hold.
         """
-        if self.hold is None:
-            return "The run is not held."
-        if request not in (None, self.requests):
-            return "That does not count, because more has happened since."
-        if cause := self._pause_cause():
-            return f"Still {cause}."
-        self._acknowledged = self._acknowledged or not self.resuming
-        return None
+        return self._holds.acknowledge(request)
 
     def step(self, request: int | None = None) -> str | None:
         """Acknowledge, and hold again before the next leaf starts. Returns why not, if not."""
@@ -129,7 +116,7 @@ class Session:
     @property
     def resuming(self) -> bool:
         """Whether the hold has been acknowledged, and is about to end."""
-        return self._acknowledged or self._ticks_to_resume > 0
+        return self._holds.resuming
 
     @property
     def stopping(self) -> bool:
@@ -153,12 +140,15 @@ class Session:
                 self._guarded(self._read, pace)
                 self._recording.begin_tick()
                 self.engine.tick()
+                if self._waited:  # This tick's commands rest on guards tested before the wait.
+                    self._waited = False
+                    self._brake()
                 self._end_tick(pace, watchers)
                 if self.engine.result is not None:
                     break
                 self._guarded(self._advance, pace)
         finally:
-            self._warn(self.rig.halt())
+            self._brake()
             if self.engine.result is None or self.engine.result.outcome in ("error", "stopped"):
                 self._make_safe()
             self._recording.tick()
@@ -195,13 +185,14 @@ class Session:
 
     def _wait(self, node: Node, pace: Pace, watchers: list[Watcher]) -> None:
         """A breakpoint: the tree waits in mid-tick, while all else goes on as in any hold."""
-        self._begin_hold(f"before {node.label} ({node.position})")
+        self._waited = True
+        self._holds.begin(f"before {node.label} ({node.position})")
         while self.hold is not None:
             self._end_tick(pace, watchers)
             self._guarded(self._advance, pace)
             self._guarded(self._read, pace)
             if self.stopping:
-                self.hold = None
+                self._holds.give_way()
                 self.engine.heed_stop()
 
     def _end_tick(self, pace: Pace, watchers: list[Watcher]) -> None:
@@ -224,53 +215,17 @@ class Session:
             self.engine.abort(error)
             if not self.engine.aborted:  # The tree had ended in this very tick.
                 self.engine.result = Result("error", *explain(error))
-            self._warn(self.rig.halt())
+            self._brake()
 
     def _read(self, pace: Pace) -> None:
-        """Read the devices, and begin or end a hold (rule 5)."""
         stopped = self.rig.read()
-        acknowledged, self._acknowledged = self._acknowledged, False
-        asked, self._pause_asked = self._pause_asked, False
         if self.stopping:
-            self.hold = None
-            return
-        pause = self._pause_cause() or ("paused by the operator" if asked else None)
-        newly = [device for device in stopped if device not in self._protective]
-        self._protective = stopped
-        if newly or (pause and self.hold is None):
-            names = ", ".join(device.name for device in newly)
-            self._begin_hold(f"protective stop of {names}" if newly else str(pause), newly)
-        elif pause and (acknowledged or self.resuming):
-            self.requests += 1
-        if newly or pause:
-            self._ticks_to_resume = 0
-        elif acknowledged:
-            self._ticks_to_resume = round(RESET_WITHIN / self.clock.period)
-            self.rig.reset(stopped, meanwhile=self._void_if_paused)
-            pace.excuse()
-        if self._ticks_to_resume:
-            self._ticks_to_resume -= 1
-            if not stopped:
-                self.hold, self._ticks_to_resume = None, 0
-                self.engine.resume()
-            elif not self._ticks_to_resume:
-                self.requests += 1
+            self._holds.give_way()
+        else:
+            self._holds.update(stopped, pace.excuse)
 
-    def _begin_hold(self, reason: str, protective: Sequence[Resource] = ()) -> None:
-        self.hold = reason
-        self.requests += 1
-        self.engine.hold(reason, protective)
+    def _brake(self) -> None:
         self._warn(self.rig.halt())
-
-    def _void_if_paused(self) -> None:
-        """A door that opens while the robot unlocks, however briefly, keeps the run held."""
-        if self._ticks_to_resume and self._pause_cause():
-            self._ticks_to_resume = 0
-            self.requests += 1
-
-    def _pause_cause(self) -> str | None:
-        condition = self.mission.pause_when
-        return f"paused by {condition.text}" if condition and condition.holds(self._scope) else None
 
     def _make_safe(self) -> None:
         if not self._made_safe:

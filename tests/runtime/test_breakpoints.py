@@ -126,3 +126,32 @@ def test_the_robot_brakes_and_a_guard_is_tested_again_before_new_motion(tmp_path
     assert speeds[0] > 0.3
     assert speeds[-1] < 0.01
     assert not any(spindle)
+
+
+def test_a_skill_that_runs_beside_a_breakpoint_sends_nothing_on_a_stale_guard(tmp_path):
+    plugin = """
+    from sapwood.skills.api import Io, skill, sleep
+
+    @skill
+    async def start_late(io: Io) -> None:
+        await sleep(0.5)
+        await io.set("spindle", True)
+    """
+    mission = """
+    plugins: [plugin.py]
+    tree:
+      parallel: [[{wait: 0.5 s}, {log: here}], start_late]
+      while: not io.jammed
+    """
+    cell = """
+    devices:
+      arm: {model: ur5e}
+      io: {on: arm, inputs: {jammed: 0}, outputs: {spindle: {pin: 0, on_stop: off}}}
+    """
+    spindle = []
+    watchers = [Debugger("log", ticks=100), lambda s: spindle.append(s.rig.ios["io"]["spindle"])]
+    for at, outcome in (("1 s", "failure"), ("9 s", "success")):
+        scene = f"events: [{{at: {at}, set_input: {{jammed: true}}}}]"
+        files = {"cell": cell, "scene": scene, "plugin": plugin}
+        trial = simulate(tmp_path, mission, options={"watchers": watchers}, **files)
+        assert (trial.outcome, any(spindle)) == (outcome, outcome == "success")
