@@ -17,8 +17,9 @@ from sapwood.core.sightings import Depth, Picture, Points, Poses, Surfaces, body
 from sapwood.monitor import drawing
 from sapwood.monitor.layers import CELL, Latest, layers
 
-BEARING = np.array([0.42, -0.78, 0.46])
-"""From what is looked at towards the first viewpoint."""
+BEARING = np.array([-0.42, -0.78, 0.46])
+"""From what is looked at towards the first viewpoint: over the robot's shoulder, since what it has
+seen lies on the sides that face it."""
 LARGE = 0.75
 """Metres from which a body, such as a table, need not fit into the first view."""
 GLIMPSE = 3.0

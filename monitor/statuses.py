@@ -11,13 +11,15 @@ from sapwood.core.record_reader import Record, TreeState
 from sapwood.core.snapshots import readable
 from sapwood.monitor.history import ATTEMPTS, ERRORS, INPUTS, RESULTS, SLOTS, WHOLE, History, Rows
 
-IDLE, RUNNING, SUCCEEDED, FAILED, STOPPED, RECOVERED = range(6)
-"""As the page numbers them. RECOVERED is a success that an `optional` or `invert` made."""
-WORDS = ("idle", "running", "succeeded", "failed", "stopped", "recovered")
+IDLE, RUNNING, SUCCEEDED, FAILED, STOPPED, RECOVERED, SKIPPED = range(7)
+"""As the page numbers them. RECOVERED is a success that an `optional` or `invert` made, and
+SKIPPED one whose `if` was false."""
+WORDS = ("idle", "running", "succeeded", "failed", "stopped", "recovered", "skipped")
 OF_KIND = np.array([RUNNING, SUCCEEDED, STOPPED, SUCCEEDED, FAILED])
 """By an event's kind, from STARTED to FAILED."""
 PASSES_SHOWN, LINES_SHOWN = 8, 200
 
+_OF_LOOPS = ("iteration", "attempt", "failure")
 _TITLES = {Kind.HELD: "Held", Kind.RESUMED: "Resumed", Kind.STOP_REQUESTED: "Stop"}
 
 
@@ -28,6 +30,8 @@ class Tree:
         self.nodes = nodes = record.nodes
         fresh = TreeState(set(), {None: record.about.get("params", {})})
         self.start = record.state(record.start) if record.start else fresh
+        tested = [n.id for n in nodes.values() if any(m.startswith("if:") for m in n.modifiers)]
+        self.conditional = np.array(tested, np.int64)
         self.levels: list[tuple[Rows, Rows]] = []
         """The nodes of each depth below the root, with their parents."""
         seen, level = set[int](), list(nodes)[:1]
@@ -60,6 +64,8 @@ class Moment:
         self.statuses[shown] = OF_KIND[kinds[self._last[shown]]]
         failed_inside = (attempt > self._started) & (kinds[attempt] == Kind.FAILED)
         self.statuses[failed_inside & (self.statuses == SUCCEEDED)] = RECOVERED
+        passed_over = (attempt < self._started) & (self.statuses == SUCCEEDED)
+        self.statuses[tree.conditional[passed_over[tree.conditional]]] = SKIPPED
         self._errors[self._errors < self._started] = -1
         self.statuses[self._errors >= 0] = FAILED
 
@@ -87,18 +93,24 @@ class Moment:
         }
 
     def variables(self, chosen: int | None) -> list[dict[str, Any]]:
-        """Those of the top tree, and of the subtrees that are running, failed or chosen."""
+        """Those of the top tree, and of subtrees and loops that are running, failed or chosen."""
         history, first = self._history, self._start.variables
         scopes, begun = {-1: dict(first[None])}, {-1: -1}
         busy = np.flatnonzero(np.isin(self.statuses, (RUNNING, FAILED))).tolist()
-        for node in busy + ([chosen] if chosen in self._nodes else []):
+        shown = {*busy, *([chosen] if chosen in self._nodes and self.statuses[chosen] else [])}
+        for node in shown:
             called = int(history.last(node * SLOTS + INPUTS, self._row))
-            if self._nodes[node].kind == "subtree" and self.statuses[node]:
+            if self._nodes[node].kind == "subtree":
                 given = first.get(node, {}) if called < 0 else history.detail(called)[1]
                 scopes[node], begun[node] = dict(given), called
-        rows = history.last(list(history.variables.values()), self._row).tolist()
-        for (owner, name), row in zip(history.variables, rows, strict=True):
-            if owner not in scopes or row <= begun[owner]:
+        slots = list(history.variables.values())
+        rows = dict(zip(history.variables, history.last(slots, self._row).tolist(), strict=True))
+        for (owner, name), row in rows.items():
+            if owner in shown and name in _OF_LOOPS:  # Each pass begins its attempts anew.
+                if row >= max(self._started[owner], rows.get((owner, "iteration"), 0), 0):
+                    scopes.setdefault(owner, {})[name] = history.detail(row)[1]
+                continue
+            if row <= begun.get(owner, row):
                 continue
             if history.rows["kind"][row] == Kind.UNSET:
                 scopes[owner].pop(name, None)
@@ -109,7 +121,7 @@ class Moment:
                 "node": None if owner < 0 else owner,
                 "values": {n: readable(v) for n, v in held.items()},
             }
-            for owner, held in scopes.items()
+            for owner, held in sorted(scopes.items())
             if held
         ]
 

@@ -107,7 +107,7 @@ def sim(
     page, at `report` or in `out`, and a journal that `resume` takes. `ray` is a cluster's address.
     A `monitor` shows one trial in a web page, which can also hold, step and stop it.
     """
-    from sapwood.runtime.batch import on_cluster
+    from sapwood.runtime.batch import in_cluster, on_cluster
     from sapwood.runtime.sweeps import Batch
     from sapwood.runtime.trials import Trials
 
@@ -117,6 +117,8 @@ def sim(
         if monitor and (trials != 1 or sweep or resume):
             advice = "Run the batch without it, and open a record with `sapwood view`."
             raise bad_option("--view", "the monitor follows one trial", advice)
+        if monitor and (ray is not None or in_cluster()):
+            raise bad_option("--view", "a run on a cluster cannot be watched", "Leave out --ray.")
         if monitor:
             stack.enter_context(monitor.showing(asked.mission, simulated=True))
         stack.enter_context(on_cluster(ray))

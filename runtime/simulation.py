@@ -80,7 +80,7 @@ class ScriptedOperator:
                     prompt.refusal = f"the scene's '{answer}' is not one of the choices"
             elif self._alone and not session.attended and not self._expects("answer"):
                 prompt.refusal = "add an event to the scene, such as `{at: 0 s, answer: yes}`"
-        if session.engine.aborted or session.engine.result:
+        if session.stopping or session.engine.result:
             return
         can_end = session.resuming or self._expects("acknowledge") or self._expects("stop")
         if session.hold and not (can_end or session.attended):

@@ -24,6 +24,7 @@ RELOAD_TIME = 3.0
 """Seconds for which a page may be gone, and still count as open."""
 _LOOK_EVERY = 0.05
 """Seconds between looks for a Ctrl-C while a simulation stands still."""
+_GONE = "the monitor's process has ended, and only its page could go on"
 
 
 class Monitor(PageServer):
@@ -86,6 +87,8 @@ class Monitor(PageServer):
         self._exchange(session)
         while self.waiting and session.attended and not session.stopping:
             self._exchange(session, wait=_LOOK_EVERY)
+        if self.waiting and not session.attended:
+            session.stop(_GONE)
         self.waiting = False
 
     def __call__(self, session: Session) -> None:
@@ -96,6 +99,8 @@ class Monitor(PageServer):
             return
         while self._stands_still(session):
             self._exchange(session, wait=_LOOK_EVERY)
+        if not session.attended and self._holds(session):  # It is no failure of the mission's.
+            session.stop(_GONE)
         # A wait for a person must not use up the simulation's time limit in moments.
         if speed := (1.0 if session.hold or session.prompt else self._speed) * session.attended:
             now = time.monotonic()
@@ -115,11 +120,15 @@ class Monitor(PageServer):
 
     def _stands_still(self, session: Session) -> bool:
         """A simulation that the page holds is frozen once at rest, so that it repeats."""
-        if session.hold is None or session.resuming or session.stopping or not session.attended:
+        if not self._holds(session) or not session.attended:
             return False
-        ours = self._paused or session.engine.breakpoints.at is not None
         refused = self._refusal[0] == session.requests  # A door is open: time must pass.
-        return ours and not refused and all(d.at_rest for d in session.rig.resources.values())
+        return not refused and all(device.at_rest for device in session.rig.resources.values())
+
+    def _holds(self, session: Session) -> bool:
+        if session.hold is None or session.resuming or session.stopping:
+            return False
+        return self._paused or session.engine.breakpoints.at is not None
 
     def _exchange(self, session: Session, wait: float = 0.0) -> None:
         self._paused &= session.hold is not None

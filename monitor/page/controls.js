@@ -9,22 +9,39 @@ import { change, state, visit, watch } from "./state.js";
 const OUTCOMES = { success: "Succeeded", failure: "Failed", error: "Error", stopped: "Stopped" };
 const PHASES = { preparing: "Not started", ready: "Ready", running: "Running", ended: "Ended" };
 
-/** The hold that is drawn. A click is for that one, even if a newer has just arrived. */
-let request = 0;
+/** Nobody reads a new hold or question in less, so a click by then was aimed at the one before. */
+const READING_MS = 400;
 
-/** For what sets a robot moving. A double click or a held key must not count for the next hold. */
+/** The hold and the question that are drawn, and from when a press of a button is for those. */
+let shown = { request: 0, prompt: undefined, from: 0 };
+
+function show({ request, prompt }) {
+  if (request === shown.request && prompt?.number === shown.prompt) return;
+  const fresh = (shown = { request, prompt: prompt?.number, from: Infinity });
+  setTimeout(() => {
+    fresh.from = performance.now();
+    change({ run: state.run });
+  }, READING_MS);
+}
+
+const isRead = () => shown.from < Infinity;
+
+let pressedAt = 0;
+addEventListener("pointerdown", () => (pressedAt = performance.now()), true);
+
+/** For what sets a robot moving. A click that is double, or began too soon, counts for nothing. */
 function once(action) {
   return (event) => {
     event.currentTarget.blur();
-    if (event.detail > 1) return;
+    if (event.detail > 1 || !isRead() || (event.detail && pressedAt < shown.from)) return;
     action();
     goLive();
   };
 }
 
 byId("start").onclick = once(() => command("start"));
-byId("continue").onclick = once(() => command("continue", { request }));
-byId("step").onclick = once(() => command("step", { request }));
+byId("continue").onclick = once(() => command("continue", { request: shown.request }));
+byId("step").onclick = once(() => command("step", { request: shown.request }));
 byId("pause").onclick = () => command("pause");
 byId("stop").onclick = () => command("stop");
 byId("pace").onchange = ({ target }) => command("speed", { speed: Number(target.value) });
@@ -56,12 +73,12 @@ function drawHeader() {
   if (document.title !== title) document.title = title;
   byId("controls").hidden = !run || run.phase === "ended";
   if (!run) return;
-  request = run.request;
+  show(run);
   const ready = run.phase === "ready";
   const held = connected && Boolean(run.hold) && !run.resuming;
   Object.assign(byId("start"), { hidden: !ready, disabled: !connected });
-  Object.assign(byId("continue"), { hidden: ready, disabled: !held });
-  byId("step").disabled = !held && !(connected && ready);
+  Object.assign(byId("continue"), { hidden: ready, disabled: !held || !isRead() });
+  byId("step").disabled = !(held && isRead()) && !(connected && ready);
   byId("pause").disabled = !connected || run.phase !== "running" || held;
   byId("stop").disabled = !connected;
   byId("pace").hidden = !run.simulated;
@@ -76,10 +93,10 @@ function promptNotice({ number, question, choices }) {
   const answer = (text) => command("answer", { prompt: number, text });
   const field = make("input", { ariaLabel: "Answer", maxLength: 10000 });
   field.onkeydown = (event) => event.key === "Enter" && !event.repeat && answer(field.value);
-  const buttons = choices.map((choice) =>
-    make("button", { onclick: once(() => answer(choice)) }, choice),
-  );
-  const free = [field, make("button", { onclick: once(() => answer(field.value)) }, "Answer")];
+  const button = (label, text) =>
+    make("button.answer", { onclick: once(() => answer(text())) }, label);
+  const buttons = choices.map((choice) => button(choice, () => choice));
+  const free = [field, button("Answer", () => field.value)];
   return notice("held", "Question", question, ...(choices.length ? buttons : free));
 }
 
@@ -169,6 +186,7 @@ let waitingAt = null;
 watch("control data mission run frame", () => {
   drawHeader();
   drawNotices();
+  for (const button of document.querySelectorAll(".answer")) button.disabled = !isRead();
   const at = state.run?.at ?? null;
   if (at !== waitingAt && at !== null && state.live) change({ chosen: at });
   waitingAt = at;

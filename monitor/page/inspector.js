@@ -8,6 +8,7 @@ const STATUS_WORDS = {
   idle: "not started",
   held: "about to start",
   recovered: "succeeded after a failure",
+  skipped: "skipped: its if was false",
 };
 const empty = (text) => make("p.empty", {}, text);
 const labelOf = (id) => state.nodes.get(id)?.label ?? "";

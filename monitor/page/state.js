@@ -1,6 +1,6 @@
 // All that the page knows. Panels read it, call `change`, and are redrawn once in each frame.
 
-const STATUSES = ["idle", "running", "succeeded", "failed", "stopped", "recovered"];
+const STATUSES = ["idle", "running", "succeeded", "failed", "stopped", "recovered", "skipped"];
 
 export const state = {
   /** Whether each socket is open, once that is known. */

@@ -1,5 +1,6 @@
 """A live run's commands, as the page sends them."""
 
+import errno
 import os
 import signal
 import time
@@ -7,6 +8,7 @@ import time
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from sapwood.core.mcap_file import McapFile
 from sapwood.runtime import api
 from sapwood.runtime.viewing_live import Monitor
 from support.monitor import PATIENCE, Client, simulating
@@ -75,6 +77,33 @@ def test_a_run_goes_on_when_its_monitor_dies(tmp_path):
         assert (trial.result(PATIENCE).outcome, trial.result().log) == ("success", ["done"])
 
 
+@pytest.mark.parametrize(("wait", "log"), [(True, []), (False, ["one"])])
+def test_a_simulation_that_waits_for_a_monitor_that_dies_is_stopped(tmp_path, wait, log):
+    with simulating(write(tmp_path, mission=STEPS), "second", wait=wait) as (monitor, trial):
+        with Client(monitor.url) as page:
+            page.hear("run", lambda run: run["phase"] == "ready" or run.get("at"))
+            os.kill(monitor.pid, signal.SIGKILL)
+        assert (trial.result(PATIENCE).outcome, trial.result().log) == ("stopped", log)
+    assert "the monitor's process has ended" in trial.result().reason
+
+
+def test_on_a_full_disk_the_page_says_so_and_the_controls_still_work(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with simulating(write(tmp_path, mission=STEPS), "first", "third", wait=False) as running:
+        monitor, trial = running
+        with Client(monitor.url) as page:
+            request = held(page, "first")
+            before = page.frame(lambda frame: frame["list"]["items"], listed="log")
+            monkeypatch.setattr(McapFile, "_write", full)
+            page.command("continue", request=request)
+            assert "No space left" in page.hear("run", lambda run: run["fault"])["fault"]
+            page.command("continue", request=held(page, "third"))
+            assert trial.result(PATIENCE).log == ["one", "two", "three"]
+            assert page.frame(lambda _: True)["statuses"] == before["statuses"]
+
+
 def test_a_real_run_takes_breakpoints_before_its_start_and_answers_from_the_page(tmp_path):
     write(
         tmp_path,
@@ -103,6 +132,8 @@ def test_a_real_run_takes_breakpoints_before_its_start_and_answers_from_the_page
         ({"breakpoints": ["secnod"]}, {}, "second"),
         ({"breakpoints": ["other.yaml:3"]}, {}, "no node begins on that line"),
         ({}, {"trials": 2}, "the monitor follows one trial"),
+        ({}, {"sweep": {"x": [1]}}, "the monitor follows one trial"),
+        ({}, {"ray": "127.0.0.1:port"}, "a run on a cluster cannot be watched"),
         ({"port": 70_000}, {}, "cannot listen there"),
         ({"host": ""}, {}, "no host is named"),
     ],

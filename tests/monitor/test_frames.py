@@ -96,6 +96,36 @@ def test_variables_and_the_log_are_those_of_the_moment(page):
     assert [(line["time"], line["text"]) for line in lines] == [(0.1, "weighed 2.5")]
 
 
+def test_each_loop_shows_its_own_iteration_attempt_and_failure(tmp_path):
+    mission = """
+    tree:
+      name: outer
+      repeat: 2
+      sequence:
+        - {wait: 1 s, repeat: 3, name: inner}
+        - {fail: never, if: iteration > 5, name: unmet}
+        - name: tried
+          sequence: [{wait: 1 s}, {fail: slipped, code: grip}]
+          retry: 1
+          recover: {wait: 1 s}
+          optional: true
+    """
+    page = Page(simulate(tmp_path, mission).record)
+
+    def variables(time):
+        labels = {number: label for label, number in page.ids.items()}
+        return {labels[s["node"]]: s["values"] for s in page.frame(time=time)["list"]["items"]}
+
+    assert variables(2.5) == {"outer": {"iteration": 0}, "inner": {"iteration": 2}}
+    failure = {"reason": "slipped", "code": "grip"}
+    assert variables(4.5) == {
+        "outer": {"iteration": 0},
+        "tried": {"attempt": 1, "failure": failure},
+    }
+    assert variables(9.5) == {"outer": {"iteration": 1}}
+    assert page.statuses("inner", "unmet", time=4.5) == ["succeeded", "skipped"]
+
+
 def test_the_failure_is_the_one_that_reached_the_root(page):
     frame = page.frame(listed="failures")
     assert (frame["failure"]["node"], frame["failure"]["time"]) == (page.ids["weigh"], 0.4)
@@ -185,7 +215,10 @@ def test_a_record_whose_first_part_is_gone_shows_what_was_running(tmp_path, monk
     page = Page(first.with_suffix(".part2.mcap"))
     assert page.statuses("sequence", "loop", "wait", time=1.7) == ["running"] * 3
     frame = page.frame(time=1.7)
-    assert frame["list"]["items"] == [{"node": None, "values": {"n": 7}}]
+    assert frame["list"]["items"] == [
+        {"node": None, "values": {"n": 7}},
+        {"node": page.ids["loop"], "values": {"iteration": 4}},
+    ]
     assert "is not beside it" in frame["damage"]
 
 

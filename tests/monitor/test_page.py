@@ -71,6 +71,24 @@ def test_follow_a_live_run_stop_at_a_breakpoint_and_go_on(page, tmp_path):
         assert trial.result(PATIENCE).log == ["into right"]
 
 
+def test_a_press_that_began_at_one_hold_does_not_end_the_next(page, tmp_path):
+    mission = write(tmp_path, mission="tree: [{log: a, name: first}, {log: b, name: second}]")
+    with simulating(mission, "first", "second", wait=False) as (monitor, trial):
+        page.goto(monitor.url)
+        button = page.get_by_role("button", name="Continue")
+        expect(button).to_be_enabled()
+        button.hover()
+        page.mouse.down()
+        with Client(monitor.url) as other:
+            other.command("continue", request=other.hear("run")["request"])
+            expect(page.locator("#notices")).to_contain_text("before second")
+            expect(button).to_be_enabled()
+            page.mouse.up()
+            page.wait_for_timeout(300)
+            page.get_by_role("button", name="Stop").click()
+        assert (trial.result(PATIENCE).outcome, trial.result().log) == ("stopped", ["a"])
+
+
 def test_find_the_failure_in_a_record_whose_texts_stay_text(page, tmp_path):
     mission = f"""
     trees:

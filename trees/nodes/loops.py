@@ -5,6 +5,7 @@ import math
 from py_trees.common import Status
 
 from sapwood.core.errors import Failure
+from sapwood.core.events import GATHER_PERIOD
 from sapwood.trees import plan
 from sapwood.trees.nodes.base import FAILURE, RUNNING, SUCCESS, Site, TreeNode, Wrapper, extended
 from sapwood.trees.scope import RunScope, unshared
@@ -31,6 +32,12 @@ class Loop(Wrapper):
             self._tick, self._passes = self.run.ticks, 0
         self._passes += 1
         return self._passes <= self.run.limits.passes_per_tick
+
+    def give(self, name: str, value: object) -> None:
+        """In a record it is this node's own, since loops nest and run side by side."""
+        self.inner.variables[name] = value
+        if sink := self.run.context.sink:
+            sink.assigned(self.spec.id, name, value)
 
     def begin(self) -> None:
         super().begin()
@@ -87,8 +94,11 @@ class Repeat(Loop):
             except BaseException as error:
                 return self.raised(error)
         while self.count < self._limit:
-            self.inner.variables["iteration"] = self.count
-            if not self.may_step() or (status := self.child.step()) is RUNNING:
+            if not self.may_step():
+                return RUNNING
+            if self.child.status is not RUNNING:
+                self.give("iteration", self.count)
+            if (status := self.child.step()) is RUNNING:
                 return RUNNING
             if status is FAILURE:
                 return self.follow(self.child)
@@ -128,7 +138,10 @@ class Every(Loop):
         if self.reached(self._due):
             on_time = not self.reached(self._due + self.run.clock.period)
             self._due = (self._due if on_time else now) + self._period
-            self.inner.variables["iteration"] = self.count
+            if self._period < GATHER_PERIOD:  # A monitor's index could not pass over such ticks.
+                self.inner.variables["iteration"] = self.count
+            else:
+                self.give("iteration", self.count)
             self.count += 1
             self.child.step()
         return RUNNING
@@ -174,5 +187,5 @@ class Retry(Loop):
                 return self.follow(self.child)
             self.count += 1
             self.cause, self._recovering = self.child.cause, self._recover
-            failure = Failure(self.cause.reason, self.cause.code)
-            self.inner.variables.update(attempt=self.count, failure=failure)
+            self.give("attempt", self.count)
+            self.give("failure", Failure(self.cause.reason, self.cause.code))
