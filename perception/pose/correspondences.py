@@ -29,10 +29,12 @@ def pose_from_points(points: Array, pixels: Array, matrix: Array) -> Pose | None
     if found.sum() < 4:
         return None
     try:
-        _, turn, shift = cv2.solvePnP(
+        solved, turn, shift = cv2.solvePnP(
             points[found], pixels[found], matrix, None, flags=cv2.SOLVEPNP_SQPNP
         )
     except cv2.error:  # The points are in a line, or at one place.
+        return None
+    if not solved:
         return None
     return _pose(*cv2.solvePnPRefineLM(points[found], pixels[found], matrix, None, turn, shift))
 

@@ -30,7 +30,9 @@ MOST_CANDIDATES = 8
 SMALLEST = 40
 """Pixels. An object that spans fewer in a shrunken image is left to the next larger one."""
 WORKING_AREA = 320 * 240
-"""Pixels in the largest image that the detector is shown, or a quarter of them with `far`."""
+"""Pixels in the largest image that the detector is shown."""
+FAR = 2.5
+"""How much wider that image is with `far`."""
 ABSENT = 0.02
 """The belief that a crop holds the object upright, below which it gives no pose."""
 NEARBY = 0.22
@@ -84,11 +86,11 @@ class PoseModel:
         """Where the object may be, best first. Some are false: `look` tells.
 
         It finds an object that spans a tenth of a 4:3 image's width or more. With `far`, which
-        takes four times as long, a thirtieth.
+        takes six times as long, a twenty-fifth.
         """
         _check(rgb, intrinsics)
         height, width = rgb.shape[:2]
-        scale, found = np.sqrt(WORKING_AREA / (height * width)) * (2 if far else 1), []
+        scale, found = np.sqrt(WORKING_AREA / (height * width)) * (FAR if far else 1), []
         image = rgb
         for level in range(4 if far else 3):
             size = np.maximum(np.round(np.array([width, height]) * scale / 16), 2).astype(int) * 16

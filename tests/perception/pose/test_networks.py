@@ -43,6 +43,18 @@ def test_too_few_or_coincident_keypoints_give_no_pose(carton):
     assert pose_from_points(carton.keypoints, pixels, matrix_of(CAMERA)) is None
 
 
+def test_nonsense_gives_no_pose_or_a_finite_one():
+    rng, matrix, outcomes = np.random.default_rng(0), matrix_of(CAMERA), set()
+    for _ in range(150):
+        spread = 10.0 ** rng.integers(-6, 0, 3)
+        points, pixels = rng.normal(size=(12, 3)) * spread + 0.1, rng.integers(0, 4, (12, 2)) * 4.0
+        pose = pose_from_points(points, pixels, matrix)
+        agreed = consensus(points, pixels, matrix)
+        assert all(np.isfinite(p.matrix).all() for p in (pose, agreed and agreed[0]) if p)
+        outcomes.add(pose is None)
+    assert outcomes == {True, False}
+
+
 def test_consensus_passes_over_wrong_pairs(carton):
     rng, matrix = np.random.default_rng(0), matrix_of(CAMERA)
     points = rng.uniform(-0.1, 0.1, (100, 3))
