@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ValidationInfo
 from sapwood.core.geometry import Array
 from sapwood.core.validation import find_file
 from sapwood.perception.affordance.maps import PROMISING, Action, AffordanceMap, CoarseMap, Spot
-from sapwood.perception.articulation.found import Contacts, FarScan, Prospect
+from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart, Prospect
 from sapwood.perception.cloud import PointTest, View
 from sapwood.skills.api import ArmView, Failure, Point, Scan, World, offload, publish, skill
 from sapwood.skills.scanning import SCANNING, Place, region_of, remembered, spelled, view_in
@@ -22,10 +22,10 @@ NETWORKS = [
 ]
 WORTH_A_LOOK = 0.1
 """The least coarse score that earns a close look, which then decides."""
-SURELY_AJAR = 0.4
-"""The coarse score from which a face is pushed although no gap behind it has been seen."""
 TRIED = 0.1
 """Metres round a place that has been tried within which no other is chosen."""
+FLUSH = 0.025
+"""Metres from a shut face within which a place is on it, or on its rim."""
 FURTHEST = 1.4
 """Metres from the arm's base beyond which a place is passed over."""
 NOTHING: dict[Action, tuple[str, str]] = {
@@ -51,6 +51,7 @@ async def coarse_affordance(
     action: Action = "pull",
     within: Place | None = None,
     avoid: tuple[Point, ...] = (),
+    shut: tuple[MovedPart, ...] = (),
     model: AffordanceModel = "compact",
     pictures: str | None = None,
 ) -> Prospect:
@@ -65,9 +66,12 @@ async def coarse_affordance(
         action: `pull` to open, or `push` to close.
         within: Says which part is meant: one of the cell's regions, or `{box, pose}`.
         avoid: Points that have been tried. Nothing within 10 cm of one is chosen.
+        shut: Results of `push_closed`. Their faces, and those flush with them, are passed over.
         model: A shipped model's name, or a file that `sapwood train affordance` made.
         pictures: A folder in which to save the map as a picture.
     """
+    from scipy.spatial import KDTree
+
     region, base = region_of(world, within), arm.base_pose.position
     allowed = region.contains if region else None
 
@@ -75,6 +79,8 @@ async def coarse_affordance(
         kept = np.linalg.norm(points - base, axis=1) < FURTHEST
         for point in avoid:
             kept &= np.linalg.norm(points - point, axis=1) > TRIED
+        for part in shut:
+            kept &= np.isinf(KDTree(part.front).query(points, distance_upper_bound=FLUSH)[0])
         return kept & allowed(points) if allowed else kept
 
     maps, best = await offload(_prospect, scan, action, model, wanted, remembered(world))
@@ -166,7 +172,10 @@ def _first_on_a_part(
             continue
         if far.action == "pull" or (
             parts.leans_on_body(known, face)
-            and (spot.score >= SURELY_AJAR or evidence.is_ajar(face, scans, roughly=True))
+            and (
+                evidence.is_ajar(face, scans, roughly=True)
+                or (spot.score >= PROMISING and parts.stands_off(known, face))
+            )
         ):
             return Spot(spot.point, -face.normal, spot.score), far
         refused.append(face)

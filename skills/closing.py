@@ -27,7 +27,7 @@ from sapwood.skills.following import (
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.opening import PARTS
 from sapwood.skills.picking import forget_load, hand_of
-from sapwood.skills.scanning import FURNITURE, look, remembered, sights_of, spelled
+from sapwood.skills.scanning import FURNITURE, look, remembered, sights_of, spelled, suppose_sides
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -190,7 +190,7 @@ class _Push:
             self.face = parts.trimmed(self.face, self.joint, beyond=math.inf)
 
     async def verdict(self, end: End, at: Contacts) -> MovedPart:
-        from sapwood.perception.articulation import parts
+        from sapwood.perception.articulation import faces, parts
 
         face, where = self.face.moved(self.motion), spelled(at.point)
         so_far, distance = (
@@ -202,12 +202,16 @@ class _Push:
         if end is End.STRETCHED:
             reason = f"{self.arm.name} could follow the part for only {so_far}: {self.limit}"
             raise Failure(reason, code="unreachable")
+        front = await offload(faces.face_in, remembered(self.world), face.pose) or face
+        suppose_sides(self.world, front)
         if await self._seen_ajar(face, parts.edges_of(face, self.joint)):
             reason = f"the part at {where} stuck after {so_far}, against {self.effort.force:.0f} N"
             raise Failure(f"{reason}, and is still ajar", code="blocked")
         hinged, none = self.joint.hinged, np.zeros((0, 3))
         angle = self.travel if hinged else 0.0
-        return MovedPart(hinged, angle, distance, face.pose.position, self.joint, none, none)
+        return MovedPart(
+            hinged, angle, distance, face.pose.position, self.joint, none, none, front.interior(0)
+        )
 
     async def _look(self, point: Array, way: Array, distance: float) -> View:
         sights = sights_of(self.arm, self.camera, self.world, point, way, distance)

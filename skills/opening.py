@@ -28,7 +28,7 @@ from sapwood.skills.following import (
 from sapwood.skills.gripping import GripForce
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.picking import forget_load, hand_of
-from sapwood.skills.scanning import FURNITURE, SCANNING, remembered, spelled
+from sapwood.skills.scanning import FURNITURE, SCANNING, remembered, spelled, suppose_sides
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -97,6 +97,7 @@ async def pull_open(
         raise Failure(f"{gripper.name} already holds something", code="already_holding")
     forget_load(arm, gripper, world)
     face, grasps = await offload(_grasps, at, remembered(world), gripper)
+    suppose_sides(world, face)
     grip = grip or min(GRIP, gripper.model.max_force)
     pull = _Pull(
         arm, gripper, world, face, angle, distance, Effort.of(arm, force, speed), grip, loosen
@@ -247,7 +248,14 @@ class _Pull:
         hinged = track.joint.hinged
         angle = track.travel if hinged else 0.0
         return MovedPart(
-            hinged, angle, track.distance, track.point, track.joint, landmark, self.body
+            hinged,
+            angle,
+            track.distance,
+            track.point,
+            track.joint,
+            landmark,
+            self.body,
+            self.face.interior(0),
         )
 
     async def _draw(self, contact: Contact) -> End:

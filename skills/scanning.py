@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import Field
@@ -28,9 +28,13 @@ from sapwood.skills.api import (
 )
 from sapwood.skills.sensing import FAR_PADDING, LOOK_CLEARANCE
 
+if TYPE_CHECKING:
+    from sapwood.perception.articulation.faces import Face
+
 SCANNING = ["sapwood.perception.segmentation", "sapwood.perception.articulation.faces"]
 FURNITURE = f"what was{SEEN_AT}the furniture"
 """The name, in the planner's world, of all that these scans have shown."""
+SIDES, SUPPOSED_DEPTH = f"the sides behind what was{SEEN_AT}the front", 0.45
 SPACING = 0.01
 """Metres between its points."""
 SURROUNDINGS = 1.7
@@ -213,6 +217,11 @@ async def take_in(world: World, scan: Scan, base: Array) -> View:
     for name, points in (await offload(updated, latency=0.02)).items():
         world.put(name, points)
     return view
+
+
+def suppose_sides(world: World, front: "Face") -> None:
+    """Keep the arm out of the unseen furniture behind a shut front, until a scan shows more."""
+    world.put(SIDES, front.walls(SUPPOSED_DEPTH))
 
 
 def sensed_clouds(world: World) -> dict[str, Array]:

@@ -43,22 +43,24 @@ trees:
         until: not defined(spot)
         sequence:
           - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
-                        views: =views, avoid: =shut}
+                        views: =views, shut: =shut}
             as: spot
             optional: true
           - if: defined(spot)
             sequence:
-              - close_part: {spot: =spot, within: =within, model: =model, pictures: =pictures}
+              - close_part: {spot: =spot, shut: =shut, within: =within, model: =model,
+                             pictures: =pictures}
                 as: part
-              - if: part.distance > 1 cm
-                set: {closed: =closed + 1, views: "=range(max(5, spot.view + 1))"}
-                else: {set: {shut: "=shut + [spot.point]"}}
+              - set: {shut: "=shut + [part]"}
+              - set: {closed: =closed + 1, views: "=range(max(5, spot.view + 1))"}
+                if: part.distance > 1 cm
       - {fail: there is nothing to close in sight, code: nothing_to_close, if: closed == 0}
     result: =closed
 
   close_part:                # push one part shut; a retry goes to the next-best spot
     params:
       spot: {type: prospect}
+      shut: {type: list, of: moved_part, default: []}
       within: {type: any, default: null}
       model: {type: text, default: compact}
       pictures: {type: text, default: null}
@@ -74,7 +76,7 @@ trees:
           - log: "{failure.reason}"
           - set: {tried: "=tried + [next.point]"}
           - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
-                        views: "=[spot.view, 3, 4]", avoid: =tried}
+                        views: "=[spot.view, 3, 4]", avoid: =tried, shut: =shut}
             as: next
     result: =part
 
@@ -83,6 +85,7 @@ trees:
       action: {type: text, choices: [pull, push]}
       views: {type: list, of: integer, default: [0, 1, 2, 3, 4, 5, 6]}
       avoid: {type: list, of: point, default: []}
+      shut: {type: list, of: moved_part, default: []}
       within: {type: any, default: null}
       model: {type: text, default: compact}
       pictures: {type: text, default: null}
@@ -95,7 +98,7 @@ trees:
               - far_scan: {view: =view, towards: =within}
                 as: far
               - coarse_affordance: {scan: =far, action: =action, within: =within, avoid: =avoid,
-                                    model: =model, pictures: =pictures}
+                                    shut: =shut, model: =model, pictures: =pictures}
                 as: spot
       - if: not defined(spot)
         switch: =action

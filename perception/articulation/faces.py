@@ -68,6 +68,13 @@ class Face:
         """Points on it, in the world, that are at least so far from its outline."""
         return self.pose.apply(self.cells[self.cells[:, 2] >= inset] * (1, 1, 0))
 
+    def walls(self, depth: float) -> Array:
+        """Points on the sides of a box so deep behind it."""
+        rim = self.pose.apply(self.cells[self.cells[:, 2] < CELL / 2] * (1, 1, 0))
+        return np.concatenate(
+            [rim - back * self.normal for back in np.arange(0, depth + CELL, CELL)]
+        )
+
     def footprint(self, points: Array, margin: float) -> Mask:
         """Which points lie straight before or behind the rectangle round it."""
         flat = self.local(points)[:, :2]

@@ -63,6 +63,8 @@ class MovedPart:
     """Points of its handle, before the motion."""
     body: Array = field(repr=False)
     """Points of the furniture behind the part, which should have stayed where they were."""
+    front: Array = field(repr=False)
+    """Points all over the face as it is when shut, and over those that lie flush with it."""
 
     @property
     def travel(self) -> float:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.articulation.faces import CELL, Face
+from sapwood.perception.articulation.faces import CELL, FLATNESS, Face, face_in, plane_near, thinned
 from sapwood.perception.articulation.joint import Joint
 from sapwood.perception.articulation.touches import Touch, pushes_for
 from sapwood.perception.cloud import Mask
@@ -26,6 +26,8 @@ BEYOND_HANDLE = 0.09
 """Metres by which a door is taken to reach past its handle, where a neighbour lies flush."""
 DRAWER_HALF = (0.45, 0.12)
 """Half of the width and height of a drawer's front at most, where neighbours lie flush."""
+STEP_BACK = 0.035
+"""Metres by which a shut front may stand off its frame."""
 WIDEST_DOOR = 0.6
 RING = (0.015, 0.06)
 """Metres outside a face's outline between which its frame is looked for."""
@@ -69,12 +71,9 @@ def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[A
     """A cloud after a shut part has been opened: the rest, and the part, with a drawer's tray."""
     face, motion = trimmed(face, joint), joint.motion(travel)
     own = on_part(points, face, 2 * EDGE_MARGIN)
-    whole = face.interior(0)
-    rim = face.pose.apply(face.cells[face.cells[:, 2] < CELL / 2] * (1, 1, 0))
-    tray = [] if joint.hinged else [rim - back * face.normal for back in np.arange(0, travel, CELL)]
-    return points[~own], motion.apply(
-        np.concatenate([points[own], whole - 0.025 * face.normal, *tray])
-    )
+    back = face.interior(0) - 2 * CELL * face.normal
+    walls = face.walls(CELL if joint.hinged else travel)
+    return points[~own], motion.apply(np.concatenate([points[own], back, walls]))
 
 
 def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
@@ -121,6 +120,21 @@ def leans_on_body(points: Array, face: Face) -> bool:
     local = face.local(points)
     heights = local[np.linalg.norm(local, axis=1) < 0.9, 2]
     return bool((heights < -THICKEST).sum() > (heights > PROUDEST).sum())
+
+
+def stands_off(points: Array, face: Face) -> bool:
+    """Whether a broad surface lies just beside a face and well behind it, and is not square to it.
+
+    All that adjoins a shut front is flush with it, or is a top or a side.
+    """
+    heights = face.local(points)[:, 2]
+    behind = points[face.footprint(points, 0.1) & (heights < -STEP_BACK) & (heights > -0.45)]
+    viewpoint = face.pose.position + face.normal
+    for point in thinned(behind, 0.15)[:12]:
+        plane = plane_near(behind, point, viewpoint, (-0.01, 0.01), 2 * FLATNESS)
+        if plane and plane.rotation[:, 2] @ face.normal > 0.2 and face_in(behind, plane):
+            return True
+    return False
 
 
 def travel_to_frame(points: Array, face: Face, joint: Joint) -> float | None:
