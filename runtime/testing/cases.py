@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from sapwood.core.documents import load_document
-from sapwood.core.problems import InvalidInput
+from sapwood.core.problems import InvalidInput, Position
+from sapwood.core.tasks import TIME_TOLERANCE
 from sapwood.core.units import Duration
 from sapwood.core.validation import Folders, suggest, validate
 from sapwood.drivers.inventory import inventory
@@ -18,7 +19,7 @@ from sapwood.drivers.sim.scene import Scene, SceneSpec, event_mistakes
 from sapwood.runtime.checked import SHIPPED, Mission, check_mission
 from sapwood.runtime.testing.rehearsal import Change, Stage, needs_physics
 from sapwood.runtime.testing.specs import CaseSpec, FileSpec, Setting
-from sapwood.runtime.testing.stubs import Stub, Stubbing, definition_of, names_of
+from sapwood.runtime.testing.stubs import Stub, Stubbing, definition_of, is_call, names_of
 from sapwood.runtime.testing.values import Values
 from sapwood.trees import plan, plugins
 from sapwood.trees.expressions.types import type_of
@@ -65,6 +66,7 @@ class Case:
         self.changes = [c for site in self._sites("readings") for c in self._changes(site)]
         self.mission = replace(self._with_events(), adapt=self._stubbed)
         self.mission = replace(self.mission, plan=self._stubbed(self.written.plan))
+        self._check_own_stubs()
         self._real = [
             n
             for n in self.mission.plan.root.walk()
@@ -134,6 +136,33 @@ class Case:
             if reply.readings
         }
         return Stubbing(stubs, next(iter(others), None), self._change_readings)
+
+    def _check_own_stubs(self) -> None:
+        """One that no node takes would leave the test to pass without it."""
+        calls = [node for node in self.written.plan.root.walk() if is_call(node)]
+        known = {name for node in calls for name in names_of(node)}
+        for name, where in _names_in(self.site.get("stubs")):
+            if name in known - self._stubbing.applied:
+                cause = f"the stub '{name}' has no effect: another stub covers each of its nodes"
+                self._report.add(where, cause, "Make that other stub `real`.")
+
+    def unplayed(self, seconds: float) -> Position | None:
+        """What the test injects in vain, if the mission succeeds in so many seconds.
+
+        That is a fault of its own, or else the first of its timed events and readings.
+        """
+        own = [(site, e) for site, e in self._event_sites() if site.loc[:2] == self.site.loc]
+        timed = [
+            (min(first.values), site.position, bool(event.fault))
+            for site, event in own
+            if (first := event.at or event.every)
+            and not (event.kind == "answer" or event.operator == "acknowledge")
+        ]
+        for site in self._sites("readings")[-1:] if self._layers[-1][1].readings else ():
+            timed += [(change.at, site.key_position, False) for change in self._changes(site)]
+        timed = sorted((entry for entry in timed if entry[0] > 0), key=lambda entry: entry[0])
+        vital = [entry for index, entry in enumerate(timed) if entry[2] or not index]
+        return next((place for at, place, _ in vital if at > seconds + TIME_TOLERANCE), None)
 
     def _change_readings(self, site: Site) -> None:
         assert self.stage

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 _NAME = re.compile(r"(test_.*|.*[._]test)\.ya?ml", re.IGNORECASE)
-_KEY = re.compile(rb"""\bmission["']?\s*:""")
+_KEY = re.compile(rb"""\bmission["']?\s*:|^\s*(stubs|others):""", re.MULTILINE)
 
 
 def has_test_name(path: Path) -> bool:

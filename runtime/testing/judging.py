@@ -8,8 +8,10 @@ from typing import Any
 
 from sapwood.core.recorded_nodes import RecordedNode
 from sapwood.runtime.report import Trial, plain
+from sapwood.runtime.testing.rehearsal import NO_READING
 from sapwood.runtime.testing.specs import Expected
 from sapwood.runtime.testing.stubs import MISTAKE
+from sapwood.runtime.testing.values import STUB
 from sapwood.trees.checking.values import plain_quantity
 from sapwood.trees.expressions.functions import as_text
 from sapwood.trees.plan import Constant
@@ -18,7 +20,10 @@ LISTED = 30
 """Steps or log lines in one message."""
 
 Miss = tuple[str, str]
-"""The key under `expect` that does not hold, and what happened instead."""
+"""The key under `expect` that does not hold, and what happened instead.
+
+With no key, it is one that no `success_rate` excuses."""
+_LEFT_OUT = (f"{STUB} does not hold", NO_READING)
 
 
 def misses(expected: Expected, trial: Trial, started: Sequence[RecordedNode]) -> Iterator[Miss]:
@@ -58,7 +63,8 @@ def _ending(expected: Expected, trial: Trial) -> Iterator[Miss]:
     ended = f"it ended in {trial.outcome}{why}".replace("in stopped", "stopped")
     says_why = expected.code is not None or expected.reason is not None
     outcome = expected.outcome or (None if says_why else "success")
-    if trial.code == MISTAKE:
+    left_out = trial.outcome == "error" and any(words in why for words in _LEFT_OUT)
+    if trial.code == MISTAKE or left_out:
         yield "", str(trial.reason)
     elif outcome not in (None, trial.outcome):
         yield "outcome", f"expected {outcome}, but {ended}"
@@ -68,10 +74,12 @@ def _ending(expected: Expected, trial: Trial) -> Iterator[Miss]:
         yield "reason", f"expected the reason to have {expected.reason!r}, but {ended}"
     elif trial.code in ("time_limit", "held") and expected.code is None:
         yield "outcome", f"the mission did not end by itself: {trial.reason}"
-    if expected.goal is False and trial.goal_met is not False:
+    if expected.goal is not None and trial.goal_met is None:
+        yield "goal", "the goal could not be judged"
+    elif expected.goal is False and trial.goal_met:
         yield "goal", "the goal was met"
     elif (expected.goal and not trial.goal_met) or (expected.goal is None and trial.false_success):
-        yield "goal", f"the goal was not met: {'; '.join(trial.unmet)}"
+        yield "goal" * bool(expected.goal), f"the goal was not met: {'; '.join(trial.unmet)}"
 
 
 def _is(node: RecordedNode, name: str) -> bool:

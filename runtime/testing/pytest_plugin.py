@@ -12,20 +12,41 @@ from sapwood.runtime.testing.finding import is_test_file
 
 if TYPE_CHECKING:
     from sapwood.runtime.testing.cases import Case
-    from sapwood.runtime.testing.running import Verdict
+    from sapwood.runtime.testing.coverage import Place
 
-_RAN = pytest.StashKey[list[tuple["Case", "Verdict"]]]()
+_RAN = pytest.StashKey[list[tuple[str, str, list["Place"]]]]()
+"""Each test's file and name, and the nodes that it reached: plain data, which xdist can send."""
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.File | None:
     return MissionFile.from_parent(parent, path=file_path) if is_test_file(file_path) else None
 
 
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if (output := getattr(session.config, "workeroutput", None)) is not None:
+        output["sapwood"] = session.config.stash.get(_RAN, [])
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node: Any) -> None:
+    ran = getattr(node, "workeroutput", {}).get("sapwood", ())
+    node.config.stash.setdefault(_RAN, []).extend(ran)
+
+
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    if ran := config.stash.get(_RAN, None):
+    if (ran := config.stash.get(_RAN, None)) and not hasattr(config, "workeroutput"):
+        from sapwood.core.problems import InvalidInput
+        from sapwood.runtime.testing.cases import load_cases
         from sapwood.runtime.testing.suite import coverage_of
 
-        if unreached := coverage_of(*zip(*ran, strict=True)).unreached:
+        names = {(file, name) for file, name, _ in ran}
+        files = sorted({file for file, _ in names})
+        try:
+            cases = [c for file in files for c in load_cases(Path(file)) if (file, c.name) in names]
+        except InvalidInput:  # A file was edited while the tests ran.
+            return
+        reached = {place for *_, places in ran for place in places}
+        if unreached := coverage_of(cases, reached).unreached:
             terminalreporter.section("branches that no mission test reached")
             terminalreporter.line("\n".join(map(str, unreached)))
 
@@ -52,7 +73,9 @@ class MissionTest(pytest.Item):
         from sapwood.runtime.testing.running import run_case
 
         verdict = run_case(self.case, self.config.rootpath / "runs")
-        self.config.stash.setdefault(_RAN, []).append((self.case, verdict))
+        self.config.stash.setdefault(_RAN, []).append(
+            (str(self.path), self.name, [*verdict.reached])
+        )
         if not verdict.passed:
             pytest.fail("\n".join(map(str, verdict.problems)), pytrace=False)
 

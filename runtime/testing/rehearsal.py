@@ -28,6 +28,7 @@ from sapwood.runtime.simulation import ScriptedOperator, SimulatedTime
 from sapwood.runtime.testing.values import Maker
 from sapwood.trees.expressions.types import type_of
 
+NO_READING = "needs a value under `readings`"
 _STOPS = ("protective_stop", "emergency_stop")
 
 
@@ -51,7 +52,7 @@ class _Device(Resource):
 
     def __getattr__(self, field: str) -> object:
         if (name := f"{self.name}.{field}") not in self._readings:
-            raise AttributeError(f"with no physics, {name} needs a value under `readings`")
+            raise AttributeError(f"with no physics, {name} {NO_READING}")
         return self._readings[name]
 
 

@@ -40,6 +40,8 @@ class Run:
     trial: Trial
     misses: list[Miss]
     reached: frozenset[Place]
+    lasted: float
+    """Seconds, holds included."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +59,10 @@ class Verdict:
     @property
     def passed(self) -> bool:
         return not self.problems
+
+    @property
+    def reached(self) -> set[Place]:
+        return {place for run in self.runs for place in run.reached}
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class _Work:
 
     def __call__(self, seed: int) -> Run:
         with tempfile.TemporaryDirectory(prefix="sapwood-test-") as folder:
-            trial, started = self._trial(seed, Path(folder)), []
+            trial, started, lasted, whole = self._trial(seed, Path(folder)), [], 0.0, True
             if trial.code == "stopped" and "keyboard" in str(trial.reason):
                 raise KeyboardInterrupt
             if trial.record:
@@ -84,10 +90,13 @@ class _Work:
                 events = (e for _, e in record.events() if e.kind is Kind.STARTED)
                 nodes = ((record.nodes[e.node or 0], e.inner) for e in events)
                 started = [node for node, inner in nodes if inner == node.wrapped]
+                lasted, whole = record.end, bool(record.result) and not record.damaged
             found = list(misses(self.case.expected, trial, started))
+            if not whole:
+                found = [("", f"its steps are unknown: {'; '.join(trial.warnings)}")]
             kept = self._keep(trial.record) if found and trial.record else None
         reached = frozenset(place_of(node) for node in {node.id: node for node in started}.values())
-        return Run(replace(trial, record=kept), found, reached)
+        return Run(replace(trial, record=kept), found, reached, lasted)
 
     def _trial(self, seed: int, folder: Path) -> Trial:
         case, mission = self.case, self.case.mission
@@ -135,9 +144,14 @@ def _problems(case: Case, runs: list[Run]) -> list[Problem]:
 
     failed, needed = [run for run in runs if run.misses], case.expected.success_rate
     passed, problems = len(runs) - len(failed), []
-    if passed >= needed * len(runs) - 1e-9 and not any(not k for r in failed for k, _ in r.misses):
+    enough = passed >= needed * len(runs) - 1e-9
+    if enough and not (failed := [r for r in failed if not all(key for key, _ in r.misses)]):
+        longest = max(run.lasted for run in runs)
+        if all(run.trial.outcome == "success" for run in runs) and (vain := case.unplayed(longest)):
+            cause = f"this never happened: the mission had succeeded after {longest:g} s"
+            return [Problem(vain, cause, "Make it earlier, or give a stub a time that it `takes`.")]
         return []
-    if len(runs) > 1:
+    if len(runs) > 1 and not enough:
         seeds = ", ".join(str(run.trial.seed) for run in failed)
         cause = f"{passed} of {len(runs)} seeds passed, and {100 * needed:g}% must"
         problems.append(Problem(place("success_rate"), cause, f"These did not: {seeds}."))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictInt, model_validator
@@ -112,6 +113,14 @@ class Setting(Spec):
         }
 
 
+def _distinct(tests: object) -> object:
+    """`1` and `"1"` are two keys, but one name, and the first test would be lost."""
+    names = Counter(map(str, tests)) if isinstance(tests, dict) else Counter()
+    if twice := [name for name, count in names.items() if count > 1]:
+        raise ValueError(f"two tests are called '{twice[0]}'\nRename one.")
+    return tests
+
+
 class CaseSpec(Setting):
     expect: Expected = Field(default_factory=lambda: Expected.model_validate({}))
 
@@ -119,4 +128,4 @@ class CaseSpec(Setting):
 class FileSpec(Setting):
     version: Literal[1] = 1
     mission: str = Field(description="A path from this file, or the name of a shipped mission.")
-    tests: Annotated[dict[Text, CaseSpec], Field(min_length=1)]
+    tests: Annotated[dict[Text, CaseSpec], Field(min_length=1), BeforeValidator(_distinct)]

@@ -48,12 +48,14 @@ class Stubbing:
         change_readings: Callable[[Site], None],
     ) -> None:
         self._stubs, self._others, self._change_readings = stubs, others, change_readings
+        self.applied: set[str | None] = set()
+        """The names whose stubs some node has taken."""
         self._calls: Counter[str] = Counter()
         self._run: RunContext | None = None
 
     def check_names(self, mission: plan.Plan, report: Report) -> None:
         nodes = list(mission.root.walk())
-        names = {name for node in nodes if _is_call(node) for name in names_of(node)}
+        names = {name for node in nodes if is_call(node) for name in names_of(node)}
         for name, stub in self._stubs.items():
             if name not in names:
                 known = any(name in names_of(node) for node in nodes)
@@ -76,6 +78,7 @@ class Stubbing:
             if not isinstance(node.kind, plan.Skill | plan.Subtree):
                 return None
             key = next((name for name in names_of(node) if name in self._stubs), None)
+            self.applied.add(key)
             others = self._others if isinstance(node.kind, plan.Skill) else None
             stub = others if key is None else self._stubs[key]
             if stub is None or stub.replies[0].real:
@@ -118,7 +121,7 @@ def names_of(node: plan.Node) -> tuple[str, str]:
     return node.label, kind_and_name(node.kind)[1]
 
 
-def _is_call(node: plan.Node) -> bool:
+def is_call(node: plan.Node) -> bool:
     return isinstance(node.kind, plan.Skill | plan.Subtree)
 
 

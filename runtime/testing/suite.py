@@ -14,7 +14,7 @@ from sapwood.core.problems import InvalidInput
 from sapwood.runtime.checked import PathLike, bad_option
 from sapwood.runtime.recording import make_folder
 from sapwood.runtime.testing.cases import Case, load_cases
-from sapwood.runtime.testing.coverage import Coverage, coverage
+from sapwood.runtime.testing.coverage import Coverage, Place, coverage
 from sapwood.runtime.testing.finding import has_test_name
 from sapwood.runtime.testing.running import Verdict, run_case
 from sapwood.runtime.trials import check_batch
@@ -85,14 +85,13 @@ def run_tests(
         verdicts.append(run_case(case, out, jobs))
         if on_test:
             on_test(verdicts[-1])
-    suite = Suite(verdicts, coverage_of(cases, verdicts))
+    suite = Suite(verdicts, coverage_of(cases, {p for each in verdicts for p in each.reached}))
     if junit:
         junit.write_bytes(suite.junit())
     return suite
 
 
-def coverage_of(cases: Iterable[Case], verdicts: Iterable[Verdict]) -> Coverage:
-    reached = {place for verdict in verdicts for run in verdict.runs for place in run.reached}
+def coverage_of(cases: Iterable[Case], reached: set[Place]) -> Coverage:
     return coverage({id(case.written): case.written for case in cases}.values(), reached)
 
 
@@ -136,6 +135,11 @@ def _check_output(junit: Path) -> None:
         cause = f"cannot write a JUnit report to '{junit}'"
         raise bad_option(f"--junit {junit}", cause, "Name a file that ends in .xml.")
     make_folder(junit.parent, "--junit")
+    try:
+        junit.write_bytes(b"")  # An earlier report must not speak for tests that never finish.
+    except OSError as error:
+        cause = f"cannot write '{junit}': {error.strerror}"
+        raise bad_option(f"--junit {junit}", cause, "Choose another file.") from None
 
 
 def _totals(name: str, tests: list[Verdict]) -> dict[str, str]:

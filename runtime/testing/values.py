@@ -28,6 +28,8 @@ from sapwood.trees.sites import Report, Site
 
 Maker = Callable[[float], Any]
 """Makes the value anew, as if it had been sensed at a stamp."""
+STUB = "the stub"
+"""What a stand-in calls its source, when a field is read that the test did not give."""
 
 
 class Values:
@@ -95,7 +97,7 @@ def _object_maker(kind: type, given: dict[str, Maker]) -> Maker:
             return kind(**fields)
         held: dict[str, object] = {name: [] for name in lists} | defaults | fields
         saved = {"$": "object", "types": [kind.__name__], "text": f"a stubbed {kind.__name__}"}
-        return StandIn(saved | {"fields": Snapshots().take(held)}, held, kind, None, "the stub")
+        return StandIn(saved | {"fields": Snapshots().take(held)}, held, kind, None, STUB)
 
     return make
 

@@ -1,3 +1,4 @@
+import errno
 import json
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from sapwood.cli.main import execute
+from sapwood.core.mcap_file import McapFile
 from sapwood.runtime import api
 from support.runs import assert_replays, write
 
@@ -123,6 +125,31 @@ def test_a_tests_own_mistake_or_an_endless_run_never_passes(tmp_path):
     assert third.passed
 
 
+def test_nor_does_one_that_left_out_a_field_or_whose_fault_never_came():
+    suite = api.test(written("""
+        field: {stubs: {sense: {result: {objects: [{}]}}}, expect: {outcome: error}}
+        fault:
+          events: [{at: 1 s, set_input: {door_open: false}}, {at: 3 s, fault: emergency_stop}]
+        reading: {readings: {arm.force: [{at: 3 s, value: 1 N}]}}
+        in time: {readings: {arm.force: [{at: 2 s, value: 1 N}, {at: 9 s, value: 0 N}]}}
+    """))  # fmt: skip
+    field, fault, reading, in_time = suite.tests
+    assert "the stub does not hold 'colour'" in field.problems[0].cause
+    for (problem,), at in ((fault.problems, "{at: 3 s"), (reading.problems, "readings")):
+        assert problem.cause == "this never happened: the mission had succeeded after 2 s"
+        assert problem.position.source_line[problem.position.column - 1 :].startswith(at)
+    assert in_time.passed
+
+
+def test_nor_does_one_whose_steps_were_lost_to_a_full_disk(monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(McapFile, "add_message", full)
+    (test,) = api.test(written("t: {expect: {never: pick}}")).tests
+    assert "No space left" in test.problems[0].cause
+
+
 def test_a_success_rate_counts_seeds():
     test = """
         {0}:
@@ -174,6 +201,7 @@ def test_every_mistake_in_a_file_has_its_place_and_nothing_runs():
         "expect: {goal: true}": ("true", "no goal to judge"),
         "stubs: {pick: real}, physics: false": ("t12", "'pick' (mission.yaml:10:11) uses a device"),
         "stubs: {pick: real}, readings: {arm.force: 1}": ("readings", "no physics"),
+        "stubs: {tidy: succeed, open_gripper: fail}": ("open_", "has no effect"),
         "cell: nowhere.yaml": ("nowhere", "there is no file"),
     }
     with pytest.raises(api.InvalidInput) as caught:
@@ -190,6 +218,7 @@ def test_every_mistake_in_a_file_has_its_place_and_nothing_runs():
         ("t: {stubs: {pick: [fail, {tkes: 1 s}]}}", "tkes", "Did you mean 'takes'?"),
         ("t: {stubs: {pick: {takes: 1 m}}}", "1 m", "a duration"),
         ("t: {stubs: {pick: {fail: a, result: b}}}", "{fail", "both `fail` and `result`"),
+        ("1: {expect: {code: x}}\n'1':", "1:", "two tests are called '1'"),
         ("t: {expcet: {}}", "expcet", "Did you mean 'expect'?"),
         ("t: {expect: {outcome: failed}}", "failed", "Did you mean 'failure'?"),
     ],
@@ -234,3 +263,11 @@ sys.exit(status)
         [sys.executable, "-c", script], capture_output=True, text=True, check=False
     )
     assert (done.returncode, "3 passed" in done.stdout) == (0, True), done.stdout + done.stderr
+
+
+def test_unreached_branches_are_gathered_from_xdists_workers():
+    written("red:\nblue: {stubs: {sense: {result: {objects: [{colour: blue}]}}}}")
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-n", "1"]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert "mission.yaml:16: check (recover)\n2 passed" in done.stdout, done.stdout + done.stderr
+    assert "(else)" not in done.stdout
