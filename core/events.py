@@ -16,6 +16,8 @@ from enum import IntEnum
 from itertools import starmap
 from typing import Any, NamedTuple
 
+import msgspec
+
 from sapwood.core.clock import Clock
 from sapwood.core.snapshots import BRIEF, WHOLE, Snapshots
 
@@ -57,7 +59,7 @@ class Kind(IntEnum):
     """A variable. `node` is the call of the subtree that has it, or None for the top tree."""
     UNSET = 16
     READ = 17
-    """A device's field, such as `arm.force`, as an expression read it."""
+    """A device's field, such as `arm.force`, as an expression read it, or see `follow`."""
     TICK = 18
     """The tree is about to be ticked. Only replay needs this, and those after it."""
     ABORTED = 19
@@ -134,7 +136,7 @@ class EventBuffer:
         if kind is Kind.PUBLISHED:
             saved, plain = None, False
         else:
-            saved = value if type(value) is float else self.snapshots.take(value, WHOLE)
+            saved = _number(value) if type(value) is float else self.snapshots.take(value, WHOLE)
             plain = value is None or isinstance(value, str | int | float)
         self.details.append((text, saved, None if plain else len(self._attachments)))
         if not plain:
@@ -165,11 +167,21 @@ class EventBuffer:
 
     def read(self, name: str, value: object, stamp: float) -> None:
         """A reading is kept once in a tick, unless it changes."""
-        saved = value if type(value) in (float, bool) else self.snapshots.take(value)
+        plain = type(value) is bool or (type(value) is float and math.isfinite(value))
+        saved = value if plain else self.snapshots.take(value)
         if self._readings.get(name) != (stamp, saved):
             self._readings[name] = stamp, saved
             self.codes.append(_READ)
             self.details.append((name, saved))
+
+    def follow(self, name: str, value: object, stamp: float) -> None:
+        """A live input, as a skill read it: `[snapshot]`, or None if it is the same as before."""
+        last = self._readings.get(name)
+        same = last is not None and last[1] is value
+        if not (same and last and last[0] == stamp):
+            self._readings[name] = stamp, value
+            self.codes.append(_READ)
+            self.details.append((name, None if same else [self.snapshots.take(value)]))
 
     def _keep(self, kind: Kind, node: int, text: str, saved: object) -> None:
         self.codes.append((node << NODE_SHIFT) | kind)
@@ -194,7 +206,7 @@ class EventBuffer:
             _HEADER.pack(FORMAT_VERSION, len(self._ticks), self.marked),
             *starmap(_TICK.pack, self._ticks),
             struct.Struct(f"<{self.marked}i").pack(*self.codes),
-            json.dumps(self.details).encode() if self.details else b"[]",
+            _encoded(self.details),
         )
         batch = Batch(b"".join(parts), self._attachments.copy())
         self.clear()
@@ -205,6 +217,26 @@ class EventBuffer:
         self.marked, self.urgent = 0, False
         for entries in (self.codes, self.details, self._ticks, self._attachments):
             entries.clear()
+
+
+def live_name(node: int, name: str) -> str:
+    """What a skill's live input is called among the readings."""
+    return f"#{node}.{name}"
+
+
+class _NotFinite(float):
+    """The quick encoder refuses this, where it would write a plain infinity as null."""
+
+
+def _number(value: float) -> float:
+    return value if math.isfinite(value) else _NotFinite(value)
+
+
+def _encoded(details: list[object]) -> bytes:
+    try:
+        return msgspec.json.encode(details)
+    except (UnicodeEncodeError, TypeError):  # A file's name, or a subclass of a plain type.
+        return json.dumps(details).encode()
 
 
 class Packed(NamedTuple):

@@ -130,10 +130,12 @@ class Part:
                 values[key] = json.loads(text)
             self.metadata[name] = values
         elif opcode == Opcode.ATTACHMENT and length < LARGEST:
-            head = file.read(min(length, 16_384))
-            name, at = _text(head, 16)
-            _, at = _text(head, at)
-            size = min(struct.unpack_from("<Q", head, at)[0], length)
+            body = file.read(length)
+            if struct.unpack("<I", body[-4:])[0] not in (0, zlib.crc32(body[:-4])):
+                raise ValueError("the attachment does not match its checksum")
+            name, at = _text(body, 16)
+            _, at = _text(body, at)
+            size = min(struct.unpack_from("<Q", body, at)[0], length)
             self.attachments[name] = self._next + RECORD.size + at + 8, size
         elif opcode == Opcode.DATA_END:
             self.finished = True

@@ -120,6 +120,11 @@ class Record:
         return json.loads(found[1]) if found else {}
 
     @property
+    def damaged(self) -> bool:
+        """Whether some of what has been read so far had to be left out."""
+        return any(p.damaged for p in self.parts) or not all(p.finished for p in self.parts[:-1])
+
+    @property
     def notices(self) -> list[str]:
         """What is missing from the record, as sentences to show."""
         last, notices = self.parts[-1], []
@@ -131,7 +136,7 @@ class Record:
             notices.append(f"The record ends at {self.end:.1f} s: {after} is not beside it.")
         elif not last.finished or not self.result:
             notices.append(f"The record is cut off at {self.end:.1f} s, or is still being written.")
-        if any(part.damaged or not part.finished for part in self.parts[:-1]) or last.damaged:
+        if self.damaged:
             notices.append("Some of the record is damaged, and has been left out.")
         if dropped := self.dropped:
             counts = ", ".join(f"{count} on {topic}" for topic, count in dropped.items())

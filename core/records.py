@@ -5,7 +5,7 @@ import shutil
 import threading
 import uuid
 from collections import Counter, deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import partial
@@ -72,7 +72,7 @@ class Recorder:
         self._open(path)
         self._heading: list[Callable[[], None]] = []
         self._waiting: deque[_Entry | Callable[[], None]] = deque()
-        self._samples: deque[tuple[float, Sequence[tuple[Channel, Payload]]]] = deque()
+        self._samples: deque[tuple[float, Iterable[tuple[Channel, Payload]]]] = deque()
         self._bulky: deque[_Entry] = deque()
         self._overflowed: Counter[str] = Counter()  # Each thread counts in a counter of its own.
         self._crowded_out: Counter[str] = Counter()
@@ -99,8 +99,8 @@ class Recorder:
         else:
             self._overflowed[channel.topic] += 1
 
-    def sample(self, time: float, messages: Sequence[tuple[Channel, Payload]]) -> None:
-        """Queue several samples at once, which costs the tick less."""
+    def sample(self, time: float, messages: Iterable[tuple[Channel, Payload]]) -> None:
+        """Queue several samples at once. The writing thread is the one that goes through them."""
         if len(self._samples) < MAX_WAITING_SAMPLES:
             self._samples.append((time, messages))
         else:

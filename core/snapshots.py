@@ -1,20 +1,23 @@
 """Values as a record holds them: strict JSON, from which no class or code is ever looked up.
 
 Numbers, text, lists and plain mappings stand for themselves. Anything else is a mapping whose `$`
-says what it was. An object keeps its small fields, and comes back as a `StandIn`.
+says what it was. An object keeps its small fields, less those with `repr=False`, and the properties
+that its class lists in `recorded_too`. It comes back as a `StandIn`.
 """
 
 from __future__ import annotations
 
 import math
+import zlib
 from collections.abc import Iterable, Mapping, Sized
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from enum import Enum
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from pydantic import BaseModel
 
@@ -35,7 +38,7 @@ class Snapshots:
 
     def __init__(self, named: Iterable[str] = ()) -> None:
         self.named = frozenset(named)
-        self._fields: dict[type, list[str]] = {}
+        self._forms: dict[type, _Form] = {}
         self._left = 0
 
     def take(self, value: object, most: int = BRIEF) -> Any:
@@ -72,14 +75,15 @@ class Snapshots:
         if isinstance(value, str | int):
             return str(value) if isinstance(value, str) else int(value)
         if depth >= DEEPEST or self._left < 0:
-            return _cut(type(value).__name__)
+            return _cut(type(value).__name__) | _checksum(value, longest)
         if isinstance(value, list | tuple | set | frozenset | range | Mapping):
             return self._collection(value, depth + 1, longest)
         return self._object(value, depth)
 
     def _array(self, array: np.ndarray[Any, Any], depth: int, longest: int) -> Any:
         if array.size > min(longest, self._left) or array.dtype.kind not in "biufU":
-            return _cut(f"an array of {' x '.join(map(str, array.shape))}", array.shape[:1])
+            text = f"an array of {' x '.join(map(str, array.shape))}"
+            return _cut(text, array.shape[:1]) | _checksum(array, longest)
         items = array.tolist()
         if array.dtype.kind == "f" and not math.isfinite(array.sum()):
             items = self._take(items, depth, longest)
@@ -88,7 +92,7 @@ class Snapshots:
 
     def _collection(self, items: Any, depth: int, longest: int) -> Any:
         if len(items) > self._left:
-            return _cut(f"{len(items)} items", [len(items)])
+            return _cut(f"{len(items)} items", [len(items)]) | _checksum(items, longest)
         if isinstance(items, Mapping):
             taken = {key: self._take(item, depth, longest) for key, item in items.items()}
             if all(type(key) is str and key != "$" for key in taken):
@@ -104,30 +108,45 @@ class Snapshots:
         if kind is StandIn:
             found, names = dict(value.__saved__), [n for n in vars(value) if n[0] != "_"]
         else:
-            found = {"$": "object", "types": [base.__name__ for base in kind.__mro__[:-1]]}
-            names = self._names(value)
+            form = self._forms.get(kind) or self._forms.setdefault(kind, _form(kind, self.named))
+            found, names = {"$": "object", "types": form.types}, form.names
+            if form.loose:
+                own = [name for name in getattr(value, "__dict__", ()) if name[0] != "_"]
+                names = list(dict.fromkeys(names + own))
             with suppress(Exception):
-                found |= {"length": len(value)} if isinstance(value, Sized) else {}
-                found |= {"text": str(value)[:1000]} if _has_own_text(kind) else {}
+                found |= {"length": len(value)} if form.sized else {}
+                found |= {"text": str(value)[:1000]} if form.has_text else {}
         for name in names:
-            with suppress(Exception):
+            try:
                 longest = WHOLE if name in self.named else SMALL_ARRAY
                 taken[name] = self._take(getattr(value, name), depth + 1, longest)
+            except Exception:
+                continue
         return found | {"fields": taken}
 
-    def _names(self, value: Any) -> list[str]:
-        kind = type(value)
-        if kind not in self._fields:
-            if is_dataclass(kind):
-                shown = [field.name for field in fields(kind) if field.repr]
-            elif issubclass(kind, BaseModel):
-                shown = list(kind.model_fields)
-            else:
-                shown = list(getattr(kind, "_fields", ()))
-            others = [name for name in sorted(self.named) if _is_field(kind, name)]
-            self._fields[kind] = list(dict.fromkeys(shown + others))
-        own = () if is_dataclass(kind) else getattr(value, "__dict__", ())
-        return [name for name in dict.fromkeys([*self._fields[kind], *own]) if name[0] != "_"]
+
+class _Form(NamedTuple):
+    """What is kept of a class's objects. A `loose` one does not declare its fields."""
+
+    types: list[str]
+    names: list[str]
+    loose: bool
+    sized: bool
+    has_text: bool
+
+
+def _form(kind: type, named: frozenset[str]) -> _Form:
+    loose = False
+    if is_dataclass(kind):
+        shown = [field.name for field in fields(kind) if field.repr]
+    elif issubclass(kind, BaseModel):
+        shown = [name for name, field in kind.model_fields.items() if field.repr]
+    else:
+        shown, loose = list(getattr(kind, "_fields", ())), True
+    shown += [*getattr(kind, "recorded_too", ()), *(n for n in sorted(named) if _is_field(kind, n))]
+    names = [name for name in dict.fromkeys(shown) if name[0] != "_"]
+    types = [base.__name__ for base in kind.__mro__[:-1]]
+    return _Form(types, names, loose, issubclass(kind, Sized), _has_own_text(kind))
 
 
 def _is_field(kind: type, name: str) -> bool:
@@ -143,6 +162,25 @@ def _has_own_text(kind: type) -> bool:
 
 def _cut(text: str, length: Iterable[int] = ()) -> dict[str, Any]:
     return {"$": "cut", "text": text} | dict(zip(["length"], length, strict=False))
+
+
+def _checksum(value: Any, longest: int) -> dict[str, int]:
+    """Of plain data that is cut, so that replay still sees a change in it."""
+    with suppress(Exception):
+        if longest == SMALL_ARRAY or not isinstance(value, np.ndarray | list | tuple | dict):
+            return {}
+        if isinstance(value, np.ndarray):
+            if value.size <= WHOLE and value.dtype.kind in "biuf":
+                return {"checksum": zlib.crc32(np.ascontiguousarray(value, float).data)}
+        elif len(value) <= WHOLE:
+            return {"checksum": zlib.crc32(msgspec.json.encode(value, enc_hook=_small))}
+    return {}
+
+
+def _small(array: Any) -> Any:
+    if array.size > SMALL_ARRAY:
+        raise TypeError("too large for a checksum")
+    return array.tolist()
 
 
 def restore(saved: Any, classes: Mapping[str, type]) -> Any:
@@ -175,7 +213,10 @@ def restore(saved: Any, classes: Mapping[str, type]) -> Any:
 
 
 def readable(saved: Any) -> Any:
-    """Plain JSON for people: a pose as `xyz` and `rpy` in degrees, an object as its fields."""
+    """Plain JSON for people: a pose as `xyz` and `rpy` in degrees, an object as its fields.
+
+    A model is given by its file.
+    """
     if isinstance(saved, list):
         return [readable(item) for item in saved]
     if not isinstance(saved, dict):
@@ -185,10 +226,8 @@ def readable(saved: Any) -> Any:
             return {key: readable(item) for key, item in saved.items()}
         case "pose":
             pose = restore(saved, {})
-            return {
-                "xyz": pose.xyz.tolist(),
-                "rpy": [f"{math.degrees(a):.1f} deg" for a in pose.rpy],
-            }
+            angles = [f"{math.degrees(angle):z.1f} deg" for angle in pose.rpy]
+            return {"xyz": pose.xyz.tolist(), "rpy": angles}
         case "array":
             return readable(saved["items"])
         case "member":
@@ -196,5 +235,9 @@ def readable(saved: Any) -> Any:
         case "mapping":
             return {str(readable(key)): readable(item) for key, item in saved["items"]}
         case "object":
-            return readable(saved["fields"]) or saved.get("text") or f"a {saved['types'][0]}"
+            held = readable(saved["fields"])
+            if held.get("path") and held.get("sha256"):
+                return f"{PurePath(held['path']).name} (SHA-256 {held['sha256'][:8]})"
+            size = {"length": saved["length"]} if held and "length" in saved else {}
+            return size | held or saved.get("text") or f"a {saved['types'][0]}"
     return saved["text"]

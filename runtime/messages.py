@@ -1,7 +1,6 @@
 """Turns what a run sees into messages. Their encoding is left to the thread that writes them."""
 
 import json
-import math
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.gltf import Surface, jpeg, to_glb
-from sapwood.core.record_reader import BODIES, BODY_POSES
+from sapwood.core.record_reader import BODIES, BODY_POSES, CHECKPOINTS, DROPPED, EVENTS
 from sapwood.core.records import Channel, Load, Payload
 from sapwood.core.sightings import CLOUD_ROW, SCORED_ROW
 from sapwood.core.snapshots import WHOLE, Snapshots, readable
@@ -29,13 +28,16 @@ MOST_POSES = 100
 PLAIN_COLOUR = (70, 150, 230)
 """Of points that have neither a colour nor a score."""
 
+_OWN = {BODIES, BODY_POSES, CHECKPOINTS, DROPPED, EVENTS, "/log"}
+"""A value that a skill publishes under one of these names must not pass for the record's own."""
 _FLOAT32, _UINT8 = 7, 1
 _DATA = "\0data"
 """Holds the place of binary data, which is too long to go through the JSON encoder."""
 _TRANSFORM = (
-    '{"timestamp":@,"parent_frame_id":"world","child_frame_id":NAME,"translation":{"x":%.5f,'
-    '"y":%.5f,"z":%.5f},"rotation":{"w":%.5f,"x":%.5f,"y":%.5f,"z":%.5f}}'
+    '{"timestamp":@,"parent_frame_id":"world","child_frame_id":NAME,"translation":{"x":%de-5,'
+    '"y":%de-5,"z":%de-5},"rotation":{"w":%de-5,"x":%de-5,"y":%de-5,"z":%de-5}}'
 )
+"""Whole numbers are written several times as fast as fractions."""
 
 _encode_state = msgspec.json.Encoder(enc_hook=methodcaller("tolist")).encode
 
@@ -89,7 +91,10 @@ def drawn_messages(topic: str, value: Any, time: float) -> Iterator[Message]:
 
 def value_message(topic: str, value: object) -> Message:
     saved = Snapshots().take(value, WHOLE)
-    return channel(f"/{topic}", "Value"), lambda: _encode({"value": readable(saved)})
+    taken = f"/{topic}" in _OWN or topic.startswith("devices/")
+    return channel(f"/{'published/' * taken}{topic}", "Value"), lambda: _encode(
+        {"value": readable(saved)}
+    )
 
 
 def log_message(text: str, time: float) -> Message:
@@ -97,9 +102,19 @@ def log_message(text: str, time: float) -> Message:
     return channel("/log", "Log"), partial(_encode, body | {"name": "", "file": "", "line": 0})
 
 
-def state_messages(states: Mapping[str, object]) -> list[Message]:
-    """Encoded at once, since a driver may fill in the same state again."""
-    return [(_state_channel(name), _encode_state(state)) for name, state in states.items()]
+def state_messages(
+    states: Mapping[str, object], holding: Mapping[str, bool]
+) -> Iterator[tuple[Channel, Callable[[], bytes]]]:
+    """`holding` is by gripper, since its driver does not know that."""
+    for name, state in states.items():
+        yield _state_channel(name), partial(_state, state, holding.get(name))
+
+
+def _state(state: object, holding: bool | None) -> bytes:
+    text = _encode_state(state)
+    if holding is None:
+        return text
+    return text[:-1] + (b',"holding":true}' if holding else b',"holding":false}')
 
 
 @cache
@@ -114,24 +129,25 @@ def bodies_message(meshes: Mapping[str, Mesh]) -> tuple[Channel, bytes]:
 class BodyPoses:
     """Makes the `FrameTransforms` of some bodies by filling in one text, as it is made so often."""
 
-    def __init__(self, bodies: Mapping[str, int]) -> None:
-        """Each body's name, and its row in the arrays."""
+    def __init__(self, bodies: Mapping[str, int], rows: int) -> None:
+        """Each body's name and its row in the arrays, and how many rows those have."""
         quoted = (json.dumps(name).replace("%", "%%").replace("@", r"\u0040") for name in bodies)
         listed = ",".join(_TRANSFORM.replace("NAME", name) for name in quoted)
         self._form = f'{{"transforms":[{listed}]}}'.encode()
-        self._rows = np.array(list(bodies.values()), int)
+        places = np.arange(7 * rows)
+        table = np.hstack([places[: 3 * rows].reshape(-1, 3), places[3 * rows :].reshape(-1, 4)])
+        self._places = table[list(bodies.values())].ravel()
         self._channel = channel(BODY_POSES, "FrameTransforms", Load.SAMPLE)
 
     def message(self, positions: Array, quaternions: Array, time: float) -> Message:
-        return self._channel, partial(
-            self._filled, positions.tobytes(), quaternions.tobytes(), time
-        )
+        both = positions.tobytes() + quaternions.tobytes()
+        return self._channel, partial(self._filled, both, time)
 
-    def _filled(self, positions: bytes, quaternions: bytes, time: float) -> bytes:
-        columns = np.frombuffer(positions).reshape(-1, 3), np.frombuffer(quaternions).reshape(-1, 4)
-        numbers = tuple(np.concatenate(columns, 1)[self._rows].ravel().tolist())
-        if not math.isfinite(sum(numbers)):
+    def _filled(self, both: bytes, time: float) -> bytes:
+        values = np.frombuffer(both)[self._places]
+        if not values @ values < 1e24:
             return b'{"transforms":[]}'
+        numbers = tuple(np.rint(values * 1e5).astype(np.int64).tolist())
         stamp = b'{"sec":%d,"nsec":%d}' % divmod(round(time * 1e9), 10**9)
         return (self._form % numbers).replace(b"@", stamp)
 

@@ -17,6 +17,7 @@ from typing import Any
 
 import sapwood.perception
 from sapwood.core.snapshots import WHOLE, Snapshots
+from sapwood.drivers.cell import IoSpec
 from sapwood.drivers.inventory import inventory
 from sapwood.runtime.checked import Mission
 from sapwood.runtime.references import References
@@ -69,6 +70,7 @@ def provenance(mission: Mission, seed: int, simulated: bool) -> Provenance:
         | {"position": str(node.position), "source": node.position.source_line}
         for node in recorded_nodes(plan, snapshots)
     ]
+    ios = mission.cell.ios if mission.cell else {}
     language = {
         "files": written,
         "named": sorted(snapshots.named),
@@ -76,10 +78,17 @@ def provenance(mission: Mission, seed: int, simulated: bool) -> Provenance:
         "devices": [
             {"name": info.name, "kind": info.kind.__name__, "mount": info.mount}
             | {"fields": list(info.fields), "names": dict(info.names)}
+            | ({"pins": _pins(ios[info.name])} if info.name in ios else {})
             for info in inventory(mission.cell)
         ],
     }
     return Provenance(files, about, {"nodes": nodes}, language)
+
+
+def _pins(io: IoSpec) -> dict[str, tuple[str, int]]:
+    """Where each signal is in the device's recorded state."""
+    outputs = {name: ("outputs", output.pin) for name, output in io.outputs.items()}
+    return outputs | {name: ("inputs", pin) for name, pin in io.inputs.items()}
 
 
 def _signature(skill: SkillDefinition[..., Any]) -> dict[str, Any]:

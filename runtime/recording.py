@@ -34,6 +34,9 @@ CHECKPOINT_PERIOD = 30.0
 """Seconds between notes of the whole state of the tree, from which a reader works forward."""
 IMAGE_PERIOD, DEPTH_PERIOD = 0.2, 1.0
 """The least seconds between two of a camera's recorded images, and two of its depth images."""
+LONGEST_GATHER, LEAST_REAL_GATHER = 2.0, 0.1
+"""A run that is faster than real time gathers events for up to the first of these seconds, until
+the second has really passed. The writing thread would not have seen them any sooner."""
 PART_SECONDS = 3600.0
 KEPT_LINES = 100_000
 """Of the log, a report has this many lines from the end. The record has them all."""
@@ -96,6 +99,7 @@ class Recording:
         self._next_state, self._period = 0.0, scenery.PERIOD if scenery else GATHER_PERIOD
         self._log: deque[str] = deque(maxlen=KEPT_LINES)
         self._logged = 0
+        self._next_batch = self._sampled = -math.inf
         recorder.describe("clock", {"origin": self._began, "period": self._clock.period})
         self._write_bodies(0.0)
 
@@ -111,14 +115,20 @@ class Recording:
             logs.clear()
             self._log += self.new_log
             self._logged += len(self.new_log)
+        if gather and elapsed >= min(self._due["part"], self._due["checkpoint"]):
+            gather = self._clock.period / 2
+        elif gather and time.monotonic() < self._next_batch:
+            gather = LONGEST_GATHER
         if batch := self._events.drain(self._clock, gather):
+            self._next_batch = time.monotonic() + LEAST_REAL_GATHER
             self.recorder.write(EVENTS, elapsed, batch.data)
             for line in self.new_log:
                 self._write([messages.log_message(line, elapsed)], elapsed)
             for topic, value in batch.attachments:
                 self._write(self._sightings(topic, value, elapsed), elapsed)
             self._mark_place(elapsed)
-        if elapsed >= self._next_state:
+        if elapsed >= self._next_state or (not gather and elapsed > self._sampled):
+            self._sampled = elapsed
             self._next_state = elapsed + self._period - self._clock.period / 2
             self._sample(elapsed)
 
@@ -166,14 +176,16 @@ class Recording:
     def _sample(self, elapsed: float) -> None:
         states, scenery = self._rig.states(), self._scenery
         try:
-            found = messages.state_messages(states)
-            if scenery:
-                found.append(scenery.poses(states, elapsed))
+            holding = {name: gripper.holding for name, gripper in self._rig.grippers.items()}
+            found = messages.state_messages(states, holding)
+            later = scenery and not scenery.REUSES_STATES
+            encoded = found if later else [(where, encode()) for where, encode in found]
+            poses = [scenery.poses(states, elapsed)] if scenery else []
         except Exception as error:
             self.recorder.fault = f"a device's state is missing from the record: {error}"
             return
-        if found:
-            self.recorder.sample(elapsed, found)
+        if states or poses:
+            self.recorder.sample(elapsed, itertools.chain(encoded, poses))
         due = scenery and self._is_due("soft", SOFT_PERIOD, elapsed)
         for name, mesh in scenery.soft().items() if scenery and due else ():
             self._write(messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed), elapsed)

@@ -51,7 +51,8 @@ class References:
         rooted = set()
         for written in _names(text):
             for path in _meanings(written, (*folders, Path())):
-                if os.path.isfile(path):  # noqa: PTH113  # `is_file` raises on a long name.
+                # `is_file` raises on a long name.
+                if os.path.isfile(path) and os.access(path, os.R_OK):  # noqa: PTH113
                     self.add(path, folders)
                     rooted |= {written} if written.startswith(("/", "~/")) else set()
                     break

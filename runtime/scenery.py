@@ -28,6 +28,8 @@ class Scenery:
     """Seconds between the recorded poses, and the devices' states."""
     DEPTH_STEP = 1
     """Depth images are kept at this many pixels apart."""
+    REUSES_STATES = True
+    """Whether a driver may fill in the same state again, so that it must be encoded at once."""
 
     def __init__(
         self, model: mujoco.MjModel, data: mujoco.MjData, drawn: Iterable[tuple[int, Mesh]]
@@ -54,7 +56,7 @@ class Scenery:
 
     def _show(self, hidden: frozenset[int]) -> None:
         shown = {name: body for name, body in self._bodies.items() if body not in hidden}
-        self._hidden, self._shown = hidden, BodyPoses(shown)
+        self._hidden, self._shown = hidden, BodyPoses(shown, len(self._positions))
 
 
 class SimulatedScenery(Scenery):
@@ -62,6 +64,7 @@ class SimulatedScenery(Scenery):
 
     PERIOD, DEPTH_STEP = 0.1, 3
     """The seed gives the rest again, and keeping it would slow the run by several percent."""
+    REUSES_STATES = False
     STILL = 0.0005
     """Metres that a soft object's node must move for it to be drawn again."""
 

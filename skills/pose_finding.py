@@ -71,7 +71,6 @@ async def estimate_pose(
         image.intrinsics,
         image.world_from_camera.inverse(),
     )
-    publish(f"camera/{camera.name}", image)
     unchecked = await _locate(base, image) if base and camera.mounted_on is None else 0.0
     found = None
     if last and image.stamp - last.stamp < TRACKED_FOR:

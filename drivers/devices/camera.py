@@ -47,12 +47,10 @@ class Camera(Resource):
 
     async def capture(self) -> Scan:
         """The first frame exposed after this call, placed where the camera was at that moment."""
-        scan = await self._next(self._driver.latest)
-        publish(f"camera/{self.name}", scan)
-        return scan
+        return await self._next(self._driver.latest)
 
     async def snapshot(self) -> Scan:
-        """As `capture`, but cheap enough for every frame: unrecorded, and maybe without depth."""
+        """As `capture`, but cheap enough for every frame, and maybe without depth."""
         return await self._next(self._driver.latest_colour)
 
     async def _next(self, latest: Callable[[], Frame]) -> Scan:
@@ -63,7 +61,9 @@ class Camera(Resource):
         while self._clock.stamp < frame.stamp:  # The robot's posture is not yet known that late.
             await next_tick()
         pose = self._pose_at(frame.stamp)
-        return Scan(frame.colour, frame.depth, self.intrinsics, pose, frame.stamp)
+        scan = Scan(frame.colour, frame.depth, self.intrinsics, pose, frame.stamp)
+        publish(f"camera/{self.name}", scan)
+        return scan
 
     def tool_pose_facing(
         self, point: ArrayLike, distance: float, direction: ArrayLike | None = None

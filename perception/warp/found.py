@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import ClassVar
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.units import Duration, Length, Point
@@ -15,6 +16,8 @@ from sapwood.perception.warp.shape_fit import ShapeFit
 @dataclass(frozen=True, slots=True, eq=False)
 class FoundShape:
     """An object of a known category, with the parts that no camera saw filled in."""
+
+    recorded_too: ClassVar[tuple[str, ...]] = ("pose", "height", "score", "yaw_known")
 
     name: str
     """What its mesh is called in the planner's world."""

@@ -6,16 +6,17 @@ import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from sapwood.core.documents import parse_document
 from sapwood.core.record_reader import Record
 from sapwood.core.resources import Resource, ResourceInfo
-from sapwood.core.snapshots import restore
+from sapwood.core.snapshots import WHOLE, Snapshots, restore
 from sapwood.core.tasks import Live
 from sapwood.drivers.cell import load_cell
 from sapwood.drivers.inventory import inventory
 from sapwood.runtime.checked import SHIPPED, PathLike, locate, skills_for
+from sapwood.runtime.replay.steps import alike
 from sapwood.trees import plan
 from sapwood.trees.checker import compile_mission
 from sapwood.trees.checking.parameters import SYNONYMS, TYPES, class_types
@@ -25,7 +26,7 @@ from sapwood.trees.signature import SkillDefinition
 from sapwood.trees.substitution import substituted
 
 
-def recorded_plan(record: Record) -> plan.Plan:
+def recorded_plan(record: Record, params: Mapping[str, object]) -> plan.Plan:
     """From the record's text and signatures alone: no plugin is run, and no file is looked for."""
     language, texts = record.metadata("language"), record.files
     file = mission_from([parse_document(texts[name], Path(name)) for name in language["files"]])
@@ -41,19 +42,31 @@ def recorded_plan(record: Record) -> plan.Plan:
                 declared |= {
                     k: "any" for k in ("type", "of") if declared.get(k, "any") not in known
                 }
-    compiled = compile_mission(file, skills, devices, _settings(record))
+    compiled = unchanged = compile_mission(file, skills, devices, _settings(record))
+    if params:
+        compiled = compile_mission(file, skills, devices, _settings(record) | dict(params))
+    take, before = Snapshots().take, {node.id: node.kind for node in unchanged.root.walk()}
+
+    def is_kept(now: object, then: object) -> bool:
+        return now is then or alike(take(now, WHOLE), take(then, WHOLE))
 
     def with_recorded_inputs(node: plan.Node) -> plan.Subtree | None:
         """A constant such as a model is known only by what the record holds of it."""
         if not isinstance(kind := node.kind, plan.Subtree):
             return None
         saved = record.nodes[node.id].constants if node.id in record.nodes else {}
-        held = {name: plan.Constant(restore(value, {})) for name, value in saved.items()}
+        then = cast(plan.Subtree, before[node.id]).inputs
+        held = {
+            name: plan.Constant(restore(value, {}))
+            for name, value in saved.items()
+            if name in then and is_kept(kind.inputs[name].value, then[name].value)
+        }
         inputs = {n: replace(i, value=held.get(n, i.value)) for n, i in kind.inputs.items()}
         return replace(kind, inputs=inputs)
 
     root = substituted(compiled.root, with_recorded_inputs)
-    return replace(compiled, root=root, params=restore(record.about["params"], {}))
+    changed = {n: v for n, v in compiled.params.items() if not is_kept(v, unchanged.params.get(n))}
+    return replace(compiled, root=root, params=restore(record.about["params"], {}) | changed)
 
 
 def edited_plan(

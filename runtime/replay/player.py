@@ -11,18 +11,20 @@ import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from sapwood.core.clock import Clock
 from sapwood.core.errors import Failure
-from sapwood.core.events import EventBuffer, Kind, decode
+from sapwood.core.events import EventBuffer, Kind, decode, live_name
 from sapwood.core.problems import Position
 from sapwood.core.record_reader import Record
 from sapwood.core.recorded_nodes import RecordedNode
 from sapwood.core.resources import Resource
 from sapwood.core.snapshots import Snapshots, restore
-from sapwood.core.tasks import Cancelled, RunContext, next_tick
-from sapwood.runtime.replay.steps import ENDS, Sieve, Step, Tape, alike, shown
+from sapwood.core.tasks import Cancelled, Live, RunContext, next_tick
+from sapwood.runtime.replay.inputs import Inputs, Reference, first_mismatch
+from sapwood.runtime.replay.samples import Samples, Unknown
+from sapwood.runtime.replay.steps import ENDS, Sieve, Step, Tape, alike
 from sapwood.trees import plan
 from sapwood.trees.engine import Engine
 from sapwood.trees.nodes.calling import present_values
@@ -69,19 +71,21 @@ class _Brake(Resource):
 
 
 class Player:
-    """With `classes`, the plan has its skills' real signatures, and their inputs are compared."""
+    """Results pass for the `classes` that have their names. Inputs are compared with `inputs`."""
 
     def __init__(
         self,
         record: Record,
         mission: plan.Plan,
         devices: Collection[str],
-        classes: Mapping[str, type] | None,
+        classes: Mapping[str, type],
+        inputs: Reference | None,
     ) -> None:
         self.difference: Difference | None = None
         self.steps = 0
         """How many leaves have started as they did in the record."""
-        self._origin, self._classes = record.origin, classes
+        self.samples = Samples(record)
+        self._origin, self._classes, self._inputs = record.origin, classes, inputs
         self._tape = Tape((event for _, event in record.events(for_replay=True)), record.nodes)
         self._twins: dict[int, RecordedNode] = {}
         self._snapshots = Snapshots(record.metadata("language")["named"])
@@ -206,12 +210,14 @@ class Player:
 
     def _read(self, name: str) -> object:
         going_on, found = self._next(), self._tape.readings.get(name)
-        if found is None or found.stamp != self._clock.stamp:
-            if going_on:
-                unknown = "it is not read at this tick, so its value is unknown"
-                self._differ(self._running()[-1], f"the tree reads {name}", unknown)
-            raise Failure("the replay is over")
-        return restore(found.value, {})
+        if found and found.stamp == self._clock.stamp:
+            return restore(found.value, {})
+        if going_on:
+            try:
+                return self.samples.estimate(name, self._clock.stamp - self._origin)
+            except Unknown as unknown:
+                self._differ(self._running()[-1], f"the tree reads {name}", str(unknown))
+        raise Failure("the replay is over")
 
     def _substitute(self, node: plan.Node) -> plan.Skill | None:
         kind = node.kind
@@ -221,9 +227,10 @@ class Player:
             return None
 
         async def leaf(**arguments: object) -> object:
-            if self._classes is not None and self._next():
+            if self._inputs and self._next():
                 self._compare_call(node, arguments)
-            return await self._act(node.id)
+            live = {n: v for n, v in arguments.items() if self._inputs and isinstance(v, Live)}
+            return await self._act(node.id, live)
 
         skill = as_skill(kind, leaf)
         if any(b.names and (b.exclusive or b.moves) for b in skill.bindings.values()):
@@ -240,9 +247,11 @@ class Player:
         step = self._own_step(node)
         return step is not None and step.event.kind in ENDS
 
-    async def _act(self, node: int) -> object:
+    async def _act(self, node: int, live: Mapping[str, object]) -> object:
         stopping = False
         while True:
+            if live and self._next():
+                self._compare_live(node, live)
             if step := self._own_step(node):
                 event = step.event
                 from_skill = event.inner or event.value != "exception"
@@ -251,7 +260,7 @@ class Player:
                 if stopping and event.kind in ENDS:
                     return None
                 if event.kind is Kind.SUCCEEDED:
-                    return restore(self._tape.results.get(event.node), self._classes or {})
+                    return restore(self._tape.results.get(event.node), self._classes)
                 if event.cause:
                     raise Failure(event.cause.reason, event.cause.code)
             elif (head := self._next()) and head.event.kind is Kind.STOP_REQUESTED:
@@ -272,9 +281,19 @@ class Player:
             optional = [each for each in definition.inputs.values() if not each.required]
             defaults = {each.name: self._snapshots.take(each.default) for each in optional}
         replayed = defaults | replayed | {n: d for n, d in ours.devices.items() if n != "#"}
-        recorded = defaults | recorded | theirs.devices
-        for name in replayed | recorded:
-            if not alike(replayed.get(name), recorded.get(name)):
-                now, then = shown(replayed.get(name)), shown(recorded.get(name))
-                was = f"it gets {then}, at {theirs.position}"
-                self._differ(ours, f"{ours.label} gets {name}: {now}", was)
+        self._compare_inputs(node.id, replayed, defaults | recorded | theirs.devices)
+
+    def _compare_live(self, node: int, live: Mapping[str, object]) -> None:
+        """Those that the skill read in this tick."""
+        for name, given in live.items():
+            found = self._tape.readings.get(live_name(self._twins[node].id, name))
+            if found and found.stamp == self._clock.stamp:
+                value = self._snapshots.take(present_values({name: given}).get(name))
+                self._compare_inputs(node, {name: value}, {name: cast(list[Any], found.value)[0]})
+
+    def _compare_inputs(self, node: int, replayed: Inputs, recorded: Inputs) -> None:
+        assert self._inputs
+        if found := first_mismatch(replayed, self._inputs(replayed, recorded)):
+            ours, (name, now, then) = self._nodes[node], found
+            was = f"it gets {then}, at {self._twins[node].position}"
+            self._differ(ours, f"{ours.label} gets {name}: {now}", was)

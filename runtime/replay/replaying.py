@@ -8,7 +8,8 @@ from typing import Any
 
 from sapwood.core.problems import Problem
 from sapwood.core.record_reader import Record, refusal
-from sapwood.runtime.checked import PathLike, bad_option
+from sapwood.runtime.checked import PathLike
+from sapwood.runtime.replay.inputs import Baseline, as_recorded
 from sapwood.runtime.replay.missions import edited_plan, recorded_devices, recorded_plan
 from sapwood.runtime.replay.player import Difference, Player
 
@@ -24,6 +25,8 @@ class Replay:
     result: dict[str, Any] | None
     """The recorded trial, as `--json` prints it."""
     notices: list[str]
+    estimated: list[str]
+    """The readings that the run did not take, and that come from the devices' sampled states."""
 
     @property
     def identical(self) -> bool:
@@ -31,6 +34,11 @@ class Replay:
         return self.difference is None
 
     def __str__(self) -> str:
+        names = ", ".join(self.estimated)
+        caveat = f"\nestimated from sampled states, which can miss a brief change: {names}"
+        return self._verdict() + caveat * bool(names)
+
+    def _verdict(self) -> str:
         count = f"{self.steps} step{'s' * (self.steps != 1)}"
         if found := self.difference:
             problem = Problem(found.position, found.replayed, f"In the record, {found.recorded}.")
@@ -47,7 +55,8 @@ class Replay:
             texts = {"replayed": found.replayed, "recorded": found.recorded}
             difference = {"time": found.time, **place, **texts}
         counts = {"steps": self.steps, "ended": self.ended, "notices": self.notices}
-        return {"identical": self.identical, "difference": difference, **counts}
+        verdict = {"identical": self.identical, "difference": difference}
+        return verdict | counts | {"estimated": self.estimated}
 
 
 def replay(path: PathLike, mission: PathLike | None, params: Mapping[str, object]) -> Replay:
@@ -57,18 +66,28 @@ def replay(path: PathLike, mission: PathLike | None, params: Mapping[str, object
         raise refusal(record.path, cause, "Run the mission again. `sapwood view` opens this one.")
     if record.start > 0:
         raise refusal(record.path, record.notices[0], "Replay needs the parts from the first on.")
-    if not record.metadata("clock"):
+    if not (record.metadata("clock") or record.damaged):
         raise refusal(record.path, "this record is cut off before its first tick")
-    if params and mission is None:
-        advice = "Add --mission, with your copy of the recorded mission."
-        raise bad_option(
-            f"--set {next(iter(params))}", "--set needs a mission to set it in", advice
-        )
+    if not (record.metadata("clock") and record.nodes):
+        raise refusal(record.path, "the head of this record is damaged")
     with record.reading():
-        devices = [info.name for info in recorded_devices(record)]
-        plan, classes = (
-            edited_plan(record, mission, params) if mission else (recorded_plan(record), None)
-        )
-        player = Player(record, plan, devices, classes)
+        player = _player(record, mission, params)
         player.play()
-        return Replay(player.steps, player.difference, player.ended, record.result, record.notices)
+        if player.difference and record.damaged:
+            cause = f"this record is damaged, and replays only to {player.difference.time:.2f} s"
+            raise refusal(record.path, cause)
+        found = player.steps, player.difference, player.ended
+        return Replay(*found, record.result, record.notices, [*player.samples.used])
+
+
+def _player(record: Record, mission: PathLike | None, params: Mapping[str, object]) -> Player:
+    devices = [info.name for info in recorded_devices(record)]
+    if mission:
+        plan, classes = edited_plan(record, mission, params)
+        return Player(record, plan, devices, classes, as_recorded)
+    plan = recorded_plan(record, params)
+    if not params:
+        return Player(record, plan, devices, {}, None)
+    baseline = Baseline()
+    Player(record, recorded_plan(record, {}), devices, {}, baseline.learn).play()
+    return Player(record, plan, devices, {}, baseline.recall)

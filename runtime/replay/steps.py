@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
@@ -98,7 +98,9 @@ class Tape:
     def advance(self) -> None:
         while not self._ready and (event := next(self._events, None)):
             if event.kind is Kind.READ:
-                self.readings[event.text] = event
+                same = event.value is None and event.text[0] == "#" and event.text in self.readings
+                kept = replace(event, value=self.readings[event.text].value) if same else event
+                self.readings[event.text] = kept
             elif event.kind is Kind.CALLED:
                 self.inputs[event.node] = event.value
             elif event.kind is Kind.RETURNED:
@@ -114,12 +116,16 @@ def shown(saved: Any) -> str:
 
 
 def alike(one: Any, other: Any) -> bool:
-    """Whether two snapshots could be of one value, on two machines. What was cut could be any."""
+    """Whether two snapshots could be of one value, on two machines."""
     one, other = _bare(one), _bare(other)
+    if _is_cut(one) or _is_cut(other):
+        return _could_be(one, other) if _is_cut(one) else _could_be(other, one)
     if one is ... or other is ...:
         return True
     if isinstance(one, dict) and isinstance(other, dict):
-        if "fields" in one and "fields" in other and "$" in one:
+        if "fields" in one and "fields" in other and "$" in one and "$" in other:
+            if one["types"][:1] != other["types"][:1]:
+                return False
             one, other = one["fields"], other["fields"]
             return all(alike(one[name], other[name]) for name in one.keys() & other.keys())
         return one.keys() == other.keys() and all(alike(one[key], other[key]) for key in one)
@@ -130,10 +136,24 @@ def alike(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
+def _is_cut(saved: Any) -> bool:
+    return isinstance(saved, dict) and saved.get("$") == "cut"
+
+
+def _could_be(cut: dict[str, Any], other: Any) -> bool:
+    """By all that is known of what was cut: its length, and perhaps its checksum."""
+    if _is_cut(other):
+        known = ["length", *["checksum"] * (cut["text"] == other["text"])]
+        return all(cut[key] == other[key] for key in known if key in cut and key in other)
+    if isinstance(other, list):
+        return bool(cut.get("length", len(other)) == len(other))
+    return other is ... or isinstance(other, dict)
+
+
 def _bare(saved: Any) -> Any:
     """Without what differs between machines, or between a value and its stand-in."""
     mark = saved.get("$") if isinstance(saved, dict) else None
-    if mark == "cut" or (isinstance(saved, str) and UNKNOWN_TEXT in saved):
+    if isinstance(saved, str) and UNKNOWN_TEXT in saved:
         return ...
     if mark == "path" or (isinstance(saved, str) and saved.endswith(".safetensors")):
         return PurePath(saved["text"] if mark else saved).name

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from pydantic import BaseModel, Field
 
 from sapwood.core.geometry import Pose
 from sapwood.core.snapshots import WHOLE, Snapshots, readable, restore
@@ -82,3 +83,28 @@ def test_what_is_endless_or_huge_is_cut():
         "999 items",
     ]
     assert len(through_json(np.zeros((50_000, 3)))) == 50_000
+
+
+def test_hidden_fields_stay_out_and_chosen_properties_come_in():
+    class Login(BaseModel):
+        user: str
+        token: str = Field(repr=False)
+
+    class Measured(Part):
+        recorded_too = ("double",)
+
+    @dataclass
+    class Model:
+        path: Path
+        sha256: str
+
+    values = [
+        Login(user="a", token="b"),
+        Measured(2.0, np.zeros(1)),
+        Model(Path("a/b.x"), "f" * 64),
+    ]
+    assert readable(Snapshots().take(values)) == [
+        {"user": "a"},
+        {"size": 2.0, "double": 4.0},
+        "b.x (SHA-256 ffffffff)",
+    ]

@@ -37,6 +37,7 @@ async def show(camera: Camera, data: FilePath) -> Pose:
     publish("fit", Mesh(np.eye(3), np.array([[0, 1, 2]])))
     publish("mask", np.full((4, 6, 3), 255, np.uint8))
     publish("note", {"tries": 2})
+    publish("dropped", 3)
     return Pose.from_xyz_rpy([0.4, 0, 0.4], [3.14, 0, 0])
 """
 COUNTING = """
@@ -104,6 +105,7 @@ def test_what_skills_publish_reads_back_as_arrays(shown):
     assert seen("/fit/mesh").surfaces["fit"].faces.tolist() == [[0, 1, 2]]
     assert seen("/mask/colour").rgb.shape == (4, 6, 3)
     assert seen("/note") == {"value": {"tries": 2}}
+    assert (seen("/published/dropped"), shown.notices) == ({"value": 3}, [])
     assert seen("/result/show/pose").poses[0].xyz.tolist() == [0.4, 0, 0.4]
     lens, depth = seen("/camera/wrist/depth_calibration"), seen("/camera/wrist/depth").metres
     assert depth.shape == (lens["height"], lens["width"]) == (160, 283)
@@ -156,6 +158,12 @@ def test_a_long_run_rotates_and_opens_as_one_or_part_by_part(tmp_path, monkeypat
     assert (len(joined.parts), joined.notices, joined.result["outcome"]) == (3, [], "success")
     assert list(joined.events()) == list(whole.events())
     assert_replays(second)
+    for part in joined.parts:
+        with part.path.open("rb") as file:
+            reader = make_reader(file, validate_crcs=True)
+            indexed = [m.data for *_, m in reader.iter_messages(["/tree/events"])]
+            assert [a.name for a in reader.iter_attachments()] == list(joined.files)
+        assert indexed == [data for _, data in part.messages("/tree/events")]
     (tmp_path / "alone").mkdir()
     alone = Record(shutil.copy(second, tmp_path / "alone"))
     assert (alone.nodes, alone.files, alone.result) == (whole.nodes, whole.files, None)

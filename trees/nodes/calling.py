@@ -13,7 +13,7 @@ import numpy as np
 from py_trees.common import Status
 
 from sapwood.core.errors import Failure
-from sapwood.core.events import Kind
+from sapwood.core.events import Kind, live_name
 from sapwood.core.tasks import Live
 from sapwood.trees import plan
 from sapwood.trees.nodes.base import Site, TreeNode
@@ -37,7 +37,9 @@ class Caller(TreeNode):
         self.evaluated: list[tuple[str, plan.Expression]] = []
         for name, given in kind.inputs.items():
             value = unshared(given.value)
-            if given.live:
+            if given.live and site.run.context.sink and not isinstance(given.value, plan.Constant):
+                self.fixed[name] = Live(partial(self._follow, live_name(site.spec.id, name), value))
+            elif given.live:
                 self.fixed[name] = Live(partial(value, self.scope))
             elif isinstance(value, plan.Constant):
                 self.fixed[name] = value.value
@@ -60,6 +62,11 @@ class Caller(TreeNode):
             self.call = self._evaluate_and_call
         elif self.fixed:
             self.call = _bound(self.function, self.fixed)
+
+    def _follow(self, name: str, expression: plan.Expression) -> object:
+        value = expression(self.scope)
+        self.run.events.follow(name, value, self.run.clock.stamp)
+        return value
 
     def _evaluate_and_call(self) -> Any:
         arguments = self.arguments()

@@ -133,7 +133,75 @@ def test_readings_come_from_the_record_and_are_never_guessed(tmp_path):
 
     assert instead("io.finished == true") is None
     assert instead("io.finished and now() > 1 s").time == 0.2
-    assert instead("io.clamped").replayed == "the tree reads io.clamped"
+    assert instead("arm.moving").replayed == "the tree reads arm.moving"
+
+
+def test_what_the_run_did_not_read_is_estimated_from_its_states_and_says_so(tmp_path):
+    text = "cell: cells/ur5e_machine.yaml\ntree: [{wait: 0.55 s}]"
+    scene = "events: [{at: 0.25 s, set_input: {finished: true}}]"
+    mission = write(tmp_path, mission=text, scene=scene)
+    record = api.sim(mission, scene=tmp_path / "scene.yaml", out=tmp_path).trials[0].record
+
+    def guarded(condition):
+        changed = write(tmp_path, mission=text.replace("s}", f"s, while: {condition}}}"))
+        return api.replay(record, mission=changed)
+
+    calm = guarded("arm.force < 40 N and not gripper.holding and not io.clamped")
+    assert (calm.identical, calm.ended) == (True, True)
+    assert calm.estimated == ["arm.force", "gripper.holding", "io.clamped"]
+    assert "estimated from sampled states" in str(calm)
+    assert guarded("gripper.width < 1 cm").difference.time == 0
+    assert guarded("not io.finished").difference.recorded == "it changes between 0.20 s and 0.30 s"
+
+
+@pytest.mark.parametrize(("limit", "replayed"), [("460 g", None), ("1 g", "fail starts")])
+def test_a_parameter_can_be_set_in_the_recorded_mission(record, limit, replayed):
+    found = api.replay(record, params={"limit": limit}).difference
+    assert (found and found.replayed) == replayed
+
+
+FOLLOWING = """
+from sapwood.skills.api import *
+
+@skill
+async def follow(level: Live[float], route: list[float], speed: Speed) -> None:
+    for _ in range(50):
+        level.value
+        await next_tick()
+"""
+
+
+def test_a_change_in_a_live_or_long_or_set_input_is_a_difference(tmp_path):
+    route = str([*range(300)])
+    text = f"""
+        plugins: [plugin.py]
+        params: {{speed: 1 cm/s}}
+        trees:
+          go:
+            params: {{pace: 2 cm/s}}
+            tree: {{follow: {{level: '=min(now(), 9 s) / 1 s', route: {route}, speed: =pace}}}}
+        tree: {{go: {{pace: =speed}}}}
+    """
+    record = simulate(tmp_path, text, plugin=FOLLOWING).record
+
+    def instead(old, new):
+        changed = write(tmp_path, mission=text.replace(old, new))
+        return api.replay(record, mission=changed).difference
+
+    assert instead("9 s", "8 s") is None
+    assert instead("9 s", "0.2 s").time == 0.21
+    assert instead("299]", "0]").recorded.startswith("it gets other values")
+    assert api.replay(record, params={"speed": "10 mm/s"}).identical
+    faster = api.replay(record, params={"speed": "3 cm/s"}).difference
+    assert (faster.replayed, faster.recorded[:12]) == ("follow gets speed: 0.03", "it gets 0.01")
+
+
+def test_damage_is_never_taken_for_a_difference(record, tmp_path):
+    whole = record.read_bytes()
+    for place in (whole.index(b'"wrapped"'), whole.index(b"wait: 1 s\n") + 6):
+        (tmp_path / "bad.mcap").write_bytes(whole[:place] + b"7" + whole[place + 1 :])
+        with pytest.raises(api.InvalidInput, match="damaged"):
+            api.replay(tmp_path / "bad.mcap")
 
 
 def test_the_command(record, capsys):
@@ -148,7 +216,7 @@ def test_the_command(record, capsys):
     for arguments, cause in {
         (str(old),): "format 1",
         (mission,): "not a record",
-        (str(record), "--set", "limit=1g"): "needs a mission",
+        (str(record), "--set", "limt=1g"): "Did you mean 'limit'?",
     }.items():
         assert execute(["replay", *arguments]) == 2
         assert cause in capsys.readouterr().err
