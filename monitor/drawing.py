@@ -36,6 +36,7 @@ _JAWS = np.array(
     ]
 )
 """A gripper's outline in the tool's frame, in metres."""
+_RAYS = np.stack([np.zeros((3, 3)), 0.2 * np.eye(3)], axis=1)
 
 
 def solid(scene: SceneApi, name: str, surface: Surface) -> None:
@@ -74,6 +75,13 @@ def axes(scene: SceneApi, name: str, poses: tuple[Pose, ...]) -> None:
     places = np.array([pose.position for pose in poses])
     sizes = np.array([1.0] + [0.5] * (len(poses) - 1))
     scene.add_batched_axes(name, turns, places, sizes, axes_length=0.05, axes_radius=0.002)
+
+
+def rays(scene: SceneApi, name: str, pose: Pose) -> None:
+    """Long axes of one width at any distance. An object would hide short ones at its centre."""
+    lines = pose.apply(_RAYS.reshape(-1, 3)).reshape(-1, 2, 3)
+    colours = (_RAYS[:, [1, 1]] > 0).astype(np.uint8) * np.uint8(220)
+    scene.add_line_segments(name, lines, colours, thickness=2.5, thickness_units="screen")
 
 
 def jaws(scene: SceneApi, name: str, poses: tuple[Pose, ...]) -> None:

@@ -148,6 +148,8 @@ class Stage:
                 drawing.axes(scene, f"{path}/axes", poses)
                 if "grasp" in layer or part == "poses":
                     drawing.jaws(scene, f"{path}/jaws", poses)
+                else:
+                    drawing.rays(scene, f"{path}/rays", poses[0])
             case Depth(metres):
                 lens, place, picture = seen("calibration"), seen("transform"), seen("colour")
                 if lens and place:

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future
@@ -20,6 +21,8 @@ from sapwood.runtime.cluster.parcels import Mirror, Parcel, Sender
 
 ANSWER_WITHIN = 5.0
 """Seconds for the address to accept a connection. Ray itself would try for minutes."""
+_SWEEP = 'exec 3<&0; (read -r _ <&3; rm -rf -- "$0") &'
+"""Removes the copies of the user's files once a worker has gone, however it was ended."""
 
 
 class RayCluster:
@@ -85,13 +88,11 @@ class _RayWorker:
 
         self._address, self._sender = address, sender
         self._sent: set[Path] = set()
-        self._idle = False
         parcel = sender.pack(work, self._sent)
         remote: Any = ray.remote(num_cpus=1)(_Remote)
         self._actor = remote.remote(version("sapwood"), Path.cwd(), Path.home(), parcel)
 
     def submit(self, item: object) -> Future[Any]:
-        self._idle = False
         begun = self._actor.do.remote(self._sender.pack(item, self._sent))
         future: Future[Any] = begun.future()
         return future
@@ -109,7 +110,6 @@ class _RayWorker:
             if isinstance(error, exceptions.RayTaskError):
                 raise
             raise BrokenExecutor(str(error)) from error
-        self._idle = True
         if isinstance(result, InvalidInput):
             raise result
         return result
@@ -117,8 +117,6 @@ class _RayWorker:
     def close(self) -> None:
         import ray
 
-        if self._idle:
-            ray.wait([self._actor.clear.remote()], timeout=ANSWER_WITHIN)
         ray.kill(self._actor)
 
 
@@ -130,10 +128,11 @@ class _Remote:
 
         if (installed := version("sapwood")) != wanted:
             raise RuntimeError(f"it has Sapwood {installed}, and this machine has {wanted}")
-        # In Ray's own folder, since a killed process cannot clear up after itself.
-        temporary = ray.get_runtime_context().get_temp_dir()
-        self._scratch = tempfile.TemporaryDirectory(dir=temporary, prefix="sapwood-")
-        self._mirror = Mirror(Path(self._scratch.name), home)
+        scratch = tempfile.mkdtemp(prefix="sapwood-", dir=ray.get_runtime_context().get_temp_dir())
+        self._sweeper = subprocess.Popen(
+            ["sh", "-c", _SWEEP, scratch], stdin=subprocess.PIPE, start_new_session=True
+        )
+        self._mirror = Mirror(Path(scratch), home)
         self._mirror.place(folder).mkdir(parents=True, exist_ok=True)
         os.chdir(self._mirror.place(folder))
         self._work = self._mirror.unpack(work)
@@ -145,6 +144,3 @@ class _Remote:
         except InvalidInput as invalid:
             result = invalid
         return self._mirror.pack(result)
-
-    def clear(self) -> None:
-        self._scratch.cleanup()

@@ -3,7 +3,9 @@
 import errno
 import os
 import signal
+import subprocess
 import time
+from pathlib import Path
 
 import pytest
 from websockets.exceptions import ConnectionClosed
@@ -124,6 +126,25 @@ def test_a_real_run_takes_breakpoints_before_its_start_and_answers_from_the_page
             run.process.send_signal(signal.SIGINT)
             status, trial = run.trial()
     assert (status, trial["log"]) == (0, ["one", "two", "three", "b"])
+
+
+def test_a_real_run_stays_held_when_its_monitor_dies_and_the_terminal_goes_on(tmp_path):
+    write(tmp_path, mission=STEPS)
+    words = "run", "mission.yaml", "--view", "--yes", "--break", "second", "--json"
+    with Command(tmp_path, *words) as run:
+        run.expect("HELD: before second")
+        children = Path(f"/proc/{run.process.pid}/task/{run.process.pid}/children").read_text()
+        (monitor,) = [
+            pid
+            for pid in children.split()
+            if "sapwood.monitor" in Path(f"/proc/{pid}/cmdline").read_text()
+        ]
+        os.kill(int(monitor), signal.SIGKILL)
+        with pytest.raises(subprocess.TimeoutExpired):
+            run.process.wait(0.5)
+        run.type("continue")
+        status, trial = run.trial()
+    assert (status, trial["log"]) == (0, ["one", "two", "three"])
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,9 @@ async def look() -> None:
     image, depth = np.full((1, 2, 3), 200, np.uint8), np.array([[0, 2]], np.float32)
     lens, place = Intrinsics(2, 1, 4, 4, 0, 0), Pose.from_xyz_rpy((0, 0, 1))
     publish("camera/<b>", Scan(image, depth, lens, place, 0.0))
-    await sleep(5.0)
+    await sleep(1.0)
+    publish("target", Pose.from_xyz_rpy((0, 0, 2)))
+    await sleep(4.0)
 """
 
 
@@ -64,6 +66,12 @@ def test_each_thing_is_drawn_where_it_was_seen(drawn):
     assert shapes["BatchedAxes"][0].batched_positions.tolist() == [[1, 2, 3]]
     assert shapes["LineSegments"][0].points.mean(axis=(0, 1)) == pytest.approx([1, 2, 3], abs=0.05)
     assert shapes["CameraFrustum"][0].position.tolist() == [0, 0, 1]
+
+
+def test_a_pose_has_axes_that_reach_out_of_an_object(drawn):
+    (rays,) = drawn(2.5, "grasp")["LineSegments"]
+    assert rays.points[:, 1] == pytest.approx(np.array([[0.2, 0, 2], [0, 0.2, 2], [0, 0, 2.2]]))
+    assert rays.colors[:, 0].argmax(axis=1).tolist() == [0, 1, 2]
 
 
 def test_the_view_follows_the_moment_in_both_directions(drawn):

@@ -1,10 +1,12 @@
 """Batches on machines that do not have the user's files."""
 
+import importlib
 import json
 import shutil
 import socket
 import subprocess
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -103,6 +105,46 @@ def test_a_worker_needs_none_of_the_users_folders(project, tmp_path, monkeypatch
     assert not list((tmp_path / "worker").rglob("*.mcap"))
 
 
+def afar(root, monkeypatch):
+    """Stands in for `map_unordered`, and does each item as a cluster's worker would."""
+
+    def map_afar(work, items, jobs):
+        sender, mirror, sent, here = Sender(), Mirror(root, Path.home()), set(), Path.cwd()
+        mirror.place(here).mkdir(parents=True, exist_ok=True)
+        for item in items:
+            parcel = sender.pack((work, item), sent)
+            with monkeypatch.context() as patch:
+                patch.chdir(mirror.place(here))
+                far_work, far_item = mirror.unpack(parcel)
+                answer = mirror.pack(far_work(far_item))
+            yield sender.unpack(answer)
+
+    return map_afar
+
+
+@pytest.mark.parametrize(
+    ("method", "small", "options"),
+    [
+        ("deformer", {"OBJECTS": 1, "ARMS": (1,), "MOVES": 1}, {}),
+        ("affordance", {"EPISODES": 1}, {"kind": "far"}),
+    ],
+)
+def test_training_data_comes_back_as_it_would_be_made_here(
+    method, small, options, tmp_path, monkeypatch
+):
+    module = importlib.import_module(f"sapwood.training.{method}.dataset")
+    for name, value in small.items():
+        monkeypatch.setattr(module, name, value)
+    monkeypatch.chdir(tmp_path)
+    module.Dataset(Path("here"), 0, 1, **options).generate(1, lambda *_: None)
+    monkeypatch.setattr(module, "map_unordered", afar(tmp_path / "worker", monkeypatch))
+    for folder in (Path("relative/data"), tmp_path / "absolute"):
+        module.Dataset(folder, 0, 1, **options).generate(None, lambda *_: None)
+        assert [(f.name, f.read_bytes()) for f in folder.iterdir()] == [
+            (f.name, f.read_bytes()) for f in Path("here").iterdir()
+        ]
+
+
 def test_a_file_that_comes_back_never_replaces_another(tmp_path):
     (tmp_path / "out").mkdir()
     sender, mirror = Sender(), Mirror(tmp_path / "worker", Path.home())
@@ -143,6 +185,8 @@ def test_a_cluster_gives_the_same_results_and_survives_a_killed_worker(project, 
             env=environment,
             check=False,
         )
+        copies = Path(environment["RAY_AUTH_TOKEN_PATH"]).parents[1]
+        assert any(not list(copies.glob("sapwood-*")) or time.sleep(0.1) for _ in range(300))
     assert ran.returncode == 1, ran.stderr
     assert flag.exists()
     trials = json.loads(ran.stdout)["trials"]
