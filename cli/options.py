@@ -63,10 +63,13 @@ def sweeps(settings: list[str] | None) -> dict[str, list[str]]:
     for name, values in _assigned("--sweep", settings, "lift=5cm,8cm").items():
         text = f"[{values}]"
         try:
-            items = YAML().compose(text).value
-        except YAMLError:
+            listed = YAML().compose(text)
+        except (YAMLError, RecursionError):
+            listed = None
+        if not isinstance(listed, SequenceNode):
             advice = "Put commas between the values, and quotes round one that has a comma."
-            raise bad_option(f"--sweep {name}={values}", "this is not a list", advice) from None
+            raise bad_option(f"--sweep {name}={values}", "this is not a list", advice)
+        items = listed.value
         if len(items) == 1 and isinstance(items[0], SequenceNode):
             items = items[0].value
         found[name] = [text[item.start_mark.index : item.end_mark.index] for item in items]

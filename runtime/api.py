@@ -109,7 +109,7 @@ def sim(
     """
     from sapwood.runtime.batch import in_cluster, on_cluster
     from sapwood.runtime.sweeps import Batch
-    from sapwood.runtime.trials import Trials
+    from sapwood.runtime.trials import Trials, check_batch
 
     watchers = [*watchers, monitor] if monitor else watchers
     asked = Trials(mission, cell, scene, params or {}, Path(out), video, time_limit, watchers)
@@ -120,6 +120,8 @@ def sim(
         if monitor and (ray is not None or in_cluster()):
             raise bad_option("--view", "a run on a cluster cannot be watched", "Leave out --ray.")
         if monitor:
+            check_batch(seed, trials, jobs)  # Now, or an address would be given for nothing.
+            asked.check()
             stack.enter_context(monitor.showing(asked.mission, simulated=True))
         stack.enter_context(on_cluster(ray))
         return Batch(asked, seed, trials, sweep or {}).run(jobs, report, resume, on_trial)

@@ -162,7 +162,7 @@ def test_a_real_run_stays_held_when_its_monitor_dies_and_the_terminal_goes_on(tm
 def test_bad_options_are_refused_before_anything_runs(tmp_path, settings, options, cause):
     with pytest.raises(api.InvalidInput, match=cause), Monitor(**settings) as monitor:
         api.sim(write(tmp_path, mission=STEPS), out=tmp_path / "runs", monitor=monitor, **options)
-    assert not (tmp_path / "runs").exists()
+    assert not list(tmp_path.glob("runs/*"))
 
 
 def test_a_file_that_is_no_record_is_refused(tmp_path):

@@ -98,6 +98,8 @@ def test_a_sweep_is_typed_as_a_list(typed, values):
         ("--sweep odds=", "needs a list of different values"),
         ("--sweep odds=1,1", "needs a list of different values"),
         ("--sweep odds=[1", "not a list"),
+        ("--sweep odds=1]:[2", "not a list"),
+        ("--view --seed -1", "out of range"),
         ("--sweep ods=1,2", "odds"),
         ("--sweep odds=1,2 --set odds=3", "both set and swept"),
         ("--sweep odds=1,2 --trials 60000", "120,000 trials"),
@@ -107,7 +109,8 @@ def test_a_sweep_is_typed_as_a_list(typed, values):
 )
 def test_a_bad_batch_is_refused_before_any_trial(words, cause, capsys):
     assert execute(["sim", "mission", *words.split()]) == 2
-    assert cause in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert (cause in said, "Monitor:" in said) == (True, False)
     assert not Path("rolls").exists()
 
 
