@@ -57,7 +57,8 @@ def parameters(settings: list[str] | None) -> dict[str, object]:
 
 def sweeps(settings: list[str] | None) -> dict[str, list[str]]:
     """The values of each `--sweep`, which is a YAML list with or without its brackets."""
-    from ruamel.yaml import YAML, SequenceNode, YAMLError
+    from ruamel.yaml import YAML, SequenceNode
+    from ruamel.yaml.error import YAMLError
 
     found = {}
     for name, values in _assigned("--sweep", settings, "lift=5cm,8cm").items():

@@ -103,10 +103,12 @@ class Batch:
             if not done:
                 raise
             faults.append(f"the batch ended early: {_explained(error)}")
-        faults += [journal.fault] if journal and journal.fault else []
-        trials = tuple(done[item] for item in sorted(done))
-        report = Report(trials, len(done) < len(items), None, journal and journal.path, (*faults,))
-        page = page or (journal and journal.path.with_suffix(".html"))
+        report = Report(tuple(done[item] for item in sorted(done)), len(done) < len(items))
+        if journal:
+            report = replace(report, journal=journal.path)
+            page = page or journal.path.with_suffix(".html")
+            faults += [journal.fault] if journal.fault else []
+        report = replace(report, faults=tuple(faults))
         return self._with_page(report, Path(page), len(items)) if page and done else report
 
     def _with_page(self, report: Report, page: Path, asked: int) -> Report:

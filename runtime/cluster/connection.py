@@ -1,5 +1,6 @@
 """Joins a running Ray cluster, and gives a batch its workers there."""
 
+import logging
 import os
 import socket
 import subprocess
@@ -56,7 +57,7 @@ def connected(address: str) -> Iterator[RayCluster]:
         yield RayCluster(address)
         return
     try:
-        ray.init(address, logging_level="ERROR", log_to_driver=False)
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, RuntimeError, ValueError) as error:
         advice = "Outside the cluster, use ray://HOST:10001. Its token goes in ~/.ray/auth_token."
         raise bad_option(f"--ray {address}", f"cannot join the cluster: {error}", advice) from None
