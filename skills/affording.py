@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from sapwood.core.geometry import Array
 from sapwood.core.validation import find_file
@@ -20,8 +20,8 @@ NETWORKS = [
     "sapwood.perception.articulation.evidence",
     "sapwood.perception.articulation.parts",
 ]
-WORTH_A_LOOK = 0.1
-"""The least coarse score that earns a close look, which then decides."""
+WORTH_A_LOOK: dict[Action, float] = {"pull": 0.1, "push": PROMISING}
+"""The least coarse score that earns a close look. A far handle is a blur, so little is asked."""
 TRIED = 0.1
 """Metres round a place that has been tried within which no other is chosen."""
 FLUSH = 0.025
@@ -52,6 +52,7 @@ async def coarse_affordance(
     within: Place | None = None,
     avoid: tuple[Point, ...] = (),
     shut: tuple[MovedPart, ...] = (),
+    least: Annotated[float, Field(ge=0, le=1)] = 0.0,
     model: AffordanceModel = "compact",
     pictures: str | None = None,
 ) -> Prospect:
@@ -67,6 +68,7 @@ async def coarse_affordance(
         within: Says which part is meant: one of the cell's regions, or `{box, pose}`.
         avoid: Points that have been tried. Nothing within 10 cm of one is chosen.
         shut: Results of `push_closed`. Their faces, and those flush with them, are passed over.
+        least: The lowest score to accept. It is never below 0.1 to pull, or 0.25 to push.
         model: A shipped model's name, or a file that `sapwood train affordance` made.
         pictures: A folder in which to save the map as a picture.
     """
@@ -86,7 +88,7 @@ async def coarse_affordance(
     maps, best = await offload(_prospect, scan, action, model, wanted, remembered(world))
     for view, coarse in maps:
         await _show("coarse", coarse, view, pictures)
-    if best is None:
+    if best is None or best[0].score < least:
         what, code = NOTHING[action]
         raise Failure(f"there is {what} in {'the region' if region else 'sight'}", code=code)
     spot, coarse = best
@@ -148,8 +150,8 @@ def _prospect(
         except TooFewPoints:
             continue
     spots = [(spot, far) for _, far in maps for spot in far.spots(among=wanted(far.points))]
-    spots = sorted((pair for pair in spots if pair[0].score >= WORTH_A_LOOK), key=_rank)
-    return maps, _first_on_a_part(spots, [view.scan for view in scan.views], known)
+    spots = sorted((pair for pair in spots if pair[0].score >= WORTH_A_LOOK[action]), key=_rank)
+    return maps, _first_on_a_part(spots, scan, known)
 
 
 def _rank(pair: tuple[Spot, CoarseMap]) -> float:
@@ -157,12 +159,14 @@ def _rank(pair: tuple[Spot, CoarseMap]) -> float:
 
 
 def _first_on_a_part(
-    spots: list[tuple[Spot, CoarseMap]], scans: list[Scan], known: Array
+    spots: list[tuple[Spot, CoarseMap]], scan: FarScan, known: Array
 ) -> tuple[Spot, CoarseMap] | None:
     """The first whose face could be moved as is wanted, to be looked at square to that face."""
     from sapwood.perception.articulation import evidence, faces, parts
 
     refused: list[faces.Face] = []
+    scans = [view.scan for view in scan.views]
+    shown = np.concatenate([view.cloud.points for view in scan.views])
     for spot, far in spots:
         if any(parts.on_part(spot.point[None], face, 0.02)[0] for face in refused):
             continue
@@ -174,7 +178,7 @@ def _first_on_a_part(
             parts.leans_on_body(known, face)
             and (
                 evidence.is_ajar(face, scans, roughly=True)
-                or (spot.score >= PROMISING and parts.stands_off(known, face))
+                or (spot.score >= PROMISING and parts.stands_off(shown, face))
             )
         ):
             return Spot(spot.point, -face.normal, spot.score), far

@@ -188,7 +188,8 @@ class Contact:
                 end = End.STOPPED
                 break
             elif now() - marked_at > PATIENCE:
-                end, track.limit = End.STRETCHED, "it is at full stretch"
+                end = End.STOPPED if resistance > effort.force / 2 else End.STRETCHED
+                track.limit = "it is at full stretch"
                 break
             if math.hypot(*across) > STRAIN * arm.limits.force:
                 end, track.limit = End.STRETCHED, "it began to strain against the joint"

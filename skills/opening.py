@@ -123,13 +123,12 @@ async def confirm_open(part: MovedPart, scan: FarScan) -> None:
         part: From `pull_open`.
         scan: From `far_scan`, afterwards.
     """
-    from sapwood.perception.articulation.evidence import fallen_back_to, was_dragged
+    from sapwood.perception.articulation.evidence import has_fallen_back, was_dragged
 
     if await offload(was_dragged, part.body, [view.scan for view in scan.views]):
         raise Failure("the whole thing moved, and not a part of it", code="dragged")
-    if (travel := await offload(fallen_back_to, part, scan.views)) is not None:
-        reason = f"{part} went back to {part.joint.describe(travel)} once it was let go"
-        raise Failure(reason, code="fell_shut")
+    if await offload(has_fallen_back, part, scan.views):
+        raise Failure(f"{part} went back once it was let go", code="fell_shut")
 
 
 def _grasps(at: Contacts, known: Array, gripper: Gripper) -> tuple[Face, list[Touch]]:

@@ -27,10 +27,9 @@ trees:
               - set: {trouble: =failure.reason, code: =failure.code}     # keep the first real one
                 if: code in ['', 'nothing_to_open', 'no_grasp']
               - {fail: three spots were tried, if: attempt == 3}
-              - set: {tried: "=tried + [spot.point]"}
+              - set: {tried: "=tried + [spot.point]", touched: =code != 'nothing_to_open'}
               - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures,
-                            views: "=range(spot.view, 7) if code == 'nothing_to_open' else [spot.view]",
-                            avoid: =tried}
+                            avoid: =tried, views: "=range(spot.view, spot.view + 1 if touched else 7)"}
                 as: spot
           - {fail: "{trouble}", code: =code}
     result: =part
@@ -43,7 +42,7 @@ trees:
         until: not defined(spot)
         sequence:
           - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
-                        views: =views, shut: =shut}
+                        views: =views, shut: =shut, least: =0.5 if closed > 0 else 0}
             as: spot
             optional: true
           - if: defined(spot)
@@ -86,6 +85,7 @@ trees:
       views: {type: list, of: integer, default: [0, 1, 2, 3, 4, 5, 6]}
       avoid: {type: list, of: point, default: []}
       shut: {type: list, of: moved_part, default: []}
+      least: {type: number, default: 0}
       within: {type: any, default: null}
       model: {type: text, default: compact}
       pictures: {type: text, default: null}
@@ -98,7 +98,7 @@ trees:
               - far_scan: {view: =view, towards: =within}
                 as: far
               - coarse_affordance: {scan: =far, action: =action, within: =within, avoid: =avoid,
-                                    shut: =shut, model: =model, pictures: =pictures}
+                                    shut: =shut, least: =least, model: =model, pictures: =pictures}
                 as: spot
       - if: not defined(spot)
         switch: =action

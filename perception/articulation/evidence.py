@@ -10,7 +10,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.perception.articulation.faces import Face, plane_near
 from sapwood.perception.articulation.found import MovedPart
 from sapwood.perception.cloud import View
-from sapwood.perception.depth import in_view, seen_through
+from sapwood.perception.depth import hidden, in_view, seen_through
 from sapwood.perception.scan import Scan
 
 INSET, ROUGH_INSET = 0.02, 0.03
@@ -24,6 +24,8 @@ STRIP, SLOT_DEPTH = 0.02, 0.007
 """Metres along an edge that are judged together, and how deep a slot must be seen to be."""
 ASKEW = (math.radians(3), math.radians(35))
 """Between what angles to the surface behind it a face is neither shut nor on another side."""
+PLACES, NEARLY_THERE = 41, 8
+"""At how many places on its way a handle is looked for, and how many count as the end."""
 MATCH = 0.015
 """Metres within which a point of a part is taken to have been seen again."""
 
@@ -66,21 +68,20 @@ def gapes_at(edge: Pose, points: Array, viewpoint: Array) -> bool:
     return gaping >= 3
 
 
-def fallen_back_to(part: MovedPart, views: Sequence[View]) -> float | None:
-    """The travel at which a part is now seen, if that is well short of where it was left."""
+def has_fallen_back(part: MovedPart, views: Sequence[View]) -> bool:
+    """Whether its handle is missing from where it was left, and is seen well short of that."""
     seen = np.concatenate([view.cloud.points for view in views])
     if not len(seen) or not len(part.landmark):
-        return None
-    tree, travels = KDTree(seen), np.linspace(0, part.travel, 41)
+        return False
+    tree, travels = KDTree(seen), np.linspace(0, part.travel, PLACES)
     found = [
         np.isfinite(tree.query(place, distance_upper_bound=MATCH)[0]).mean()
         for place in (part.joint.motion(travel).apply(part.landmark) for travel in travels)
     ]
     left = part.joint.motion(part.travel).apply(part.landmark)
     scans = [view.scan for view in views]
-    gone = seen_through(left, scans, 2 * MATCH).mean() > 0.5 or found[0] > 0.8
-    best = int(np.argmax(found[:33]))
-    return float(travels[best]) if gone and max(found[33:]) < 0.4 and found[best] > 0.7 else None
+    gone = hidden(left, scans, MATCH).mean() < 0.5 or found[0] > 0.8
+    return bool(gone and max(found[-NEARLY_THERE:]) < 0.4 and max(found) > 0.7)
 
 
 def was_dragged(body: Array, scans: Sequence[Scan]) -> bool:

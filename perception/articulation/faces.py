@@ -21,7 +21,7 @@ ROUGH_FLATNESS = 0.012
 """The same for a point that may have been seen from afar."""
 SPACING = 0.007
 """Metres between the points that vote."""
-LEAST_VOTES = 25.0
+LEAST_VOTES = 16.0
 CELL = 0.0125
 """Metres across the cells in which a face's outline is traced."""
 OVERHANG = 0.04
@@ -109,15 +109,16 @@ def plane_near(
     heights = -(a * normals).sum(axis=1)
     able = (heights > standoff[0]) & (heights < standoff[1]) & normals.any(axis=1)
     normals, heights = normals[able], heights[able]
-    on = np.abs(normals @ near.T + heights[:, None]) < flatness
-    votes = np.exp(-squares / (2 * NEARNESS**2)) @ on.T * np.exp(heights**2 / (2 * NEARNESS**2))
+    misses = np.abs(normals @ near.T + heights[:, None]) / flatness
+    fits = np.clip(1 - misses, 0, None) ** 2  # A slanted plane through a door's moulding fits less.
+    votes = np.exp(-squares / (2 * NEARNESS**2)) @ fits.T * np.exp(heights**2 / (2 * NEARNESS**2))
     if not len(votes) or votes.max() < LEAST_VOTES:
         return None
-    kept = on[votes.argmax()]
-    for _ in range(3):
-        middle = near[kept].mean(axis=0)
-        normal = np.linalg.eigh(np.cov(near[kept].T))[1][:, 0]
-        kept = np.abs((near - middle) @ normal) < flatness
+    weights = fits[votes.argmax()]
+    for _ in range(4):
+        middle = np.average(near, axis=0, weights=weights)
+        normal = np.linalg.eigh(np.cov(near.T, aweights=weights))[1][:, 0]
+        weights = np.clip(1 - np.abs((near - middle) @ normal) / flatness, 0, None) ** 2
     normal = normal if (viewpoint - point - middle) @ normal > 0 else -normal
     across = np.cross(
         (0, 0, 1) if abs(normal[2]) < 0.95 else point - viewpoint + (1e-6, 0, 0), normal

@@ -129,7 +129,7 @@ def stands_off(points: Array, face: Face) -> bool:
     """
     heights = face.local(points)[:, 2]
     behind = points[face.footprint(points, 0.1) & (heights < -STEP_BACK) & (heights > -0.45)]
-    viewpoint = face.pose.position + face.normal
+    behind, viewpoint = thinned(behind, CELL / 2), face.pose.position + face.normal
     for point in thinned(behind, 0.15)[:12]:
         plane = plane_near(behind, point, viewpoint, (-0.01, 0.01), 2 * FLATNESS)
         if plane and plane.rotation[:, 2] @ face.normal > 0.2 and face_in(behind, plane):

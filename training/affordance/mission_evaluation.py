@@ -19,7 +19,7 @@ from sapwood.runtime.simulation import simulate
 
 TIME_LIMIT = 400.0
 """Simulated seconds."""
-FIRST_SEED = 10_000
+FIRST_SEED = 20_000
 """Seeds below this one were used in development."""
 
 Progress = Callable[[str, int, int, str], None]
