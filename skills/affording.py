@@ -10,7 +10,7 @@ from sapwood.core.geometry import Array
 from sapwood.core.validation import find_file
 from sapwood.perception.affordance.maps import PROMISING, Action, AffordanceMap, CoarseMap, Spot
 from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart, Prospect
-from sapwood.perception.cloud import PointTest, View
+from sapwood.perception.cloud import Mask, PointTest, View
 from sapwood.skills.api import ArmView, Failure, Point, Scan, World, offload, publish, skill
 from sapwood.skills.scanning import SCANNING, Place, region_of, remembered, spelled, view_in
 
@@ -77,8 +77,8 @@ async def coarse_affordance(
     region, base = region_of(world, within), arm.base_pose.position
     allowed = region.contains if region else None
 
-    def wanted(points: Array) -> np.typing.NDArray[np.bool_]:
-        kept = np.linalg.norm(points - base, axis=1) < FURTHEST
+    def wanted(points: Array) -> Mask:
+        kept: Mask = np.linalg.norm(points - base, axis=1) < FURTHEST
         for point in avoid:
             kept &= np.linalg.norm(points - point, axis=1) > TRIED
         for part in shut:

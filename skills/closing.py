@@ -14,20 +14,12 @@ from sapwood.perception.articulation.found import Contacts, MovedPart
 from sapwood.perception.articulation.joint import Joint, joint_between
 from sapwood.perception.cloud import View
 from sapwood.skills.api import Arm, Camera, Failure, Force, Gripper, Pose, World, offload, skill
-from sapwood.skills.following import (
-    FIRM_DAMPING,
-    PART,
-    Effort,
-    End,
-    Track,
-    back_off,
-    choose_touch,
-    reach_for,
-)
+from sapwood.skills.following import FIRM_DAMPING, Effort, End, Track
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.opening import PARTS
 from sapwood.skills.picking import forget_load, hand_of
 from sapwood.skills.scanning import FURNITURE, look, remembered, sights_of, spelled, suppose_sides
+from sapwood.skills.touching import PART, back_off, choose_touch, reach_for
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -104,7 +96,7 @@ def _face_at(view: View, point: Array, known: Array) -> Face | None:
 
     eye = view.scan.world_from_camera.position
     plane = faces.plane_near(view.cloud.points, point, eye, parts.STANDOFFS["push"])
-    return plane and faces.face_in(known, plane)
+    return faces.face_in(known, plane) if plane else None
 
 
 def _still_ajar(face: Face, edge: Pose, view: View) -> bool:

@@ -12,17 +12,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sapwood.core.geometry import Array, rotvec_from_rotation
-from sapwood.drivers.devices.targets import Course, Reach
 from sapwood.perception.articulation.joint import Joint, joint_along
-from sapwood.perception.cloud import SEEN_AT
-from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, now, publish, sleep
-from sapwood.skills.scanning import sensed_clouds
+from sapwood.skills.api import Arm, Failure, next_tick, now, sleep
 
 if TYPE_CHECKING:
-    from sapwood.perception.articulation.touches import Touch
+    pass
 
-PART = f"part{SEEN_AT}the furniture"
-"""Its name in the planner's world, while it is kept apart from the rest of the furniture."""
 EFFORT = 0.7
 """The share of the arm's force limit that is used at most. The rest is for overshoot."""
 DAMPING, FIRM_DAMPING = 1000.0, 2500.0
@@ -50,16 +45,6 @@ STEP = 0.004
 """Metres between the places that a joint is estimated from."""
 LEAST_STEPS, PROVING_STEPS = 4, 10
 """How many it takes for an estimate, and for a straight path to disprove a hinge."""
-STANDOFF = 0.07
-"""Metres from a touch at which its straight approach begins."""
-APPROACH_SPEED, BUMP = 0.04, 15.0
-"""In m/s, and the newtons that end an approach or a retreat."""
-FEELING = 3500.0
-"""As `IMPACT`, for the second half of an approach, where the fingers pass close to things."""
-AWKWARD = 0.12
-"""The share of a motion that is given up for a touch that is square and at the best place."""
-TOUCHES_TRIED = 20
-"""How many are compared at a time. More are, only if the arm can reach none of those."""
 ARM_LIMITS = ("collision", "joint_limit", "workspace", "blocked")
 
 
@@ -212,68 +197,6 @@ class Contact:
             await next_tick()
         await _come_to_rest(arm)
         return end
-
-
-def touchable(world: World) -> list[str]:
-    return [PART, *sensed_clouds(world)]
-
-
-async def choose_touch(
-    arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
-) -> tuple[Touch, Array, float]:
-    """The touch and posture that go furthest with the motions, and the share that they cover."""
-    reason = "there is no other way to touch it"
-    for first in range(0, len(touches), TOUCHES_TRIED):
-        batch = touches[first : first + TOUCHES_TRIED]
-        courses = [
-            Course(
-                [touch.drawn_back(STANDOFF), touch.pose],
-                [joint.path(touch.pose, travel) for joint, travel in motions],
-            )
-            for touch in batch
-        ]
-        reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART)
-        reach, touch = max(zip(reaches, batch, strict=False), key=_merit)
-        if reach.joints is not None:
-            publish("grasp", touch.pose)
-            return touch, reach.joints, reach.progress
-        reason = reason if first else reaches[0].reason
-    raise Failure(f"{arm.name} cannot reach the part: {reason}", code="unreachable")
-
-
-def _merit(pair: tuple[Reach, Touch]) -> float:
-    return pair[0].progress - AWKWARD * pair[1].awkwardness if pair[0] else -math.inf
-
-
-async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Contact:
-    """Go straight to a pose. A bump more than `slack` metres short of it fails with `blocked`."""
-    wrenches = []
-    for _ in range(5):
-        await next_tick()
-        wrenches.append(arm.wrench)
-    close_by, feeling = target @ Pose(np.array([0, 0, -STANDOFF / 2])), arm.limits.force / FEELING
-    for pose, speed in ((close_by, APPROACH_SPEED), (target, feeling)):
-        if await arm.move_linear(pose, speed=speed, until_force=BUMP, ignore=touchable(world)):
-            break
-    if math.dist(arm.pose.position, target.position) > slack:
-        await back_off(arm, world)
-        raise Failure("the hand bumped into something on its way in", code="blocked")
-    return Contact(arm, np.mean(wrenches, axis=0), touchable(world))
-
-
-async def back_off(arm: Arm, world: World) -> None:
-    """Draw the hand straight back, as far as the arm can, so that the planner has room."""
-    for distance in (STANDOFF, 0.045, 0.025):
-        target = arm.pose @ Pose(np.array([0, 0, -distance]))
-        try:
-            await arm.move_linear(
-                target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world)
-            )
-        except Failure as failure:
-            if failure.code not in (*ARM_LIMITS, "unreachable"):
-                raise
-        else:
-            return
 
 
 async def _come_to_rest(arm: Arm) -> None:

@@ -3,32 +3,20 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import Array
 from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart
-from sapwood.perception.articulation.joint import Joint, bent_towards
 from sapwood.skills.api import Angle, Arm, Failure, Force, Gripper, Length, World, offload, skill
-from sapwood.skills.following import (
-    FIRM_DAMPING,
-    PART,
-    STRAIN,
-    Contact,
-    Effort,
-    End,
-    Track,
-    back_off,
-    choose_touch,
-    reach_for,
-)
+from sapwood.skills.following import Effort, End
 from sapwood.skills.gripping import GripForce
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.picking import forget_load, hand_of
-from sapwood.skills.scanning import FURNITURE, SCANNING, remembered, spelled, suppose_sides
+from sapwood.skills.pulling import Pull
+from sapwood.skills.scanning import SCANNING, remembered, spelled, suppose_sides
+from sapwood.skills.touching import choose_touch
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -38,25 +26,8 @@ PARTS = [
     *SCANNING,
     *(f"sapwood.perception.articulation.{name}" for name in ("evidence", "parts", "touches")),
 ]
-WIDEST, LONGEST = math.radians(120), 0.55
-"""Where a door and a drawer are left, if neither a stop nor the arm ends the motion sooner."""
-PLANNED_TURN, PLANNED_PULL = math.radians(85), 0.36
-"""What the grasp and posture are chosen for."""
-ENOUGH_TURN = math.radians(65)
-"""More than half the range of nearly any door."""
-KNOWN_AFTER = 0.08
-"""Metres of motion after which the joint is known well enough to move the part's points."""
-RATTLE = 0.012
-"""Metres. A part that moves less is locked."""
 GRIP = 70.0
 """Newtons, or as much as the gripper has."""
-BREAKAWAY = 0.02
-"""Metres that a part is drawn in a firm grip before that is loosened."""
-BRISK = 0.03
-"""Metres a second in a light grip, which pulls no harder than it squeezes."""
-LID_BENDS = (9.0, 6.0, 5.0, 4.0, 3.0, 3.0)
-"""A lid's hinge is so near that it cannot rise unless the hand turns with it. Each time that it
-resists, its path is bent towards the torque that is felt, by so many radians a metre."""
 REGRASPS = 2
 
 
@@ -99,7 +70,7 @@ async def pull_open(
     face, grasps = await offload(_grasps, at, remembered(world), gripper)
     suppose_sides(world, face)
     grip = grip or min(GRIP, gripper.model.max_force)
-    pull = _Pull(
+    pull = Pull(
         arm, gripper, world, face, angle, distance, Effort.of(arm, force, speed), grip, loosen
     )
     await gripper.open(max(grasp.opening for grasp in grasps))
@@ -142,183 +113,3 @@ def _grasps(at: Contacts, known: Array, gripper: Gripper) -> tuple[Face, list[To
     if not (grasps := touches.grasps_for(at.proposals, plane, points, hand_of(gripper))):
         raise Failure(f"{gripper.name} fits round no handle at {where}", code="no_grasp")
     return face.centred_on(grasps[0].pose.position), grasps
-
-
-@dataclass
-class _Pull:
-    """One part, from its first grasp to its last release."""
-
-    arm: Arm
-    gripper: Gripper
-    world: World
-    face: Face
-    """Where it was at first."""
-    angle: float | None
-    distance: float | None
-    effort: Effort
-    grip: float
-    loosen: bool
-    gained: float = 0.0
-    """Metres that the last grasp moved it."""
-
-    def __post_init__(self) -> None:
-        from sapwood.perception.articulation.parts import body_behind
-
-        self.known = remembered(self.world)
-        self.body = body_behind(self.known, self.face)
-        self.track = Track(Joint(self.face.normal), [self.face.pose.position], learning=True)
-
-    def asked(self, joint: Joint) -> float | None:
-        return self.angle if joint.hinged else self.distance
-
-    def planned(self, joint: Joint) -> float:
-        return self.asked(joint) or (PLANNED_TURN if joint.hinged else PLANNED_PULL)
-
-    def enough(self, end: End) -> float:
-        from sapwood.perception.articulation.parts import enough_slide
-
-        joint = self.track.joint
-        if asked := self.asked(joint):
-            return 0.95 * asked
-        return (
-            ENOUGH_TURN if joint.hinged else enough_slide(self.body, self.face, end is End.STOPPED)
-        )
-
-    async def go(self, grasp: Touch, posture: Array) -> End:
-        """Take hold, pull until something ends it, let go and draw back."""
-        arm, gripper = self.arm, self.gripper
-        await gripper.open(grasp.opening)
-        await arm.move_to(posture)
-        contact = await reach_for(arm, self.world, grasp.pose, slack=0.008)
-        try:
-            await contact.yielding(gripper.close(gripper.model.min_force))
-            if not gripper.holding:
-                reason = f"the fingers closed on nothing at {spelled(grasp.pose.position)}"
-                raise Failure(reason, code="missed_grasp")
-            await contact.settle(0.3)  # This centres the hand on the handle.
-            if len(self.track.path) == 1:
-                self.track = Track(self.track.joint, [arm.pose.position], learning=True)
-            self.world.remove(PART)
-            before, end = self.track.distance, await self._draw(contact)
-            self.gained = self.track.distance - before
-            if end is not End.LOST:
-                await contact.settle(0.4, FIRM_DAMPING)
-        except Failure:
-            await self._let_go(grasp, surely_moved=False)
-            raise
-        await self._let_go(grasp, surely_moved=end is not End.LOST)
-        return end
-
-    async def better_grasp(self, grasps: list[Touch]) -> tuple[Touch, Array] | None:
-        """If the part is not yet open enough, one from which the arm can take it further."""
-        joint, travel = self.track.joint, self.track.travel
-        if self.track.distance < KNOWN_AFTER / 2 or travel >= self.enough(End.STRETCHED):
-            return None
-        moved = [grasp.moved(joint.motion(travel)) for grasp in grasps]
-        if self.gained < RATTLE:  # The last grasp was no good, for a reason that was not foreseen.
-            moved = [grasp for grasp in moved if grasp.pose.distance_to(self.arm.pose)[1] > 0.2]
-        rest = self.planned(joint) - travel
-        try:
-            grasp, posture, share = await choose_touch(self.arm, self.world, moved, [(joint, rest)])
-        except Failure:
-            return None
-        return (grasp, posture) if share * rest * joint.lever(self.track.point) > 0.02 else None
-
-    def verdict(self, end: End, at: Contacts) -> MovedPart:
-        track, where = self.track, spelled(self.face.pose.position)
-        force = f"{self.effort.force:.0f} N"
-        so_far = track.joint.describe(max(track.travel, 0))
-        if end is End.LOST:
-            reason = f"the handle at {where} slipped out of the fingers after {so_far}"
-            raise Failure(reason, code="slipped")
-        if end is End.STOPPED and track.distance < RATTLE:
-            reason = f"the handle at {where} does not yield to {force}: it may be locked"
-            raise Failure(reason, code="locked")
-        if track.travel < self.enough(end):
-            short = f"{so_far}, short of {track.joint.describe(self.enough(end))}"
-            if end is End.STOPPED:
-                reason = f"the part at {where} stuck after {short}, against {force}"
-                raise Failure(reason, code="blocked")
-            reason = f"{self.arm.name} could follow the part for {short}: {track.limit}"
-            raise Failure(reason, code="unreachable")
-        local = self.face.local(at.view.cloud.points)
-        handle = (np.hypot(*local[:, :2].T) < 0.04) & (local[:, 2] > 0.018)
-        landmark = at.view.cloud.points[handle][::5]
-        hinged = track.joint.hinged
-        angle = track.travel if hinged else 0.0
-        return MovedPart(
-            hinged,
-            angle,
-            track.distance,
-            track.point,
-            track.joint,
-            landmark,
-            self.body,
-            self.face.interior(0),
-        )
-
-    async def _draw(self, contact: Contact) -> End:
-        """Draw the part briskly in a light grip, and slowly in a firm one wherever it resists.
-
-        A light grip is a fuse: at a rigid stop it slips a little, and so bounds the blow.
-        """
-        track, light = self.track, self.gripper.model.min_force
-        most, bends = min(self.effort.force, light), list(LID_BENDS)
-        brisk = Effort(2 * most, max(self.effort.speed, BRISK), cushioned=True)
-
-        def resisted() -> End | None:
-            return self._done() or (End.STOPPED if track.resistance > most else None)
-
-        while True:
-            if self.loosen and (end := await contact.follow(track, brisk, resisted)) != End.STOPPED:
-                return end
-            if self.loosen and self.face.level and track.distance < BREAKAWAY and bends:
-                torque = (self.arm.wrench - contact.tare)[3:]
-                track.joint = bent_towards(track.joint, track.point, torque, bends.pop(0))
-                await contact.settle(0.15)
-                continue
-            await self._tighten(contact)
-
-            def freed(began: float = track.distance) -> End | None:
-                free = track.distance > began + BREAKAWAY and track.usual < 0.75 * most
-                return self._done() or (End.FREED if free and self.loosen else None)
-
-            if (end := await contact.follow(track, self.effort, freed)) is not End.FREED:
-                return end
-            await self.gripper.close(light)
-
-    async def _tighten(self, contact: Contact) -> None:
-        """In steps, since a squeeze on the slope of a slippery knob shoves the hand."""
-        for squeeze in np.linspace(self.gripper.model.min_force, self.grip, 5)[1:]:
-            await contact.yielding(self.gripper.close(float(squeeze)), FIRM_DAMPING)
-            await contact.settle(0.1, FIRM_DAMPING)
-            if math.dist(self.arm.wrench[:3], contact.tare[:3]) > STRAIN * self.arm.limits.force:
-                break
-
-    def _done(self) -> End | None:
-        """Called on each tick. Once the joint is known, the guard is given the part to watch."""
-        track, world = self.track, self.world
-        squeezed_out = track.resistance < -STRAIN * self.arm.limits.force
-        if squeezed_out or not self.gripper.holding:
-            return End.LOST
-        if PART not in world.items and track.distance > KNOWN_AFTER:
-            rest, part = self._split()
-            world.put(FURNITURE, rest)
-            world.put(PART, part[~world.obstacle_mask(0.04)(part)])
-            world.attach(PART, self.gripper.name, self.arm.pose)
-        furthest = self.asked(track.joint) or (WIDEST if track.joint.hinged else LONGEST)
-        return End.ARRIVED if track.travel >= furthest else None
-
-    def _split(self) -> tuple[Array, Array]:
-        """The points of the rest of the furniture, and those of the part where it now is."""
-        from sapwood.perception.articulation.parts import moved_out
-
-        return moved_out(self.known, self.face, self.track.joint, self.track.travel)
-
-    async def _let_go(self, grasp: Touch, surely_moved: bool) -> None:
-        self.world.remove(PART)
-        if self.track.distance > RATTLE:
-            rest, part = self._split()
-            self.world.put(FURNITURE, np.concatenate([rest if surely_moved else self.known, part]))
-        await self.gripper.open(grasp.opening)
-        await back_off(self.arm, self.world)

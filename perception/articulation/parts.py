@@ -112,7 +112,8 @@ def body_behind(points: Array, face: Face) -> Array:
     """The points that may be of the furniture that a shut face belongs to."""
     x, y, z = face.local(points).T
     beside = (x > face.low[0] - 0.03) & (x < face.high[0] + 0.03)
-    return points[beside & (y > face.low[1]) & (y < 0.7) & (z < -0.03) & (z > -0.8)]
+    behind: Mask = beside & (y > face.low[1]) & (y < 0.7) & (z < -0.03) & (z > -0.8)
+    return points[behind]
 
 
 def leans_on_body(points: Array, face: Face) -> bool:

@@ -66,7 +66,7 @@ class Result:
         return (
             "{label}: {passed} of {trials} passed, {goal_met} met the goal, {false_successes} "
             "false successes; median {mission_time:.0f} s, at {times_real_time:.1f} times real time"
-        ).format(**self.summary())
+        ).format_map(self.summary())
 
 
 def evaluate_missions(

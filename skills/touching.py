@@ -1,0 +1,95 @@
+"""Choosing where the hand meets a door, drawer or lid, and getting there and back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sapwood.core.geometry import Array
+from sapwood.drivers.devices.targets import Course, Reach
+from sapwood.perception.articulation.joint import Joint
+from sapwood.perception.cloud import SEEN_AT
+from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, publish
+from sapwood.skills.following import ARM_LIMITS, Contact
+from sapwood.skills.scanning import sensed_clouds
+
+if TYPE_CHECKING:
+    from sapwood.perception.articulation.touches import Touch
+
+PART = f"part{SEEN_AT}the furniture"
+"""Its name in the planner's world, while it is kept apart from the rest of the furniture."""
+STANDOFF = 0.07
+"""Metres from a touch at which its straight approach begins."""
+APPROACH_SPEED, BUMP = 0.04, 15.0
+"""In m/s, and the newtons that end an approach or a retreat."""
+FEELING = 3500.0
+"""As `IMPACT`, for the second half of an approach, where the fingers pass close to things."""
+AWKWARD = 0.12
+"""The share of a motion that is given up for a touch that is square and at the best place."""
+TOUCHES_TRIED = 20
+"""How many are compared at a time. More are, only if the arm can reach none of those."""
+
+
+def touchable(world: World) -> list[str]:
+    return [PART, *sensed_clouds(world)]
+
+
+async def choose_touch(
+    arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
+) -> tuple[Touch, Array, float]:
+    """The touch and posture that go furthest with the motions, and the share that they cover."""
+    reason = "there is no other way to touch it"
+    for first in range(0, len(touches), TOUCHES_TRIED):
+        batch = touches[first : first + TOUCHES_TRIED]
+        courses = [
+            Course(
+                [touch.drawn_back(STANDOFF), touch.pose],
+                [joint.path(touch.pose, travel) for joint, travel in motions],
+            )
+            for touch in batch
+        ]
+        reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART)
+        reach, touch = max(zip(reaches, batch, strict=False), key=_merit)
+        if reach.joints is not None:
+            publish("grasp", touch.pose)
+            return touch, reach.joints, reach.progress
+        reason = reason if first else reaches[0].reason
+    raise Failure(f"{arm.name} cannot reach the part: {reason}", code="unreachable")
+
+
+def _merit(pair: tuple[Reach, Touch]) -> float:
+    return pair[0].progress - AWKWARD * pair[1].awkwardness if pair[0] else -math.inf
+
+
+async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Contact:
+    """Go straight to a pose. A bump more than `slack` metres short of it fails with `blocked`."""
+    wrenches = []
+    for _ in range(5):
+        await next_tick()
+        wrenches.append(arm.wrench)
+    close_by, feeling = target @ Pose(np.array([0, 0, -STANDOFF / 2])), arm.limits.force / FEELING
+    for pose, speed in ((close_by, APPROACH_SPEED), (target, feeling)):
+        if await arm.move_linear(pose, speed=speed, until_force=BUMP, ignore=touchable(world)):
+            break
+    if math.dist(arm.pose.position, target.position) > slack:
+        await back_off(arm, world)
+        raise Failure("the hand bumped into something on its way in", code="blocked")
+    return Contact(arm, np.mean(wrenches, axis=0), touchable(world))
+
+
+async def back_off(arm: Arm, world: World) -> None:
+    """Draw the hand straight back, as far as the arm can, so that the planner has room."""
+    for distance in (STANDOFF, 0.045, 0.025):
+        target = arm.pose @ Pose(np.array([0, 0, -distance]))
+        try:
+            await arm.move_linear(
+                target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world)
+            )
+        except Failure as failure:
+            if failure.code not in (*ARM_LIMITS, "unreachable"):
+                raise
+        else:
+            return

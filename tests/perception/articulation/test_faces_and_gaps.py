@@ -1,0 +1,105 @@
+import math
+
+import numpy as np
+import pytest
+
+from sapwood.core.geometry import Pose, rotation_from_rpy
+from sapwood.drivers.robots.catalogue import GRIPPERS
+from sapwood.perception.affordance.maps import Proposal
+from sapwood.perception.articulation import evidence, faces, parts, touches
+from sapwood.perception.articulation.found import MovedPart
+from sapwood.perception.articulation.joint import Joint
+from sapwood.perception.cloud import View
+from sapwood.perception.depth import cloud_from_scan
+from sapwood.perception.hand import Hand
+from sapwood.perception.rasteriser import Stage
+from sapwood.perception.scan import Intrinsics, Scan
+from sapwood.perception.shapes.articulated.catalogue import generate_furniture
+from sapwood.perception.stereo import Stereo, stereo_depth
+
+LENS = Intrinsics(848, 480, 617, 617, 423.5, 239.5)
+MODEL = GRIPPERS["franka_hand"]
+HAND = Hand(
+    MODEL.stroke, np.array([(b.low, b.high) for b in (MODEL.finger, MODEL.knuckle, MODEL.palm)])
+)
+
+
+def cupboard(doors=1):
+    sizes = {"length": 0.4, "width": 0.35 * doors, "height": 0.5}
+    rng = np.random.default_rng(1)
+    return generate_furniture("cabinet", rng, parts=doors, hinge="right", handle="bar", **sizes)
+
+
+def view_of(furniture, travels, point, distance, yaw=0.0, pitch=0.0, shift=0.0):
+    x, y, z = rotation_from_rpy((0, pitch, yaw)).T
+    camera = Pose(point - distance * x, np.column_stack([-y, -z, x]))
+    poses = [pose.shifted((shift, 0, 0)) for pose in furniture.poses(travels)]
+    rng = np.random.default_rng(0)
+    depth = stereo_depth(Stage(furniture.meshes()), poses, LENS, camera, rng, Stereo())
+    scan = Scan(np.zeros((480, 848, 3), np.uint8), depth, LENS, camera, 0.0)
+    return View(scan, cloud_from_scan(scan))
+
+
+def face_of(furniture):
+    grip = furniture.parts[0].handle.grip.position
+    view = view_of(furniture, None, np.array([-0.2, 0, 0.25]), 0.9, pitch=0.4)
+    points, eye = view.cloud.points, view.scan.world_from_camera.position
+    plane = faces.plane_near(points, grip, eye, parts.STANDOFFS["pull"], 0.008)
+    return faces.face_in(points, plane), points
+
+
+def test_the_face_behind_a_handle_is_the_door_and_its_far_edge_may_be_a_hinge():
+    furniture = cupboard()
+    face, _ = face_of(furniture)
+    assert face.normal @ (-1, 0, 0) > math.cos(math.radians(2))
+    assert face.pose.x == pytest.approx(-0.2, abs=0.01)
+    assert (face.high - face.low)[0] == pytest.approx(0.35, abs=0.04)
+    door = furniture.parts[0]
+    hinge = next(j for j in parts.likely_joints(face) if j.hinged and j.axis @ door.axis > 0.99)
+    assert hinge.centre[:2] == pytest.approx(door.anchor[:2], abs=0.03)
+
+
+def test_grasps_are_centred_on_the_first_handle_and_leave_its_neighbour_alone():
+    furniture = cupboard(doors=2)
+    first, second = (part.handle.grip for part in furniture.parts)
+    view = view_of(furniture, None, first.position, 0.3)
+    points, eye = view.cloud.points, view.scan.world_from_camera.position
+    askew = [grip.apply((0, 0.004, 0.004)) for grip in (first, second)]
+    proposals = [Proposal(point, Pose(point), 0.06, 0.9) for point in askew]
+    plane = faces.plane_near(points, askew[0], eye, parts.STANDOFFS["pull"])
+    grasps = touches.grasps_for(proposals, plane, points, HAND)
+    best = first.inverse() @ grasps[0].pose
+    assert abs(best.y) < 0.002
+    assert abs(best.rotation[1, 1]) > 0.99
+    assert best.rotation[2, 2] < -0.99
+    assert max(math.dist(grasp.pose.position, first.position) for grasp in grasps) < 0.02
+
+
+@pytest.mark.parametrize(("gap", "ajar"), [(0, False), (0.03, True), (0.12, True)])
+def test_a_look_past_its_edge_tells_whether_a_door_is_ajar(gap, ajar):
+    furniture = cupboard()
+    door = furniture.parts[0]
+    face = face_of(furniture)[0].moved(door.motion(gap / door.lever))
+    edge = parts.edges_of(face, Joint(-door.axis, door.anchor))[1]
+    view = view_of(furniture, [gap / door.lever], edge.position, 0.36, yaw=-0.8)
+    eye = view.scan.world_from_camera.position
+    seen = evidence.gapes_at(edge, view.cloud.points, eye) or evidence.is_ajar(face, [view.scan])
+    assert seen == ajar
+
+
+def test_a_door_that_fell_shut_and_a_cupboard_that_was_dragged_are_seen():
+    furniture = cupboard()
+    door, (face, points) = furniture.parts[0], face_of(furniture)
+    handle = door.handle.grip.apply(np.linspace((-0.03, 0, 0.004), (0.03, 0, 0.004), 20))
+    body = parts.body_behind(points, face)
+    moved = MovedPart(
+        True, 1.3, 0.4, handle[0], Joint(door.axis, door.anchor), handle, body, body[:0]
+    )
+    stayed, fell, dragged = (
+        view_of(furniture, [travel], np.array([-0.2, 0, 0.25]), 0.9, pitch=0.4, shift=shift)
+        for travel, shift in ((1.3, 0), (0.3, 0), (0, -0.3))
+    )
+    assert not evidence.has_fallen_back(moved, [stayed])
+    assert evidence.has_fallen_back(moved, [fell])
+    assert not evidence.was_dragged(body, [stayed.scan])
+    assert evidence.was_dragged(body, [dragged.scan])
