@@ -13,7 +13,6 @@ import struct
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import starmap
 from typing import Any, NamedTuple
 
 import msgspec
@@ -31,6 +30,7 @@ INNER = 32
 _SHIFTS = {1: 5, FORMAT_VERSION: NODE_SHIFT}
 _HEADER = struct.Struct("<HII")  # version, ticks, events
 _TICK = struct.Struct("<Idd")  # events up to the end of the tick, mission time, stamp
+_pack_tick = _TICK.pack
 
 
 class Kind(IntEnum):
@@ -121,7 +121,7 @@ class EventBuffer:
         self.details: list[object] = []
         self.marked = 0
         self._readings: dict[str, tuple[float, object]] = {}
-        self._ticks: list[tuple[int, float, float]] = []
+        self._ticks = bytearray()
         self._drained_at = -math.inf
         self.urgent = False
         """Whether something has been `note`d since the last batch."""
@@ -189,9 +189,9 @@ class EventBuffer:
 
     def mark(self, clock: Clock) -> None:
         """Close a tick: the events since the last mark happened at this time."""
-        if len(self.codes) != self.marked:
-            self.marked = len(self.codes)
-            self._ticks.append((self.marked, clock.now, clock.stamp))
+        if (count := len(self.codes)) != self.marked:
+            self.marked = count
+            self._ticks += _pack_tick(count, clock.now, clock.stamp)
 
     def drain(self, clock: Clock, gather: float = 0.0) -> Batch | None:
         """Take all that has happened since the last batch, or None if nothing has.
@@ -203,8 +203,8 @@ class EventBuffer:
         self._drained_at = clock.stamp if gather else -math.inf
         self.mark(clock)
         parts = (
-            _HEADER.pack(FORMAT_VERSION, len(self._ticks), self.marked),
-            *starmap(_TICK.pack, self._ticks),
+            _HEADER.pack(FORMAT_VERSION, len(self._ticks) // _TICK.size, self.marked),
+            self._ticks,
             struct.Struct(f"<{self.marked}i").pack(*self.codes),
             _encoded(self.details),
         )
