@@ -46,6 +46,8 @@ OVERLAP = 0.25
 """The share of an image's width that the next look covers again."""
 GLANCE_PERIOD = 0.3
 """Seconds between looks from one place."""
+GLANCES = (0.0, 0.55, 0.0, -0.55)
+"""Radians to the side of where the object was last seen, since it may have moved on."""
 
 
 @skill(loads=SOURCES)
@@ -98,8 +100,8 @@ async def search(
 ) -> TargetPose:
     """Look round for an object until two images in a row show it, and give its pose.
 
-    It looks ahead first, and then where the object was last seen. Then it turns the camera from
-    view to view, with the base if there is room, or else with the arm. It does not drive about.
+    It looks ahead first, and then about where the object was last seen. Then it turns the camera
+    from view to view, with the base if there is room, or else with the arm. It does not drive.
     Fails with `not_found`.
 
     Args:
@@ -127,12 +129,15 @@ async def _views(
 ) -> AsyncGenerator[None, None]:
     """Yields each time that the camera is ready for another look."""
     yield
-    if arm and last:
-        x, y, z = last.centre - _lookout(arm, _bearing(arm, last.centre))
-        await _aim(arm, camera, math.atan2(y, x), math.atan2(-z, math.hypot(x, y)))
     end = now() + (patience if last or not (arm or base) else 0.0)
     while now() < end:
-        yield
+        if arm and last:
+            x, y, z = last.centre - _lookout(arm, _bearing(arm, last.centre))
+            for aside in GLANCES:
+                await _aim(arm, camera, math.atan2(y, x) + aside, math.atan2(-z, math.hypot(x, y)))
+                yield
+        else:
+            yield
         await sleep(GLANCE_PERIOD)
     lens = camera.intrinsics
     count = math.ceil(math.pi / math.atan(lens.width / 2 / lens.fx) / (1 - OVERLAP))

@@ -1,6 +1,7 @@
 """An arm, and perhaps its base, servoing to a target as one body. Import it inside a skill."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,11 @@ CLEAR_SIGHT = 1.5
 """Metres from a camera within which a target's orientation is good enough to plan on."""
 PLANNING_LATENCY = 0.05
 """Simulated seconds."""
+CAUGHT_UP, LEFT_BEHIND = 0.01, 0.15
+"""The tool keeps up with its goal from when it is within the first of these metres, at a berth,
+until it is beyond the second. Meanwhile the base moves gently, and the side stays the same."""
+STAUNCH = 5.0
+"""The metres of driving that keeping that side is worth."""
 
 
 class VisualServo:
@@ -43,6 +49,7 @@ class VisualServo:
         self._controller = Controller(body, control, base._control if base else None, view)
         self._model = self._moves.known_model()
         self._plan: Plan | None = None
+        self._keeping_up = False
         self.goal: Pose | None = None
         """Where the tool should be in this tick, once that has been chosen."""
         self.error = (math.inf, math.inf)
@@ -70,6 +77,7 @@ class VisualServo:
         After a `Failure` the body stands until the next plan.
         """
         last, seen, q = self._plan, target.latest, self._posture.q.copy()
+        last = replace(last, loyalty=STAUNCH) if last and self._keeping_up else last
         items, pose = self._moves.world.items, target.at(stamp())
         far = math.dist(seen.centre, seen.viewpoint) > CLEAR_SIGHT
 
@@ -97,7 +105,9 @@ class VisualServo:
             self.goal = pose @ plan.stance.target_from_tool
             self.error = tool.distance_to(self.goal)
         aim = Aim(pose.apply(target.middle), target.velocity, target.spin, self.goal)
-        self._controller.step(self._model, plan, aim, tool)
+        bound = LEFT_BEHIND if self._keeping_up else CAUGHT_UP * self.berthed
+        self._keeping_up = self.error[0] < bound
+        self._controller.step(self._model, plan, aim, tool, self._keeping_up)
 
 
 def warm_up() -> None:

@@ -61,6 +61,8 @@ class Plan:
     """None for an arm that stays where it is."""
     pointing: Array
     """The way that the tool is to point, in the world."""
+    loyalty: float = LOYALTY
+    """What it is worth to the next plan to keep this side."""
 
 
 class Berthing:
@@ -161,7 +163,8 @@ class Berthing:
             x, y, z = pointing = self._pointing(stance)
             turn = math.remainder(math.atan2(y, x) - heading, math.tau)
             cost = FROM_ABOVE if z < -0.94 else ASIDE * turn**2
-            sides.append((cost - LOYALTY * bool(last and last.pointing @ pointing > 0.9), stance))
+            kept = last.loyalty if last and last.pointing @ pointing > 0.9 else 0.0
+            sides.append((cost - kept, stance))
         return sides
 
     def _reaches(self, stance: Stance, berth: Array) -> bool:

@@ -22,6 +22,9 @@ REACH_FROM, REACH_OVER = 0.25, 0.7
 the second."""
 ASKEW = 0.45
 """Radians by which a target may be off a berthed base's heading before it turns."""
+GENTLY = (0.4, 0.1)
+"""While the tool keeps up with its goal, a base that moves to a new berth may use this share of
+the tool's speed, so that the arm can make up for it; and its velocity has this weight."""
 
 
 class Controller:
@@ -36,7 +39,9 @@ class Controller:
         self._changes = arm.clock.period * np.array([*(base.accelerations if base else ()), *rates])
         self._last = np.zeros(len(self._changes))
 
-    def step(self, model: CollisionModel, plan: Plan, aim: Aim, tool: Pose) -> None:
+    def step(
+        self, model: CollisionModel, plan: Plan, aim: Aim, tool: Pose, keeping_up: bool
+    ) -> None:
         """Raises what the guard had against the last step."""
         arm, base, body, q = self._arm, self._base, self._body, self._arm.posture.q
         refusals = [control.take_refusal() for control in self._controls]
@@ -51,6 +56,10 @@ class Controller:
             drive = self._drive(plan.route, place, aim.centre, float(base.max_speeds[0]))
             away = 0.0 if plan.route.arrived else math.dist(place[:2], plan.route.berth[:2])
             reaching = min(1.0, max(0.0, 1 - (away - REACH_FROM) / REACH_OVER)) * bool(aim.goal)
+            if keeping_up and not plan.route.arrived:
+                most = GENTLY[0] * body.limb.tool_speed
+                speed, turn = (max(-most, min(value, most)) for value in drive[:2])
+                drive, reaching = (speed, turn, GENTLY[1]), 1.0
             if reaching < 1:
                 foot, carried, ahead = self._carrier(place)
                 gaze = gaze if self._watching else reaching * gaze + (1 - reaching) * ahead
