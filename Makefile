@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := cli core drivers missions monitor perception runtime skills training trees
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench eval
 
 demo: .venv/.core  ## Simulate a mission, and leave an animation of it in runs/.
 	$(BIN)/sapwood sim hang_mug --video runs/demo.gif
 
 test: lint  ## Run the linters and every test.
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not real_time"
+	$(BIN)/pytest -q -m real_time
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -19,9 +20,14 @@ lint: .venv/.development
 docs: .venv/.core  ## Regenerate the skill reference.
 	$(BIN)/sapwood skills --markdown > docs/skills.md
 
-bench: .venv/.development  ## Run the benchmarks that need no outside files and take a few minutes.
-	for name in ticking check motion pick_and_place warp deformer pose pbvs calibration; do \
-		$(BIN)/python benchmarks/$$name.py || exit 1; \
+bench: .venv/.development  ## Run the benchmarks that need no outside files.
+	for script in $(filter-out %/kinematics.py,$(wildcard benchmarks/*.py)); do \
+		$(BIN)/python $$script || exit 1; \
+	done
+
+eval: .venv/.development  ## Measure each method with its shipped models and generated objects.
+	for method in warp deformer surgery pose "pose --missions all" affordance; do \
+		$(BIN)/sapwood eval $$method || exit 1; \
 	done
 
 # The demo needs no extras, so it does not wait for torch or the robots' libraries.
