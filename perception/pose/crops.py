@@ -38,7 +38,7 @@ class Crop:
     def of_box(cls, box: Box, camera: Intrinsics) -> "Crop":
         """`box` is a square about the object's bounding sphere."""
         left, top, right, bottom = box
-        ray = np.linalg.solve(matrix_of(camera), ((left + right) / 2, (top + bottom) / 2, 1))
+        ray: Array = np.linalg.inv(matrix_of(camera)) @ ((left + right) / 2, (top + bottom) / 2, 1)
         spread = max((right - left) / camera.fx, (bottom - top) / camera.fy, 1e-6)
         return cls(facing(ray), FILL * SIDE * float(np.linalg.norm(ray)) / spread)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import trimesh
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
@@ -64,7 +65,7 @@ class _Surface:
     tree: KDTree
     normals: Array
     colours: Array
-    probes: Array
+    probes: NDArray[np.intp]
     diameter: float
 
     def misfit(self, turn: Array, probes: int = PROBES) -> float:
@@ -125,13 +126,13 @@ def _across(axis: Array) -> Array:
     return across / float(np.linalg.norm(across))
 
 
-def _colours(mesh: Mesh, points: Array, on: Array) -> Array:
+def _colours(mesh: Mesh, points: Array, on: NDArray[np.intp]) -> Array:
     """The colour at each point, which lies on the face of that index."""
     shares = trimesh.triangles.points_to_barycentric(mesh.vertices[mesh.faces[on]], points, "cross")
     if mesh.texture is None or mesh.uv is None:
         paint = np.tile(PLAIN, (len(mesh.vertices), 1)) if mesh.colours is None else mesh.colours
-        return np.asarray(np.einsum("nk,nkc->nc", shares, paint[mesh.faces[on]]), float)
+        return np.asarray(np.einsum("nk,nkc->nc", shares, paint[mesh.faces[on]]), np.float64)
     u, v = np.einsum("nk,nkc->cn", shares, mesh.uv[mesh.faces[on]])
     height, width = mesh.texture.shape[:2]
     rows, columns = np.floor([(1 - v) * height, u * width]).astype(int)
-    return mesh.texture[rows % height, columns % width].astype(float)
+    return np.asarray(mesh.texture[rows % height, columns % width], np.float64)

@@ -67,7 +67,7 @@ class Studio:
         image = self._backdrop(side, rng.integers(1, 6), 55)
         for _ in range(rng.integers(3)):
             self._decoy(image, rng.uniform(0, side, 2), rng.uniform(*SPANS[::2]))
-        layers = []
+        layers: list[_Layer] = []
         for _ in range(rng.integers(1, 4) * (rng.random() > 0.05)):
             view, span = self._view(), np.exp(np.interp(rng.random(), SHARES, np.log(SPANS)))
             at = rng.uniform(0.04, 0.96, 2) * side

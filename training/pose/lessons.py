@@ -101,7 +101,7 @@ class Lesson(nn.Module):
         made = map_unordered(partial(_shard, self._course, number), shards, self._course.jobs)
         for done, (start, (images, *labels)) in enumerate(made, 1):
             self._keep(self._labels, start, [torch.tensor(label) for label in labels])
-            for n, some in enumerate(torch.tensor(images).split(16)):
+            for n, some in enumerate(torch.split(torch.tensor(images), 16)):
                 with quick_precision(self._device):
                     inputs = normalised(some.to(self._device), quick_dtype(self._device))
                     levels = [level.permute(0, 2, 3, 1) for level in self._encode(inputs)]
@@ -138,7 +138,7 @@ class Lesson(nn.Module):
             closeness = points[crop, cells] @ anchors.T - anchors.square().sum(1) / 2
             wanted = (closeness / (0.6 * spacing) ** 2).clamp(min=-1e4).softmax(1)
             wanted = wanted * (wanted > 1e-4)
-            surface = -(wanted * logits.float().log_softmax(1)).sum() / max(len(crop), 1)
+            surface: Tensor = -(wanted * logits.float().log_softmax(1)).sum() / max(len(crop), 1)
             told = upright.isfinite().float()
             whole = cross_entropy(guess.float(), upright.nan_to_num(), told)
             return surface + 3 * cross_entropy(visible.float(), shares) + 0.7 * whole

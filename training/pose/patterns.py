@@ -36,7 +36,7 @@ class Painter:
         else:
             vivid = rng.random() ** self.dullness
             colour = vivid * rng.beta(0.6, 0.6, 3) + (1 - vivid) * rng.uniform(0.15, 0.9)
-        return np.clip(colour, 0, 1).astype(np.float32)
+        return np.asarray(np.clip(colour, 0, 1), np.float32)
 
     def picture(self) -> Floats:
         rng = self.rng

@@ -55,7 +55,7 @@ def draw_sheet(model: PoseModel, path: Path, seed: int, trials: int = TRIALS) ->
         errors.append(subject.distance(pose, truth) if pose else np.inf)
         if trial < len(tiles):
             tiles[trial] = _tile(image, subject, truth, pose, errors[-1])
-    Picture.fromarray(np.vstack([np.hstack(row) for row in np.split(tiles, ROWS)])).save(path)
+    Picture.fromarray(np.vstack([np.hstack(list(row)) for row in np.split(tiles, ROWS)])).save(path)
     median = float(np.median(errors))
     close = int(np.less(errors, CLOSE * subject.diameter).sum())
     return Check(trials, close, round(1000 * median, 1) if np.isfinite(median) else None)

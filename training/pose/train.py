@@ -126,7 +126,10 @@ def _starting_networks(subject: Subject, settings: Settings) -> Networks:
     except SafetensorError as error:
         raise ValueError(f"{path.name} cannot be read ({error})\nLeave out --start.") from error
     if "layer3.1.conv2.weight" in tensors:
-        networks.trunk.adopt(tensors)
+        try:
+            networks.trunk.adopt(tensors)
+        except (KeyError, RuntimeError) as error:
+            raise ValueError(f"{path.name} is not a ResNet-18\nLeave out --start.") from error
     else:
         stored = files.read_model(path)
         parts = ("trunk", "reader", "detector")[: 3 if stored.size == settings.size else 2]
