@@ -20,6 +20,8 @@ OF_KIND = np.array([RUNNING, SUCCEEDED, STOPPED, SUCCEEDED, FAILED])
 PASSES_SHOWN, LINES_SHOWN = 8, 200
 
 _OF_LOOPS = ("iteration", "attempt", "failure")
+_IMPLIED = (None, (), "world", "operator")
+"""Devices that no mission chooses."""
 _TITLES = {Kind.HELD: "Held", Kind.RESUMED: "Resumed", Kind.STOP_REQUESTED: "Stop"}
 
 
@@ -83,7 +85,7 @@ class Moment:
             inputs |= history.detail(called)[1]
         if self.statuses[node] != IDLE and returned > self._started[node]:
             result = readable(history.detail(returned)[1])
-        devices = {name: bound for name, bound in known.devices.items() if bound}
+        devices = {name: bound for name, bound in known.devices.items() if bound not in _IMPLIED}
         return {
             "id": node,
             "inputs": {name: readable(value) for name, value in inputs.items()} | devices,

@@ -177,12 +177,18 @@ def test_with_physics_events_join_the_scene_and_the_goal_is_judged(tmp_path):
           events: [{at: 0.1 s, move: {object: part, to: {xyz: [0.5, -0.2, 0]}}}]
           expect: {goal: true}
         false success: {stubs: {open_gripper: real}}
+        now and then:
+          seeds: 4
+          events: [{at: {between: [0 s, 0.4 s]}, move: {object: part, to: {xyz: [0.5, -0.2, 0]}}}]
+          expect: {success_rate: 1 %}
     """
-    moved, unmet = api.test(
-        written(tests, "scene: scene.yaml\n" + TOP.replace("2 s", "0.2 s"))
+    moved, unmet, rare = api.test(
+        written(tests, "scene: scene.yaml\n" + TOP.replace("2 s", "0.2 s")), jobs=1
     ).tests
     assert (moved.physics, moved.passed, unmet.physics) == (True, True, True)
     assert unmet.problems[0].cause.startswith("the goal was not met: part")
+    assert {run.trial.goal_met for run in rare.runs} == {True, False}
+    assert "the goal was not met" in rare.problems[0].cause
 
 
 def test_every_mistake_in_a_file_has_its_place_and_nothing_runs():
