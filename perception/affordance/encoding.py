@@ -33,6 +33,8 @@ class Branch(NamedTuple):
     stem: int
     levels: tuple[Level, ...]
     summary: int
+    attention: int = 0
+    """Layers in which the top level's centres attend to each other."""
 
 
 class Size(NamedTuple):
@@ -44,7 +46,7 @@ class Size(NamedTuple):
 
 SIZES: dict[SizeName, Size] = {
     "compact": Size(
-        Branch(640, 48, (Level(128, 10, 64), Level(32, 10, 96)), 96),
+        Branch(640, 48, (Level(128, 10, 64), Level(48, 8, 96)), 96, attention=2),
         Branch(192, 48, (Level(48, 8, 64), Level(12, 8, 64)), 64),
         kernels=8,
         head=128,
@@ -82,16 +84,18 @@ class Sample:
 def encode_far(cloud: Points, camera: Array, branch: Branch) -> Sample:
     """Raises TooFewPoints."""
     rays = cloud - camera.astype(np.float32)
-    rays = rays[np.einsum("ij,ij->i", rays, rays) < FARTHEST**2]
+    squared = np.einsum("ij,ij->i", rays, rays)
+    rays = rays[(squared > 0) & (squared < FARTHEST**2)]
     _require(len(rays), f"within {FARTHEST} m of the camera")
     few = rays[:: len(rays) // 1000 + 1]
-    ranges = np.linalg.norm(few, axis=1, keepdims=True) + 1e-9
+    ranges = np.linalg.norm(few, axis=1, keepdims=True)
     view = looking_at(camera, camera + (few / ranges).mean(axis=0))
     image = RangeImage.of(rays @ view.rotation.astype(np.float32), 0.0065, half_width=1.1)
     _require(len(image.points), "in front of the camera")
     weights = (1 + 3 * image.ridges()) / np.maximum(image.points[:, 2], 0.7)
+    weights *= np.interp(_level_shares(image.points @ view.rotation[2]), (0.1, 0.22), (1, 0.5))
     centre = view.apply((0, 0, float(np.median(ranges))))
-    return _sample(image, weights, view, centre, 0.6, (0.012, 0.032), branch)
+    return _sample(image, weights, view, centre, 0.6, (0.032, 0.012, 0.09), branch)
 
 
 def encode_near(cloud: Points, camera: Array, around: Array, branch: Branch) -> Sample:
@@ -105,7 +109,7 @@ def encode_near(cloud: Points, camera: Array, around: Array, branch: Branch) -> 
     inside = np.linalg.norm(image.points - (0, 0, distance), axis=1) < NEAR_RADIUS
     _require(int(inside.sum()), f"within {NEAR_RADIUS} m of the point")
     weights = inside * (1 + 2 * image.ridges())
-    return _sample(image, weights, view, around, NEAR_RADIUS, (0.008, 0.02), branch)
+    return _sample(image, weights, view, around, NEAR_RADIUS, (0.02, 0.008, 0.04), branch)
 
 
 def _sample(
@@ -114,7 +118,7 @@ def _sample(
     view: Pose,
     centre: Array,
     radius: float,
-    spacings: tuple[float, float],
+    spacings: tuple[float, float, float],
     branch: Branch,
 ) -> Sample:
     # A draw in proportion to the density wanted comes first, since spreading is the slow part.
@@ -123,7 +127,7 @@ def _sample(
     pool = np.flatnonzero(draws * chances.sum() < chances * 5 * branch.points)
     spread = farthest_points(image.points[pool], branch.points, weights[pool])
     chosen = np.resize(pool[spread], branch.points)
-    patches, normals = image.patches(chosen, *spacings)
+    patches, normals = image.patches(chosen, spacings)
     right = view.rotation[:, 0]
     frame = Pose(centre, np.column_stack([(-right[1], right[0], 0), -right, (0, 0, 1)]))
     seen, turn = image.points[chosen], view.rotation.T @ frame.rotation
@@ -136,6 +140,13 @@ def _sample(
     surface += view.position.astype(np.float32)[:, None]
     groups = group(np.ascontiguousarray(features[:, :3]), branch.levels)
     return Sample(frame, np.ascontiguousarray(surface.T[chosen]), features, groups, surface)
+
+
+def _level_shares(heights: Array) -> Array:
+    """The share of the cloud that is level with each point, which is large on floors and tables."""
+    centimetres = (100 * (heights - heights.min())).astype(int) + 1
+    counts = np.bincount(centimetres, minlength=3)
+    return np.convolve(counts, np.ones(3) / len(heights), "same")[centimetres]
 
 
 def _require(count: int, where: str) -> None:

@@ -24,6 +24,8 @@ HYPOTHESES = 4
 """Grips that the actor proposes at a point."""
 OFFSET = 0.02
 """Metres in one unit of the step from a point to the tool."""
+KINDS = ("still", "shut part", "its handle", "open part", "its handle")
+"""What the coarse network also learns to tell apart, since that teaches it more quickly."""
 GRIP = 13
 """Numbers that describe a grip to the critic."""
 
@@ -42,6 +44,43 @@ def stack(samples: Sequence[Sample], device: torch.device | None = None) -> Batc
     return Batch(features, [joined(level).long() for level in levels])
 
 
+class Attention(nn.Module):
+    """Each patch of surface looks at the others, by how they lie to it.
+
+    A door is open when it is askew to its case, or stands off from it, however far apart they are.
+    """
+
+    HEADS = 4
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
+        self.split = nn.Linear(width, 3 * width)
+        self.relation = perceptron(6, 12, 12)
+        self.merge = nn.Linear(width + 8 * self.HEADS, width)
+        self.refine = perceptron(width, 2 * width, width)
+
+    def forward(self, features: Tensor, geometry: Tensor) -> Tensor:
+        """`geometry` is each patch's place and normal."""
+        places, normals = geometry[..., :3], geometry[..., 3:]
+        steps, own, other = (
+            places[:, None] - places[:, :, None],
+            normals[:, :, None],
+            normals[:, None],
+        )
+        lies = [4 * (steps * own).sum(3), 4 * (steps * other).sum(3), 2 * (own * other).sum(3)]
+        lies += [2 * steps.norm(dim=3), 2 * steps[..., 2], 2 * other[..., 2].expand_as(lies[0])]
+        biases, told = self.relation(torch.stack(lies, 3)).split([self.HEADS, 8], 3)
+        parts = self.split(self.norms[0](features)).unflatten(2, (3, self.HEADS, -1))
+        query, key, value = parts.permute(2, 0, 3, 1, 4)
+        logits = query @ key.transpose(2, 3) / query.shape[3] ** 0.5 + biases.permute(0, 3, 1, 2)
+        shares = logits.softmax(3)
+        heard = [(shares @ value).transpose(1, 2), shares.transpose(1, 2) @ told]
+        features = features + self.merge(torch.cat(heard, 3).flatten(2))
+        result: Tensor = features + self.refine(self.norms[1](features))
+        return result
+
+
 class PointFeatures(nn.Module):
     """An encoder and a decoder, as in PointNet++'s segmentation network."""
 
@@ -49,10 +88,15 @@ class PointFeatures(nn.Module):
         super().__init__()
         self.encoder = Encoder(inputs, branch.stem, branch.levels, branch.summary, kernels)
         self.decoder = Decoder(self.encoder.widths[:-1], branch.summary)
+        self.attention = nn.ModuleList(
+            Attention(branch.levels[-1].channels) for _ in range(branch.attention)
+        )
 
     def forward(self, features: Tensor, groups: list[Tensor]) -> tuple[Tensor, Tensor]:
         points = features[..., :3].contiguous()
         *levels, summary = self.encoder(points, features, groups)
+        for layer in self.attention:
+            levels[-1] = layer(levels[-1], features[:, : levels[-1].shape[1], :6])
         return self.decoder(points, levels, summary[:, 0]), summary[:, 0]
 
 
@@ -62,6 +106,7 @@ class Coarse(nn.Module):
         self.body = PointFeatures(FEATURES, size.far, size.kernels)
         self.norm = nn.LayerNorm(size.far.stem)
         self.head = perceptron(size.far.stem + GEOMETRY, size.far.stem, len(ACTIONS) + 3)
+        self.kinds = nn.Linear(size.far.stem, len(KINDS))
 
     def forward(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """By point: each action's logit, the way that closes the part, features; and a summary."""

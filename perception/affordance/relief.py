@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 SIDE = 7
 """Readings along each side of a patch."""
-PATCHES = 4 * SIDE * SIDE
-"""Numbers in a point's two patches: a height and a mark of absence for each reading."""
+PATCHES = 3 * 2 * SIDE * SIDE
+"""Numbers in a point's three patches: a height and a mark of absence for each reading."""
 RIDGE = 0.03
 """Metres that a handle typically stands out, and to each side of which it is looked for."""
 FEWEST_IN_CELL = 1.3
@@ -47,11 +47,11 @@ class RangeImage:
         return found
 
     def patches(
-        self, chosen: NDArray[np.intp], narrow: float, wide: float
+        self, chosen: NDArray[np.intp], spacings: tuple[float, float, float]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Heights above the plane round each chosen point, at two spacings, and its normal."""
+        """Heights above the plane round each chosen point, and its normal, from the first patch."""
         found: tuple[NDArray[np.float32], NDArray[np.float32]] = _patches(
-            self.depth, self.cells[chosen], self.points[chosen], self.cell, narrow, wide
+            self.depth, self.cells[chosen], self.points[chosen], self.cell, spacings
         )
         return found
 
@@ -113,7 +113,7 @@ def _ridges(depth: Any, cells: Any, cell: float) -> Any:
 
 @njit(cache=True, inline="always")
 def _slope(grid: Any, down: int, across: int, steps: Any) -> Any:
-    """The typical step between readings, as the mean of the middle half, found by counting."""
+    """The typical step between readings, as the mean of the middle third, found by counting."""
     count = 0
     for v in range(SIDE - 2 * down):
         for u in range(SIDE - 2 * across):
@@ -124,21 +124,21 @@ def _slope(grid: Any, down: int, across: int, steps: Any) -> Any:
     for j in range(count):
         below = 0
         for k in range(count):
-            below += steps[k] < steps[j]
+            below += (steps[k] < steps[j]) | ((steps[k] == steps[j]) & (k < j))
         if abs(2 * below - count) <= count // 3:
             total, middle = total + steps[j], middle + 1
     return total / middle
 
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
-def _patches(depth: Any, cells: Any, points: Any, cell: float, narrow: float, wide: float) -> Any:
-    found = np.zeros((len(cells), 2, 2, SIDE, SIDE), np.float32)
+def _patches(depth: Any, cells: Any, points: Any, cell: float, spacings: Any) -> Any:
+    found = np.zeros((len(cells), len(spacings), 2, SIDE, SIDE), np.float32)
     normals = np.empty((len(cells), 3), np.float32)
     grid, steps = np.empty((SIDE, SIDE), np.float32), np.empty(SIDE * SIDE, np.float32)
     offsets, half = np.empty(SIDE, np.int64), SIDE // 2
     for i in range(len(cells)):
         z, per_u, per_v = points[i, 2], 0.0, 0.0
-        for scale, spacing in enumerate((wide, narrow)):
+        for scale, spacing in enumerate(spacings):
             stride = spacing / (z * cell)
             for k in range(SIDE):
                 offsets[k] = np.rint((k - half) * stride)
@@ -155,7 +155,7 @@ def _patches(depth: Any, cells: Any, points: Any, cell: float, narrow: float, wi
                 for u in range(SIDE):
                     height = grid[v, u] - z - per_u * offsets[u] - per_v * offsets[v]
                     if grid[v, u] > 0:
-                        found[i, scale, 0, v, u] = 2 * height / (abs(height) + RIDGE)
+                        found[i, scale, 0, v, u] = 2 * height / (abs(height) + max(RIDGE, spacing))
                     else:
                         found[i, scale, 1, v, u] = 0.5
         x, y = per_u / cell, per_v / cell

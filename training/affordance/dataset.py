@@ -6,7 +6,7 @@ So the data is the same on any number of cores, and an interrupted run keeps its
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +21,8 @@ from sapwood.training.affordance.views import View
 VERSION = 1
 EPISODES = 20
 """In a shard."""
-STREAM = 7301
-"""Training draws from `default_rng([STREAM, seed, shard])`, which no scene or evaluation uses."""
+STREAMS = {"near": 7301, "far": 7302}
+"""Training draws from `default_rng([stream, seed, shard])`, which no scene or evaluation uses."""
 UNIT = 0.0002
 """Metres in a stored coordinate, which is a 16-bit step from the camera."""
 
@@ -32,6 +32,8 @@ class Dataset:
     folder: Path
     seed: int
     shards: int
+    kind: Literal["far", "near"]
+    """The stage that it teaches. Only `near` episodes have near views."""
 
     def generate(self, jobs: int | None, progress: Callable[[int, int, str], None]) -> None:
         """Make the shards that are missing."""
@@ -51,9 +53,9 @@ class Dataset:
         return episodes
 
     def _make(self, shard: int) -> None:
-        rng, arrays = np.random.default_rng([STREAM, self.seed, shard]), {}
+        rng, arrays = np.random.default_rng([STREAMS[self.kind], self.seed, shard]), {}
         for i in range(EPISODES):
-            episode = record_episode(rng)
+            episode = record_episode(rng, zoomed=self.kind == "near")
             arrays |= {f"{i}/arounds": episode.arounds, f"{i}/tries": episode.tries.view(np.uint8)}
             for j, view in enumerate([episode.far, *episode.nears]):
                 arrays |= _pack(view, f"{i}/{j}")
@@ -62,7 +64,7 @@ class Dataset:
         draft.replace(self._path(shard))
 
     def _path(self, shard: int) -> Path:
-        return self.folder / f"v{VERSION}-{shard:05}.safetensors"
+        return self.folder / f"v{VERSION}-{self.kind}-{shard:05}.safetensors"
 
 
 def _pack(view: View, name: str) -> dict[str, NDArray[Any]]:

@@ -29,19 +29,22 @@ class Episode:
     """They belong to the room, so each serves every view that shows its place."""
 
 
-def record_episode(rng: Generator) -> Episode:
+def record_episode(rng: Generator, zoomed: bool) -> Episode:
+    """One that is not `zoomed` has only its far view and surveys, at a third of the cost."""
     while True:
         with suppress(TooFewPoints):
-            return _record(rng)
+            return _record(rng, zoomed)
 
 
-def _record(rng: Generator) -> Episode:
+def _record(rng: Generator, zoomed: bool) -> Episode:
     room = training_room(rng)
     studio, trier = Studio(room, rng, varied=True), Trier(room)
     far = studio.view(far_view(room, rng, whole=rng.random() < 0.5))
     sample = encode_far(far.cloud, far.camera.position, SIZE.far)
     pulls = joined(trier.survey_pulls(0.06, np.zeros(3), np.inf))
-    pushes = joined(trier.survey_pushes(*far.truth(sample.points), 22))
+    pushes = joined(trier.survey_pushes(*far.truth(sample.points), 22, round_behind=not zoomed))
+    if not zoomed:
+        return Episode(far, [], np.zeros((0, 3)), joined([pulls, pushes]))
     spots = [_spot(tries, rng) for tries in (pulls, pushes) if tries["grade"].any()]
     if len(spots) < 2 or rng.random() < 0.3:  # Most likely on something that stands out.
         chances = sample.features[:, 11].astype(float) ** 3

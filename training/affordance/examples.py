@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from sapwood.core.geometry import Array
 from sapwood.perception.affordance.encoding import (
@@ -21,9 +22,6 @@ from sapwood.training.affordance.bench import HAND
 from sapwood.training.affordance.tries import Tries
 from sapwood.training.affordance.views import View
 
-FROM_BEHIND = 0.3
-"""What is left of a grade at a point that is seen from the side that the gripper cannot use."""
-
 
 class Blur(NamedTuple):
     """How far a good grasp's grade spreads."""
@@ -33,9 +31,11 @@ class Blur(NamedTuple):
     """Metres at which it starts to fall, and has gone."""
     off_handle: float
     """What is left of it at a point that is not of the handle."""
+    from_behind: float
+    """And at a point that is seen from the side that the gripper cannot use."""
 
 
-FAR_BLUR, NEAR_BLUR = Blur(0.04, 0.08, 0.8), Blur(0.028, 0.05, 0.55)
+FAR_BLUR, NEAR_BLUR = Blur(0.04, 0.08, 0.8, 0.6), Blur(0.028, 0.05, 0.55, 0.3)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,6 +43,8 @@ class Example:
     sample: Sample
     grades: Points
     """By action and point."""
+    kinds: NDArray[np.int8]
+    """What each point is of, as an index of `KINDS`."""
     best: Grips
     """By action and point, the surveyed grip that earned the grade."""
     tries: Tries
@@ -92,12 +94,13 @@ def _labelled(sample: Sample, view: View, tries: Tries, blur: Blur, shown: Tries
             grade, rows, positions = _pushes(survey, true, (labels - 1) // 2)
         rotations, rays = survey["rotation"][rows], true - view.camera.position
         facing = (rotations[:, :, 2] * rays).sum(axis=1) / np.linalg.norm(rays, axis=1)
-        grades[action] = grade * np.interp(facing, (-0.05, 0.25), (FROM_BEHIND, 1))
+        grades[action] = grade * np.interp(facing, (-0.05, 0.25), (blur.from_behind, 1))
         best.positions[action], best.rotations[action] = positions, rotations
         best.openings[action] = survey["opening"][rows]
-    return Example(
-        replace(sample, features=sample.features.astype(np.float16)), grades, best, shown
-    )
+    ajar = np.isin((labels - 1) // 2, tries["part"][tries["action"] == ACTIONS.index("push")])
+    kinds = np.where(labels > 0, 1 + (labels - 1) % 2 + 2 * ajar, 0).astype(np.int8)
+    small = replace(sample, features=sample.features.astype(np.float16))
+    return Example(small, grades, kinds, best, shown)
 
 
 def _pulls(survey: Tries, points: Points, blur: Blur) -> tuple[Array, Array, Array]:

@@ -44,16 +44,21 @@ def _firmness(handle: Handle, tool: Pose) -> float:
     return seated * square * between_posts * _falling(abs(y), 0.002, 0.025)
 
 
-def _push(part: Part, tip: Array) -> float:
-    """1 for fingertips on the outer face of the panel, far from the hinge and clear of the edge."""
+def on_panel(part: Part, point: Array) -> tuple[float, float]:
+    """How far a point is out from the shut part's outer face, and in from that face's edge."""
     panel = part.solids[0]
-    local, thin = panel.pose.inverse().apply(tip), int(panel.half.argmin())
+    local, thin = panel.pose.inverse().apply(point), int(panel.half.argmin())
     if panel.kind == "box":
         inside = float(np.delete(panel.half - np.abs(local), thin).min())
     else:
         inside = float(panel.half[0] - np.hypot(*local[:2]))
     outward = np.sign(panel.pose.rotation[:, thin] @ part.opening_direction(panel.pose.position))
-    height = float(outward * local[thin] - panel.half[thin])
+    return float(outward * local[thin] - panel.half[thin]), inside
+
+
+def _push(part: Part, tip: Array) -> float:
+    """1 for fingertips on the outer face of the panel, far from the hinge and clear of the edge."""
+    height, inside = on_panel(part, tip)
     on_face = _falling(-height, 0.008, 0.03) * (0.55 + 0.45 * _falling(height, 0.015, 0.035))
     leverage = 1.0
     if part.joint == "hinge":

@@ -28,13 +28,13 @@ from sapwood.perception.networks.sampling import neighbours
 from sapwood.training.affordance.examples import Example
 from sapwood.training.loop import quick_precision
 
-FAR_BATCH, NEAR_BATCH = 8, 12
+FAR_BATCH, NEAR_BATCH = 10, 16
 JUDGED, PROPOSED = 40, 16
 """Tries for the critic and points for the actor, from each near view of a batch."""
 SHAKE = 0.0015
 """Metres by which a try is misplaced, as an arm would misplace it."""
 DROPOUT = 0.15
-"""Of the far features, which are surer of the rooms that they were trained on than of others."""
+"""Of the far features, which would otherwise tell the rooms apart well enough to learn by rote."""
 
 _MIRRORED = np.arange(FEATURES)
 _MIRRORED[GEOMETRY:] = _MIRRORED[GEOMETRY:].reshape(-1, SIDE)[:, ::-1].ravel()
@@ -58,13 +58,22 @@ class CoarseLesson:
         drawn = [self.examples[i] for i in rng.integers(len(self.examples), size=FAR_BATCH)]
         samples = [mirrored(e.sample) if rng.random() < 0.5 else e.sample for e in drawn]
         with quick_precision(self.device):
-            logits, closing, _, _ = self.network(stack(samples, self.device))
+            logits, closing, features, _ = self.network(stack(samples, self.device))
+            guesses = self.network.kinds(features).float().flatten(0, 1)
         grades = _tensor([example.grades.T for example in drawn], self.device)
         ways = [
             e.best.rotations[..., 2] @ s.frame.rotation for e, s in zip(drawn, samples, strict=True)
         ]
         errors = (closing[:, :, None] - _tensor(ways, self.device).transpose(1, 2)).norm(dim=3)
-        return 5 * cross_entropy(logits, grades) + (errors * grades).sum() / (grades.sum() + 1)
+        kinds = _tensor([example.kinds for example in drawn], self.device).long().flatten()
+        # Only the best point is used, so each cloud's ranking counts, however small its part.
+        ranking = -(logits.log_softmax(1) + 2 * (grades + 0.01).log()).logsumexp(1)
+        return (
+            6 * cross_entropy(logits, grades)
+            + 0.1 * (ranking * (grades.amax(1) > 0.3)).mean()
+            + 0.7 * torch.nn.functional.nll_loss(guesses.log_softmax(1), kinds)
+            + 0.7 * (errors * grades).sum() / (grades.sum() + 1)
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -1,6 +1,7 @@
 """Makes a model from nothing: collects interactions, trains the networks, and scores them.
 
-The coarse network comes first. The three fine ones then get the same far features, the same
+The coarse network comes first, on rooms of its own, so that the fine ones learn from far features
+that are no better than they will be in use. The three fine ones get the same far features, the same
 interactions and the same number of steps, so that the ablations are fair.
 """
 
@@ -8,7 +9,7 @@ import copy
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from functools import partial
 from pathlib import Path
 
@@ -18,23 +19,25 @@ from filelock import FileLock, Timeout
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from sapwood.perception.affordance.encoding import SIZES, TooFewPoints
+from sapwood.perception.affordance.encoding import SIZES, TooFewPoints, encode_far
 from sapwood.perception.affordance.files import FORMAT, SUFFIX, Header, SizeName
 from sapwood.perception.affordance.maps import CoarseMap
 from sapwood.perception.affordance.model import AffordanceModel
-from sapwood.perception.affordance.networks import Networks, Variant
+from sapwood.perception.affordance.networks import Networks
 from sapwood.perception.networks.weights import arrays_of, write_manifest
 from sapwood.training.affordance.dataset import EPISODES, Dataset
 from sapwood.training.affordance.episodes import Episode
 from sapwood.training.affordance.evaluation import VALIDATION_STREAM, Cell, evaluate
 from sapwood.training.affordance.examples import Example, far_example, near_example
 from sapwood.training.affordance.lessons import CoarseLesson, FineLesson, mirrored
+from sapwood.training.affordance.views import View
 from sapwood.training.deformer.train import choose_device
 from sapwood.training.loop import Schedule, fit
 
 Progress = Callable[[str, int, int, str], None]
 """Is told the stage, how much of it is done, its total, and a note."""
-FarMaps = tuple[CoarseMap, CoarseMap]
+FAR_SHARE = 3
+"""Times as many episodes and steps for the coarse network: a whole scene is harder to read."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +45,8 @@ class Settings:
     """The defaults make the shipped model. Each is an option of the command."""
 
     size: SizeName = "compact"
-    episodes: int = 4000
-    steps: int = 5000
+    episodes: int = 1800
+    steps: int = 1200
     seed: int = 0
     trials: int = 50
     """For each action, to score the finished model."""
@@ -78,14 +81,14 @@ def train(
     path = out if out.suffix == SUFFIX else out / f"affordance-{settings.size}{SUFFIX}"
     work, processor = path.with_suffix(".work"), choose_device(device)
     work.mkdir(parents=True, exist_ok=True)
-    dataset = Dataset(
-        work / f"seed{settings.seed}", settings.seed, -(-settings.episodes // EPISODES)
-    )
+    course = _Course(work / f"seed{settings.seed}", settings, processor, progress)
     try:
         with FileLock(work / "lock", timeout=0):
-            dataset.generate(jobs, partial(progress, "episodes"))
-            networks = _Course(dataset, settings, processor, progress).run()
-            FORMAT.write(path, Header(size=settings.size), arrays_of(networks))
+            for dataset in (course.far, course.near):
+                dataset.generate(jobs, partial(progress, f"{dataset.kind} episodes"))
+            course.teach_coarse()
+            course.teach_fine()
+            FORMAT.write(path, Header(size=settings.size), arrays_of(course.networks))
     except Timeout as error:
         raise ValueError(f"another run is making {path}\nWait, or use another --out.") from error
     scored = partial(progress, "scores")
@@ -103,63 +106,62 @@ def train(
 
 class _Course:
     def __init__(
-        self, dataset: Dataset, settings: Settings, device: torch.device, progress: Progress
+        self, folder: Path, settings: Settings, device: torch.device, progress: Progress
     ) -> None:
-        self._dataset, self._settings = dataset, settings
-        self._device, self._progress = device, progress
+        shards = -(-settings.episodes // EPISODES)
+        self.near = Dataset(folder, settings.seed, shards, "near")
+        self.far = Dataset(folder, settings.seed, FAR_SHARE * shards, "far")
+        self._settings, self._device, self._progress = settings, device, progress
         with torch.random.fork_rng([]):
             torch.manual_seed(settings.seed)
-            self._networks = Networks(SIZES[settings.size]).to(device)
+            self.networks = Networks(SIZES[settings.size]).to(device)
 
-    def run(self) -> Networks:
-        maps = self._teach_coarse()
-        self._teach_fine(maps, ("joined", "separate"))
-        self._teach_fine(maps, ("far_only",))
-        return self._networks
-
-    def _teach_coarse(self) -> dict[int, FarMaps]:
-        """Gives each episode's far maps, by its number."""
-        networks, examples = self._networks, dict[int, Example]()
-        for number, episode, rng in self._episodes("far clouds"):
+    def teach_coarse(self) -> None:
+        network, examples = self.networks.coarse, []
+        for episode, rng in self._episodes(self.far, "far clouds"):
             with suppress(TooFewPoints):
-                examples[number] = far_example(episode.far, episode.tries, networks.size.far, rng)
-        lesson = CoarseLesson(networks.coarse, list(examples.values()), self._device)
-        self._fit("coarse", networks.coarse, lesson)
-        model = AffordanceModel(copy.deepcopy(networks).cpu())
-        return {number: _far_maps(model, example) for number, example in examples.items()}
+                examples.append(
+                    far_example(episode.far, episode.tries, self.networks.size.far, rng)
+                )
+        lesson = CoarseLesson(network, examples, self._device)
+        self._fit("coarse", network, lesson, FAR_SHARE * self._settings.steps)
 
-    def _teach_fine(self, maps: dict[int, FarMaps], variants: tuple[Variant, ...]) -> None:
-        examples, branch, zoomed = [], self._networks.size.near, "far_only" not in variants
-        for number, episode, rng in self._episodes("near clouds" if zoomed else "far crops"):
+    def teach_fine(self) -> None:
+        model, size = AffordanceModel(copy.deepcopy(self.networks).cpu()), self.networks.size
+        zoomed: list[tuple[Example, tuple[CoarseMap, CoarseMap]]] = []
+        cropped = zoomed.copy()
+        for episode, rng in self._episodes(self.near, "near clouds"):
+            maps = _far_maps(model, episode.far)
             for near, around in zip(episode.nears, episode.arounds, strict=True):
-                with suppress(TooFewPoints):
-                    view = near if zoomed else episode.far
-                    example = near_example(view, around, episode.tries, branch, rng)
-                    if number in maps and len(example.tries):
-                        examples.append((example, maps[number]))
-        for variant in variants:
-            network = self._networks.fine[variant]
-            self._fit(variant, network, FineLesson(network, variant, examples, self._device))
+                for view, examples in ((near, zoomed), (episode.far, cropped)):
+                    with suppress(TooFewPoints):
+                        example = near_example(view, around, episode.tries, size.near, rng)
+                        examples += [(example, maps)] if len(example.tries) else []
+        for variant, network in self.networks.fine.items():
+            examples = cropped if variant == "far_only" else zoomed
+            lesson = FineLesson(network, variant, examples, self._device)
+            self._fit(variant, network, lesson, self._settings.steps)
 
-    def _episodes(self, stage: str) -> Iterator[tuple[int, Episode, Generator]]:
-        for shard in range(self._dataset.shards):
-            for number, episode in enumerate(self._dataset.load(shard), shard * EPISODES):
-                yield number, episode, np.random.default_rng([self._settings.seed, number])
-            self._progress(stage, shard + 1, self._dataset.shards, "")
+    def _episodes(self, dataset: Dataset, stage: str) -> Iterator[tuple[Episode, Generator]]:
+        for shard in range(dataset.shards):
+            rng = np.random.default_rng([self._settings.seed, shard])
+            yield from ((episode, rng) for episode in dataset.load(shard))
+            self._progress(stage, shard + 1, dataset.shards, "")
 
-    def _fit(self, name: str, network: nn.Module, lesson: Callable[[Generator], Tensor]) -> None:
-        settings = self._settings
-        label = f"{name}-{settings.size}-{self._dataset.shards}-{settings.steps}{SUFFIX}"
-
+    def _fit(
+        self, name: str, network: nn.Module, lesson: Callable[[Generator], Tensor], steps: int
+    ) -> None:
         def report(done: int, loss: float) -> None:
-            self._progress(name, done, settings.steps, f"loss {loss:.3f}")
+            self._progress(name, done, steps, f"loss {loss:.3f}")
 
-        schedule = Schedule(settings.steps, settings.seed)
-        fit(network, lesson, schedule, self._dataset.folder / label, report)
+        label = f"{name}-{self._settings.size}-{self.near.shards}-{steps}{SUFFIX}"
+        fit(network, lesson, Schedule(steps, self._settings.seed), self.near.folder / label, report)
 
 
-def _far_maps(model: AffordanceModel, example: Example) -> FarMaps:
-    sides = example.sample, mirrored(example.sample)
-    maps = [model.score_far(sample, np.zeros(3), "pull") for sample in sides]
-    plain, mirror = (replace(far, features=far.features.astype(np.float16)) for far in maps)
-    return plain, mirror
+def _far_maps(model: AffordanceModel, view: View) -> tuple[CoarseMap, CoarseMap]:
+    """As it is, and mirrored."""
+    camera = view.camera.position
+    sample = encode_far(view.cloud, camera, model.networks.size.far)
+    return model.score_far(sample, camera, "pull"), model.score_far(
+        mirrored(sample), camera, "pull"
+    )

@@ -17,7 +17,7 @@ from sapwood.perception.affordance.maps import ACTIONS, Action
 from sapwood.perception.sampling import farthest_points
 from sapwood.perception.shapes.articulated.furniture import Furniture
 from sapwood.training.affordance.bench import HAND, Bench
-from sapwood.training.affordance.grading import BY_THE_EDGE, grade
+from sapwood.training.affordance.grading import BY_THE_EDGE, grade, on_panel
 
 TRY = np.dtype(
     [
@@ -68,13 +68,20 @@ class Trier:
                 if np.linalg.norm((middle := grip.apply((x, 0, 0))) - around) < radius:
                     yield self._best("pull", middle, DEPTH, rolls, opening, index)
 
-    def survey_pushes(self, points: Array, labels: NDArray[np.int8], count: int) -> Iterator[Tries]:
-        """At `count` well-spread points of each open part."""
+    def survey_pushes(
+        self, points: Array, labels: NDArray[np.int8], count: int, round_behind: bool = False
+    ) -> Iterator[Tries]:
+        """At `count` well-spread points of each open part.
+
+        With `round_behind`, a point inside a door stands for the outer face over it.
+        """
         for index, part in enumerate(self._room.parts):
             own = points[(labels - 1) // 2 == index]
             for point in own[farthest_points(own, count)] if part.start and len(own) else ():
-                rolls = _level_rolls(-part.opening_direction(point))
-                yield self._best("push", point, -HAND.tip_depth, rolls, 0.0, index)
+                rolls, depth = _level_rolls(-part.opening_direction(point)), -HAND.tip_depth
+                if round_behind and part.joint == "hinge":
+                    depth += min(on_panel(part, part.motion(-part.start).apply(point))[0], 0)
+                yield self._best("push", point, depth, rolls, 0.0, index)
 
     def disturbed(self, surveyed: Tries, count: int, rng: Generator) -> Iterator[Tries]:
         for row in rng.choice(surveyed, count) if len(surveyed) else ():
