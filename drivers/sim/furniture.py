@@ -12,7 +12,12 @@ from sapwood.drivers.sim.object_specs import ObjectSpec
 from sapwood.perception.mesh import join_meshes
 from sapwood.perception.shapes.articulated.catalogue import DESIGN, chosen_part, generate_furniture
 from sapwood.perception.shapes.articulated.furniture import Furniture
-from sapwood.perception.shapes.articulated.physics import furniture_spec, lock, set_resistance
+from sapwood.perception.shapes.articulated.physics import (
+    furniture_spec,
+    lock,
+    set_limits,
+    set_resistance,
+)
 from sapwood.perception.shapes.shape import Shape
 
 
@@ -68,7 +73,7 @@ def adjusted(assembly: Assembly, item: ObjectSpec, rng: np.random.Generator) -> 
     if not movers and (keys := [*state, *item.given("open")]):
         raise ValueError(
             f"it has no door, drawer or lid for `{keys[0]}` to act on\n"
-            "Give the file a hinge or a slide with limits."
+            "Give the file a hinge or a slide."
         )
     if item.open:
         names = [mover.name for mover in movers]
@@ -76,14 +81,14 @@ def adjusted(assembly: Assembly, item: ObjectSpec, rng: np.random.Generator) -> 
         ajar = movers[index]
         movers[index] = replace(ajar, start=ajar.shut + item.open.draw(rng) * ajar.travel)
     for mover in movers:
-        joint = assembly.spec.joint(mover.name)
         if "resistance" in state:
-            set_resistance(joint, state["resistance"], mover.lever)
+            set_resistance(assembly.spec.joint(mover.name), state["resistance"], mover.lever)
         if state.get("locked") or state.get("jams_at") == mover.share(mover.start):
-            lock(joint, mover.start, mover.lever)
+            lock(assembly.spec, mover.name, mover.start, mover.lever)
         elif "jams_at" in state:
             beyond = mover.share(mover.start) > state["jams_at"]
-            joint.range = np.sort(mover.shut + mover.travel * np.array([beyond, state["jams_at"]]))
+            ends = mover.shut + mover.travel * np.array([beyond, state["jams_at"]])
+            set_limits(assembly.spec, mover.name, *ends)
     return replace(assembly, movers=tuple(movers))
 
 

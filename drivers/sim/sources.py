@@ -18,6 +18,7 @@ from sapwood.drivers.sim.model_joints import (
     solid_points,
     split_meshes,
 )
+from sapwood.drivers.sim.model_stops import add_stops
 from sapwood.drivers.sim.object_specs import ObjectSpec
 from sapwood.drivers.sim.scene import Scene
 from sapwood.perception.mesh import join_meshes
@@ -89,6 +90,8 @@ def load_model(path: Path, scale: float, up: str) -> Assembly:
         spec = read_spec(path, scale)
         split_meshes(spec)
         model = spec.compile()
+        if add_stops(spec, model):
+            model = spec.compile()
     except ValueError as error:
         raise ValueError(
             f"MuJoCo cannot load {path.name}: {' '.join(str(error).split())}\n"

@@ -39,6 +39,8 @@ def furniture_spec(furniture: Furniture) -> mujoco.MjSpec:
     _add_solids(root, furniture.solids)
     for part in furniture.parts:
         _add_part(root, part)
+        if part.locked:
+            lock(spec, part.name, part.start, part.lever)
     for first, second in combinations([BODY, *(part.name for part in furniture.parts)], 2):
         spec.add_exclude(bodyname1=first, bodyname2=second)
     return spec
@@ -52,8 +54,16 @@ def set_resistance(joint: mujoco.MjsJoint, newtons: float, lever: float) -> None
         setattr(joint, name, value)
 
 
-def lock(joint: mujoco.MjsJoint, position: float, lever: float) -> None:
-    joint.range = position + np.array([-0.5, 0.5]) * PLAY / lever
+def set_limits(spec: mujoco.MjSpec, name: str, one: float, other: float) -> None:
+    """In radians or metres, though a user's file may have its angles in degrees."""
+    joint, limits = spec.joint(name), np.sort([one, other])
+    in_degrees = spec.compiler.degree and joint.type == mujoco.mjtJoint.mjJNT_HINGE
+    joint.range = np.degrees(limits) if in_degrees else limits
+    joint.limited = mujoco.mjtLimited.mjLIMITED_TRUE
+
+
+def lock(spec: mujoco.MjSpec, name: str, position: float, lever: float) -> None:
+    set_limits(spec, name, position - 0.5 * PLAY / lever, position + 0.5 * PLAY / lever)
 
 
 def _add_part(root: mujoco.MjsBody, part: Part) -> None:
@@ -67,8 +77,6 @@ def _add_part(root: mujoco.MjsBody, part: Part) -> None:
         range=(0, part.travel),
     )
     set_resistance(joint, part.resistance, part.lever)
-    if part.locked:
-        lock(joint, part.start, part.lever)
     volumes = np.array([solid.half.prod() for solid in part.solids])
     for geom, share in zip(_add_solids(body, part.solids), volumes / volumes.sum(), strict=True):
         geom.mass = part.mass * share

@@ -153,6 +153,49 @@ def test_a_door_that_reaches_the_table_does_not_drag_on_it(tmp_path):
         assert physics.data.ncon == 0
 
 
+def limits_of(sim, joint):
+    return sim.physics.model.joint(f"scene:cabinet/{joint}").range
+
+
+@pytest.mark.parametrize(
+    ("joint", "limits"),
+    [
+        ('axis="0 0 1"', np.radians([-120, 0])),
+        ('axis="0 0 -1"', np.radians([0, 120])),
+        ('axis="0 0 1" range="-180 180"', np.radians([-120, 0])),
+        ('axis="0 0 1" range="-90 90"', np.radians([-90, 0])),
+        ('axis="0 0 1" range="-150 10"', np.radians([-150, 0])),
+        ('axis="1 0 0" type="slide"', [-0.3, 0]),
+    ],
+)
+def test_a_part_without_stops_opens_away_from_its_frame(tmp_path, joint, limits):
+    written = FLAP.format(ref=0).replace('axis="0 0 1" range="-90 0"', joint)
+    (tmp_path / "flap.xml").write_text(written)
+    text = scene("model: flap.xml, fixed: true, open: 0.4, pose: {xyz: [1.2, 0, 0]}")
+    sim = simulate(tmp_path, text, FACING)
+    assert limits_of(sim, "door") == pytest.approx(limits)
+    assert sim.openings("cabinet") == {"door": pytest.approx(0.4, abs=1e-3)}
+
+
+def test_a_wheel_is_given_no_stops(tmp_path):
+    written = FLAP.format(ref=0).replace('axis="0 0 1" range="-90 0"', 'axis="1 0 0" pos="0 -.2 0"')
+    (tmp_path / "flap.xml").write_text(written)
+    sim = simulate(tmp_path, scene("model: flap.xml, fixed: true, pose: {xyz: [1.2, 0, 0.2]}"))
+    assert sim.openings("cabinet") == {}
+    assert not limits_of(sim, "door").any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "degrees"),
+    [("jams_at: 0.3", [-27, 0]), ("open: 0.5, jams_at: 0.3", [-90, -27]), ("locked: true", [0, 0])],
+)
+def test_a_door_that_is_written_in_degrees_jams_where_it_is_told_to(tmp_path, settings, degrees):
+    (tmp_path / "flap.xml").write_text(FLAP.format(ref=0))
+    text = scene(f"model: flap.xml, fixed: true, {settings}, pose: {{xyz: [1.2, 0, 0]}}")
+    sim = simulate(tmp_path, text, FACING)
+    assert np.degrees(limits_of(sim, "door")) == pytest.approx(degrees, abs=0.1)
+
+
 def test_a_door_that_is_modelled_ajar_starts_so(tmp_path):
     (tmp_path / "flap.xml").write_text(FLAP.format(ref=-27))
     sim = simulate(tmp_path, scene("model: flap.xml, fixed: true, pose: {xyz: [0.9, 0, 0]}"))
