@@ -16,7 +16,8 @@ from sapwood.drivers.sim.io import SimIo
 from sapwood.drivers.sim.items import stream
 from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.placement import Placer
-from sapwood.drivers.sim.scene import Scene, signals
+from sapwood.drivers.sim.scene import Scene
+from sapwood.drivers.sim.scene_checks import signals
 from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec
 
 if TYPE_CHECKING:

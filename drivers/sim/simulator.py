@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,26 +12,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.core.geometry import Pose
-from sapwood.core.problems import InvalidInput, Problem
+from sapwood.core.problems import InvalidInput
 from sapwood.core.validation import suggest
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.interfaces import Driver
 from sapwood.drivers.sim.approach_goals import CollisionWatch, FacingWatch, watches
-from sapwood.drivers.sim.arm import SimArm, SimImpedanceArm
+from sapwood.drivers.sim.arm import SimArm
 from sapwood.drivers.sim.base import SimBase
-from sapwood.drivers.sim.building import build_model
 from sapwood.drivers.sim.camera import SimCamera
-from sapwood.drivers.sim.device import SimDevice, VelocityControlled
+from sapwood.drivers.sim.device import VelocityControlled
 from sapwood.drivers.sim.events import OperatorAction, Script
 from sapwood.drivers.sim.furniture_goals import FurnitureWatch, openings
 from sapwood.drivers.sim.goals import Judge, Verdict
 from sapwood.drivers.sim.gripper import SimGripper
-from sapwood.drivers.sim.io import SimIo
-from sapwood.drivers.sim.items import draw_items, stream
 from sapwood.drivers.sim.physics import Physics
-from sapwood.drivers.sim.placement import Placer
-from sapwood.drivers.sim.scene import BaseFlaws, CameraFlaws, Scene, SceneSpec
-from sapwood.drivers.sim.starting import start_base
+from sapwood.drivers.sim.scene import Scene, SceneSpec
+from sapwood.drivers.sim.staging import build_physics, lay_out, make_device
 from sapwood.perception.shapes.articulated.furniture import Furniture
 from sapwood.perception.shapes.shape import Shape
 
@@ -52,19 +49,24 @@ class Simulator:
 
     def __init__(self, cell: Cell, scene: Scene | None = None, seed: int = 0) -> None:
         self._cell, self._scene = cell, scene or Scene(SceneSpec())
-        self._physics = self._build(seed)
-        self._devices = {
-            name: self._device(name, seed) for name in cell.devices if name not in cell.cameras
-        }
+        self._physics = build_physics(cell, self._scene, seed)
+        make = partial(
+            make_device, physics=self._physics, cell=cell, scene=self._scene.spec, seed=seed
+        )
+        self._devices = {name: make(name) for name in cell.devices if name not in cell.cameras}
         self._cycle_steps = max(int(CYCLE / self._physics.timestep + 1e-9), 1)
         self._owed = 0.0
         self._spectator: Spectator | None = None
         self.soft: SoftWorld | None = None
         self._watches: list[FacingWatch | CollisionWatch | FurnitureWatch] = []
-        self._lay_out(seed)
+        lay_out(self._physics, self._scene, self._devices, seed)
+        self._add_soft_objects(seed)
+        self._physics.allow_sleep(True)
+        self._settle(CALM_BEFORE)
+        self._physics.restart_clock()
         self._watches += watches(self._scene.spec.goal, cell, self._physics)
         self._watches.append(FurnitureWatch(self._scene.spec.goal, self._physics))
-        self._devices |= {name: self._device(name, seed) for name in cell.cameras}
+        self._devices |= {name: make(name) for name in cell.cameras}
         self.drivers: dict[str, Driver] = {name: self._devices[name] for name in cell.devices}
         self._script = Script(self._scene, cell, self._physics, self._devices, seed)
         self._judge = Judge(
@@ -187,62 +189,6 @@ class Simulator:
 
     def _lowest(self, name: str) -> float:
         return float(self._physics.pose(name).apply(self.shape(name).mesh.vertices)[:, 2].min())
-
-    def _build(self, seed: int) -> Physics:
-        items = draw_items(self._cell, self._scene, seed)
-        movable = {event.subject or "" for event in self._scene.spec.events}
-        try:
-            markers = {f"{n}/chassis": b.marker for n, b in self._cell.bases.items() if b.marker}
-            markers |= {f"{n}/mount": a.marker for n, a in self._cell.arms.items() if a.marker}
-            return Physics(build_model(self._cell, items, movable), items, markers)
-        except ValueError as error:
-            cause = f"MuJoCo cannot build this scene: {' '.join(str(error).split())}"
-            advice = "Check the sizes and the files of the object that it names."
-            position = self._scene.position("objects", key=True)
-            raise InvalidInput([Problem(position, cause, advice)]) from error
-
-    def _device(self, name: str, seed: int) -> SimDevice:
-        cell, physics, scene = self._cell, self._physics, self._scene.spec
-        if name in cell.arms:
-            kind = SimImpedanceArm if cell.arms[name].description.driver == "franka" else SimArm
-            return kind(name, physics, cell, stream(seed, "arm", name))
-        if name in cell.grippers:
-            return SimGripper(name, physics, cell)
-        if name in cell.cameras:
-            return SimCamera(name, physics, cell, scene.cameras.get(name) or CameraFlaws(), seed)
-        if name in cell.bases:
-            flaws, rng = scene.bases.get(name) or BaseFlaws(), stream(seed, "base", name)
-            drift = flaws.distance_drift.draw(rng), flaws.heading_drift.draw(rng)
-            return SimBase(name, physics, cell, drift)
-        return SimIo(name, physics, cell)
-
-    def _lay_out(self, seed: int) -> None:
-        """Fixed objects first, and of each kind first those that have no choice of place."""
-        physics, placer = self._physics, Placer(self._physics)
-        items = [(item, item.place) for item in physics.items.values() if item.place]
-        for item, _ in items:
-            placer.hide(item)
-        items.sort(key=lambda pair: (bool(pair[0].container), not pair[0].fixed, pair[1].varies))
-        for item, place in items:
-            try:
-                if not item.hidden:
-                    placer.place(item, place, stream(seed, "pose", item.name))
-            except ValueError as error:
-                problem = self._scene.problem(("objects", item.group, "pose"), error)
-                raise InvalidInput([problem]) from error
-        for name, flaws in self._scene.spec.bases.items():
-            base = self._devices[name]
-            assert isinstance(base, SimBase)
-            try:
-                start_base(base, flaws, physics, stream(seed, "start", name))
-            except ValueError as error:
-                problem = self._scene.problem(("bases", name, "start"), error)
-                raise InvalidInput([problem]) from error
-        mujoco.mj_forward(physics.model, physics.data)
-        self._add_soft_objects(seed)
-        physics.allow_sleep(True)
-        self._settle(CALM_BEFORE)
-        physics.restart_clock()
 
     def _add_soft_objects(self, seed: int) -> None:
         if any(item.soft for item in self._scene.spec.objects.values()):

@@ -15,7 +15,8 @@ from sapwood.core.tasks import TIME_TOLERANCE
 from sapwood.core.units import Duration
 from sapwood.core.validation import Folders, suggest, validate
 from sapwood.drivers.inventory import inventory
-from sapwood.drivers.sim.scene import Scene, SceneSpec, event_mistakes
+from sapwood.drivers.sim.scene import Scene, SceneSpec
+from sapwood.drivers.sim.scene_checks import event_mistakes
 from sapwood.runtime.checked import SHIPPED, Mission, check_mission
 from sapwood.runtime.testing.rehearsal import Change, Stage, needs_physics
 from sapwood.runtime.testing.specs import CaseSpec, FileSpec, Setting
