@@ -7,16 +7,12 @@ from collections.abc import Awaitable, Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from types import coroutine
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sapwood.core.geometry import Array, rotvec_from_rotation
 from sapwood.perception.articulation.joint import Joint, joint_along
 from sapwood.skills.api import Arm, Failure, next_tick, now, sleep
-
-if TYPE_CHECKING:
-    pass
 
 EFFORT = 0.7
 """The share of the arm's force limit that is used at most. The rest is for overshoot."""
@@ -31,8 +27,10 @@ CREEP, RISE, PLAY = 0.25, 4.0, 0.002
 """The share of the speed that is kept after a rise of so many newtons, and for the first metres."""
 STRAIN = 0.4
 """The share of the force limit, across the motion, which shows that the arm cannot follow."""
-TURN_DAMPING = 40.0
-"""In Nm s/rad."""
+TURN_DAMPING = 0.04
+"""Nm s/rad for each N s/m."""
+ACCELERATION = 0.1
+"""In m/s^2. The inertia of a heavy drawer must not be taken for a stop."""
 TURN_GAIN = 2.0
 """How fast the hand takes up the part's turn, in 1/s."""
 STALL_TIME, STALL_SHARE = 0.4, 0.15
@@ -41,6 +39,11 @@ BORNE, PATIENCE = 0.85, 3.0
 """The share of the force that it must then bear, or else the seconds that the arm is given."""
 SMOOTHING = 0.02
 """The share of each tick's reading in the running measure of resistance."""
+RUN_IN = 0.02
+"""Metres of travel after which a part's resistance is its own, and no longer that of starting."""
+HEAVIER, GIVE = 8.0, 0.008
+"""A part that goes on for these metres against twice its easiest resistance, and these newtons
+more, is at its stop: what gives way is the whole piece of furniture."""
 STEP = 0.004
 """Metres between the places that a joint is estimated from."""
 LEAST_STEPS, PROVING_STEPS = 4, 10
@@ -51,7 +54,7 @@ ARM_LIMITS = ("collision", "joint_limit", "workspace", "blocked")
 class End(Enum):
     ARRIVED = auto()
     STOPPED = auto()
-    """The part bore the whole force and did not move."""
+    """The part bore the whole force and did not move, or began to take its furniture along."""
     STRETCHED = auto()
     """The arm can follow no further."""
     FREED = auto()
@@ -97,6 +100,10 @@ class Track:
     resistance: float = 0.0
     usual: float = 0.0
     """Newtons with which the part opposes the motion: now, and over the last half second."""
+    easiest: float = math.inf
+    """The least that `usual` has been while the part ran."""
+    laboured: float = 0.0
+    """Metres that it has gone since it became much harder to move than that."""
     point: Array = field(init=False)
 
     def __post_init__(self) -> None:
@@ -109,6 +116,15 @@ class Track:
     @property
     def distance(self) -> float:
         return self.travel * self.joint.lever(self.point)
+
+    def feel(self, resistance: float, advance: float, running: bool) -> None:
+        """Take in one tick's newtons and metres along the joint."""
+        self.resistance = resistance
+        self.usual += SMOOTHING * (resistance - self.usual)
+        if running:
+            self.easiest = min(self.easiest, max(self.usual, 0.0))
+        hard = 2 * self.easiest + HEAVIER
+        self.laboured = self.laboured + advance if max(resistance, self.usual) > hard else 0.0
 
     def note(self, point: Array) -> None:
         self.point, heading = point, self.joint.velocity_at(point)
@@ -139,7 +155,7 @@ class Contact:
         self, wait: Awaitable[object], damping: float = DAMPING
     ) -> Generator[object, None, None]:
         """Give way for as long as something else, such as the closing of the fingers, takes."""
-        dampings, able = np.repeat([damping, TURN_DAMPING], 3), True
+        dampings, able = damping * np.repeat([1, TURN_DAMPING], 3), True
         for tick in wait.__await__():
             try:
                 if able:
@@ -155,16 +171,20 @@ class Contact:
         arm, began = self.arm, self.arm.pose
         held, start = began.inverse().apply(track.point), track.point
         mark, marked_at, end = start, now(), None
-        track.resistance = track.usual = 0.0
+        track.resistance = track.usual = speed = 0.0
+        turn_damping = TURN_DAMPING * effort.damping
         while (end := done()) is None:
-            pose, wrench = arm.pose, arm.wrench - self.tare
+            pose, wrench, last = arm.pose, arm.wrench - self.tare, track.point
             track.note(pose.apply(held))
             joint, heading = track.joint, track.joint.velocity_at(pose.position)
             lever = math.hypot(*heading)
             resistance = float(-wrench[:3] @ heading) / lever
-            track.resistance = resistance
-            track.usual += SMOOTHING * (resistance - track.usual)
-            speed = effort.speed_against(resistance, track.usual, math.dist(start, track.point))
+            gone = math.dist(start, track.point)
+            track.feel(resistance, float((track.point - last) @ heading) / lever, gone > RUN_IN)
+            if track.laboured > GIVE:
+                end = End.STOPPED
+                break
+            speed = effort.speed_against(resistance, track.usual, gone)
             across = wrench[:3] + resistance * heading / lever
             velocity = speed * heading / lever + across / effort.damping
             if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:
@@ -184,7 +204,7 @@ class Contact:
             if joint.hinged:
                 turn += joint.axis * (velocity @ heading) / lever**2
             try:
-                twist = np.concatenate([velocity, turn + wrench[3:] / TURN_DAMPING])
+                twist = np.concatenate([velocity, turn + wrench[3:] / turn_damping])
                 arm.servo(twist, ignore=self.ignore)
             except Failure as failure:
                 bumped = (

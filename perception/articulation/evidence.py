@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.articulation.faces import Face, plane_near
 from sapwood.perception.articulation.found import MovedPart
-from sapwood.perception.cloud import View
+from sapwood.perception.cloud import Mask, View
 from sapwood.perception.depth import hidden, in_view, seen_through
 from sapwood.perception.scan import Scan
 
@@ -28,6 +28,8 @@ PLACES, NEARLY_THERE = 41, 8
 """At how many places on its way a handle is looked for, and how many count as the end."""
 MATCH = 0.015
 """Metres within which a point of a part is taken to have been seen again."""
+LEAST_OF_BODY = 30
+"""Fewer points of the furniture than this prove nothing."""
 
 
 def is_ajar(face: Face, scans: Sequence[Scan], roughly: bool = False) -> bool:
@@ -84,7 +86,21 @@ def has_fallen_back(part: MovedPart, views: Sequence[View]) -> bool:
     return bool(gone and max(found[-NEARLY_THERE:]) < 0.4 and max(found) > 0.7)
 
 
-def was_dragged(body: Array, scans: Sequence[Scan]) -> bool:
-    """Whether much of what should have stood still is gone from its place."""
-    shown = body[in_view(body, scans)]
-    return len(shown) > 30 and bool(seen_through(shown, scans, 0.05).mean() > 0.4)
+def was_dragged(part: MovedPart, views: Sequence[View]) -> bool:
+    """Whether what should have stood still is gone from its place, or has come along with the part.
+
+    The first cannot be seen of a thing that was dragged towards the camera, and hides where it was.
+    """
+    scans = [view.scan for view in views]
+    shown = part.body[in_view(part.body, scans)]
+    if len(shown) > LEAST_OF_BODY and seen_through(shown, scans, 0.05).mean() > 0.4:
+        return True
+    carried = part.joint.motion(part.travel).apply(part.body)
+    telling = carried[~_close_to(carried, part.body, 3 * MATCH) & in_view(carried, scans)]
+    telling = telling[~hidden(telling, scans, MATCH)]
+    seen = np.concatenate([view.cloud.points for view in views])
+    return len(telling) > LEAST_OF_BODY and bool(_close_to(telling, seen, MATCH).mean() > 0.6)
+
+
+def _close_to(points: Array, others: Array, within: float) -> Mask:
+    return np.asarray(np.isfinite(KDTree(others).query(points, distance_upper_bound=within)[0]))
