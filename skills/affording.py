@@ -1,5 +1,6 @@
 """Where to pull or push: first from afar, then from close by (Coarse-to-Fine Affordance)."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +41,16 @@ def _model(name: str, info: ValidationInfo) -> str:
     return str(find_model(find_file(name, info) if name.endswith(SUFFIX) else name))
 
 
+def _folder(name: str) -> str:
+    path = Path(name).absolute()
+    nearest = next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise ValueError(f"{nearest} is not a folder that can be written to\nName another.")
+    return name
+
+
 AffordanceModel = Annotated[str, AfterValidator(_model)]
+Folder = Annotated[str, AfterValidator(_folder)]
 
 
 @skill(loads=NETWORKS, extra="learned")
@@ -54,7 +64,7 @@ async def coarse_affordance(
     shut: tuple[MovedPart, ...] = (),
     least: Annotated[float, Field(ge=0, le=1)] = 0.0,
     model: AffordanceModel = "compact",
-    pictures: str | None = None,
+    pictures: Folder | None = None,
 ) -> Prospect:
     """Score a far scan, and give the most promising place for a closer look.
 
@@ -101,7 +111,7 @@ async def fine_affordance(
     scan: Scan,
     prospect: Prospect,
     model: AffordanceModel = "compact",
-    pictures: str | None = None,
+    pictures: Folder | None = None,
 ) -> Contacts:
     """Score a close scan, with what the far one showed, and propose poses for the gripper.
 

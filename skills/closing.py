@@ -122,6 +122,8 @@ class _Push:
     effort: Effort
     travel: float = 0.0
     limit: str = ""
+    easiest: float = math.inf
+    """As a `Track`'s, which a later push may begin too near the stop to learn."""
 
     @property
     def motion(self) -> Pose:
@@ -148,15 +150,13 @@ class _Push:
             await arm.move_to(posture)
             contact = await reach_for(arm, world, touch.pose, slack=0.015)
             world.remove(PART)
-            track = Track(joint, [arm.pose.position], learning=False)
+            track = Track(joint, [arm.pose.position], learning=False, easiest=self.easiest)
             end = await contact.follow(
                 track, self.effort, lambda: End.ARRIVED if track.travel >= furthest else None
             )
             await contact.settle(0.3, FIRM_DAMPING)
-            gone, self.limit = (
-                max(float(joint.travel_to(track.path[0], arm.pose.position)), 0),
-                track.limit,
-            )
+            gone = max(float(joint.travel_to(track.path[0], arm.pose.position)), 0)
+            self.limit, self.easiest = track.limit, track.easiest
         finally:
             world.remove(PART)
             world.put(FURNITURE, parts.moved_in(known, face, joint, gone))

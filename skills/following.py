@@ -41,9 +41,11 @@ SMOOTHING = 0.02
 """The share of each tick's reading in the running measure of resistance."""
 RUN_IN = 0.02
 """Metres of travel after which a part's resistance is its own, and no longer that of starting."""
-HEAVIER, GIVE = 8.0, 0.008
-"""A part that goes on for these metres against twice its easiest resistance, and these newtons
-more, is at its stop: what gives way is the whole piece of furniture."""
+HEAVIER, GIVE = 4.0, 0.008
+"""A part whose resistance steps up by half and these newtons, and stays so for these metres, is at
+its stop: what gives way is the whole piece of furniture."""
+DRIFT = 50.0
+"""Newtons a metre by which a spring, or the arm's own error, may raise that without a step."""
 STEP = 0.004
 """Metres between the places that a joint is estimated from."""
 LEAST_STEPS, PROVING_STEPS = 4, 10
@@ -101,7 +103,7 @@ class Track:
     usual: float = 0.0
     """Newtons with which the part opposes the motion: now, and over the last half second."""
     easiest: float = math.inf
-    """The least that `usual` has been while the part ran."""
+    """The least that `usual` has lately been while the part ran."""
     laboured: float = 0.0
     """Metres that it has gone since it became much harder to move than that."""
     point: Array = field(init=False)
@@ -122,8 +124,8 @@ class Track:
         self.resistance = resistance
         self.usual += SMOOTHING * (resistance - self.usual)
         if running:
-            self.easiest = min(self.easiest, max(self.usual, 0.0))
-        hard = 2 * self.easiest + HEAVIER
+            self.easiest = min(self.easiest + DRIFT * advance, max(self.usual, 0.0))
+        hard = 1.5 * self.easiest + HEAVIER
         self.laboured = self.laboured + advance if max(resistance, self.usual) > hard else 0.0
 
     def note(self, point: Array) -> None:

@@ -96,7 +96,7 @@ async def confirm_open(part: MovedPart, scan: FarScan) -> None:
     """
     from sapwood.perception.articulation.evidence import has_fallen_back, was_dragged
 
-    if await offload(was_dragged, part.body, [view.scan for view in scan.views]):
+    if await offload(was_dragged, part, scan.views):
         raise Failure("the whole thing moved, and not a part of it", code="dragged")
     if await offload(has_fallen_back, part, scan.views):
         raise Failure(f"{part} went back once it was let go", code="fell_shut")

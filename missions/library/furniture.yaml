@@ -6,6 +6,7 @@ trees:
       within: {type: any, default: null}       # a region of the cell, or {box, pose}
       model: {type: text, default: compact}
       pictures: {type: text, default: null}    # a folder for the affordance maps
+      force: {type: force, default: null}      # the most to use, for furniture that is light
     tree:
       - {fail: the gripper already holds something, code: already_holding, if: gripper.holding}
       - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures}
@@ -15,7 +16,7 @@ trees:
           - sequence:
               - look_closely: {spot: =spot, model: =model, pictures: =pictures}
                 as: handle
-              - pull_open: {at: =handle, loosen: =code != 'slipped'}
+              - pull_open: {at: =handle, force: =force, loosen: =code != 'slipped'}
                 as: part
                 finally: {open_gripper: , if: gripper.holding}
               - far_scan: {view: =spot.view, towards: =within}
@@ -25,7 +26,8 @@ trees:
             recover:
               - log: "{failure.reason}"
               - set: {trouble: =failure.reason, code: =failure.code}     # keep the first real one
-                if: code in ['', 'nothing_to_open', 'no_grasp']
+                if: code in ['', 'nothing_to_open', 'no_grasp'] or failure.code == 'dragged'
+              - {fail: another pull would drag it further, if: code == 'dragged'}
               - {fail: three spots were tried, if: attempt == 3}
               - set: {tried: "=tried + [spot.point]", touched: =code != 'nothing_to_open'}
               - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures,
@@ -48,7 +50,7 @@ trees:
           - if: defined(spot)
             sequence:
               - close_part: {spot: =spot, shut: =shut, within: =within, model: =model,
-                             pictures: =pictures}
+                             pictures: =pictures, force: =force}
                 as: part
               - set: {shut: "=shut + [part]"}
               - set: {closed: =closed + 1, views: "=range(max(5, spot.view + 1))"}
@@ -63,12 +65,13 @@ trees:
       within: {type: any, default: null}
       model: {type: text, default: compact}
       pictures: {type: text, default: null}
+      force: {type: force, default: null}
     tree:
       - set: {tried: [], next: =spot}
       - sequence:
           - look_closely: {spot: =next, model: =model, pictures: =pictures}
             as: face
-          - push_closed: {at: =face}
+          - push_closed: {at: =face, force: =force}
             as: part
         retry: 2
         recover:

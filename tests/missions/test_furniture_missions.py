@@ -2,7 +2,10 @@ import math
 
 import pytest
 
+from sapwood.core.problems import InvalidInput
 from sapwood.runtime.api import sim
+from sapwood.runtime.checked import check_mission
+from sapwood.runtime.simulation import simulate
 from sapwood.training.affordance.mission_evaluation import Suite, evaluate_missions
 
 PLACE = "length: 0.4, width: 0.38, height: 0.45, pose: {xyz: [0.9, 0.05, 0]}"
@@ -72,6 +75,27 @@ def test_a_part_that_will_not_go_fails_gently_with_its_reason(tmp_path, action, 
     trial = run(tmp_path, mission, f"{DRAWERS}, {fault}", "gentle: [cabinet, 60 N]")
     assert (trial.code, trial.unmet) == (code, [])
     assert trial.metrics["range"] == pytest.approx(0.23, abs=0.002)
+
+
+def test_a_light_chest_is_not_pushed_along_once_its_drawer_is_shut(tmp_path):
+    mission = tmp_path / "mission.yaml"
+    mission.write_text(ONE_TRY.replace("ACTION", "push").replace("SKILL", "push_closed"))
+    light = f"{DRAWERS}, fixed: false, mass: 3 kg, resistance: 2 N, open: 35 %, part: drawer_2"
+    places = []
+
+    def person(simulator):
+        return lambda _: places.append(simulator.truth("cabinet").x)
+
+    checked = check_mission(mission, None, scene_of(tmp_path, light, "closed: cabinet"), {})
+    trial = simulate(checked, 0, tmp_path, 400, person=person)
+    assert trial.passed, (trial.reason, trial.unmet)
+    assert 0.002 < places[-1] - places[0] < 0.015
+
+
+def test_a_file_is_refused_as_a_folder_for_pictures(tmp_path):
+    (tmp_path / "maps").touch()
+    with pytest.raises(InvalidInput, match="maps is not a folder"):
+        sim("open_cabinet", params={"pictures": str(tmp_path / "maps" / "far")}, out=tmp_path)
 
 
 def test_a_plain_box_has_nothing_to_open_and_is_not_touched(tmp_path):

@@ -97,9 +97,23 @@ def test_a_door_that_fell_shut_and_a_cupboard_that_was_dragged_are_seen():
     )
     stayed, fell, dragged = (
         view_of(furniture, [travel], np.array([-0.2, 0, 0.25]), 0.9, pitch=0.4, shift=shift)
-        for travel, shift in ((1.3, 0), (0.3, 0), (0, -0.3))
+        for travel, shift in ((1.3, 0), (0.3, 0), (0, 0.3))
     )
     assert not evidence.has_fallen_back(moved, [stayed])
     assert evidence.has_fallen_back(moved, [fell])
-    assert not evidence.was_dragged(body, [stayed.scan])
-    assert evidence.was_dragged(body, [dragged.scan])
+    assert not evidence.was_dragged(moved, [stayed])
+    assert evidence.was_dragged(moved, [dragged])
+
+
+def test_a_chest_that_was_dragged_over_its_own_place_is_not_taken_for_its_drawer():
+    sizes = {"length": 0.4, "width": 0.45, "height": 0.4}
+    chest = generate_furniture("drawers", np.random.default_rng(1), parts=2, handle="bar", **sizes)
+    face, points = face_of(chest)
+    body = parts.body_behind(points, face)
+    moved = MovedPart(False, 0, 0.15, face.pose.position, Joint(face.normal), body[:0], body, body)
+    opened, dragged = (
+        view_of(chest, [travel, 0], np.array([-0.2, 0, 0.25]), 0.9, pitch=0.5, shift=shift)
+        for travel, shift in ((0.15, 0), (0, -0.15))
+    )
+    assert not evidence.was_dragged(moved, [opened])
+    assert evidence.was_dragged(moved, [dragged])
