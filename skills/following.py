@@ -12,7 +12,7 @@ import numpy as np
 
 from sapwood.core.geometry import Array, rotvec_from_rotation
 from sapwood.perception.articulation.joint import Joint, joint_along
-from sapwood.skills.api import Arm, Failure, next_tick, now, sleep
+from sapwood.skills.api import Arm, Failure, next_tick, now, period, sleep
 
 EFFORT = 0.7
 """The share of the arm's force limit that is used at most. The rest is for overshoot."""
@@ -186,7 +186,8 @@ class Contact:
             if track.laboured > GIVE:
                 end = End.STOPPED
                 break
-            speed = effort.speed_against(resistance, track.usual, gone)
+            allowed = effort.speed_against(resistance, track.usual, gone)
+            speed = allowed if resistance < -RISE else min(allowed, speed + ACCELERATION * period())
             across = wrench[:3] + resistance * heading / lever
             velocity = speed * heading / lever + across / effort.damping
             if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:

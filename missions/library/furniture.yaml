@@ -22,13 +22,14 @@ trees:
               - far_scan: {view: =spot.view, towards: =within}
                 as: after
               - confirm_open: {part: =part, scan: =after}
-            retry: 3
+            retry: 6
             recover:
               - log: "{failure.reason}"
               - set: {trouble: =failure.reason, code: =failure.code}     # keep the first real one
                 if: code in ['', 'nothing_to_open', 'no_grasp'] or failure.code == 'dragged'
               - {fail: another pull would drag it further, if: code == 'dragged'}
-              - {fail: three spots were tried, if: attempt == 3}
+              - fail: enough spots were tried
+                if: attempt >= (6 if failure.code == 'unreachable' else 3)
               - set: {tried: "=tried + [spot.point]", touched: =code != 'nothing_to_open'}
               - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures,
                             avoid: =tried, views: "=range(spot.view, spot.view + 1 if touched else 7)"}

@@ -54,7 +54,10 @@ def gapes_at(edge: Pose, points: Array, viewpoint: Array) -> bool:
     out, along, _ = edge.inverse().apply(points).T
     height = plane.inverse().apply(points)[:, 2]
     near = (np.abs(out) < 0.08) & (height > -0.15) & (height < 0.012)
-    beside = points[(height < -0.008) & (out > 0.01)]
+    beyond = (out > 0.03) & (out < 0.08) & (np.abs(along) < 0.1)
+    if (beyond & (np.abs(height) < 0.011)).sum() > max(100, beyond.sum() / 2):
+        return False  # A neighbour lies flush with it, to within the depth of a moulding.
+    beside = points[(height < -0.011) & (out > 0.01)]
     frame = plane_near(beside, edge.apply((0.03, 0, 0)), viewpoint, (0.008, 0.15))
     if frame and math.cos(ASKEW[1]) < frame.rotation[:, 2] @ plane.rotation[:, 2] < math.cos(
         ASKEW[0]
