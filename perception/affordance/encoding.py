@@ -5,7 +5,7 @@ where the furniture stands, which way it faces, or how the camera is rolled.
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -114,7 +114,7 @@ def encode_near(cloud: Points, camera: Array, around: Array, branch: Branch) -> 
 
 def _sample(
     image: RangeImage,
-    weights: NDArray[np.float32],
+    weights: NDArray[Any],
     view: Pose,
     centre: Array,
     radius: float,
@@ -125,7 +125,7 @@ def _sample(
     chances = np.square(weights, dtype=float)
     draws = np.arange(len(chances)) * 0.6180339887498949 % 1
     pool = np.flatnonzero(draws * chances.sum() < chances * 5 * branch.points)
-    spread = farthest_points(image.points[pool], branch.points, weights[pool])
+    spread = farthest_points(image.points[pool].astype(float), branch.points, weights[pool])
     chosen = np.resize(pool[spread], branch.points)
     patches, normals = image.patches(chosen, spacings)
     right = view.rotation[:, 0]
@@ -146,7 +146,7 @@ def _level_shares(heights: Array) -> Array:
     """The share of the cloud that is level with each point, which is large on floors and tables."""
     centimetres = (100 * (heights - heights.min())).astype(int) + 1
     counts = np.bincount(centimetres, minlength=3)
-    return np.convolve(counts, np.ones(3) / len(heights), "same")[centimetres]
+    return np.take(np.convolve(counts, np.ones(3) / len(heights), "same"), centimetres)
 
 
 def _require(count: int, where: str) -> None:

@@ -90,10 +90,9 @@ class AffordanceModel:
         )
         turn = near.frame.rotation
         grips = Grips(points + steps @ turn.T, turn @ rotations, openings)
-        seen = map(
-            torch.from_numpy, (describe(grips, points, near), occupancy(near.surface, grips))
-        )
-        grades = network.judge(features[rows], *seen, actions).sigmoid().double().numpy()
+        described = torch.from_numpy(describe(grips, points, near))
+        cells = torch.from_numpy(occupancy(near.surface, grips))
+        grades = network.judge(features[rows], described, cells, actions).sigmoid().double().numpy()
         proposals = tuple(
             Proposal(
                 points[i],
@@ -133,7 +132,7 @@ def _load(path: Path, _written: int) -> Networks:
 def _square(rotation: Array) -> Array:
     """The nearest rotation in double precision."""
     left, _, right = np.linalg.svd(rotation)
-    return left @ right
+    return np.asarray(left @ right)
 
 
 def _cloud(cloud: ArrayLike) -> Points:
@@ -146,5 +145,5 @@ def _cloud(cloud: ArrayLike) -> Points:
 def _point(point: ArrayLike, what: str) -> Array:
     place = np.array(point, float)
     if place.shape != (3,) or not np.isfinite(place).all():
-        raise ValueError(f"the {what} must be three finite numbers, not {point}")
+        raise ValueError(f"the {what} must be three finite numbers, not {place}")
     return place

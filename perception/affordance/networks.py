@@ -174,7 +174,7 @@ def propagate(far: CoarseMap, near: Sample, variant: Variant) -> Points:
     return blended
 
 
-def describe(grips: Grips, points: Array, near: Sample) -> Points:
+def describe(grips: Grips, points: Array | Points, near: Sample) -> Points:
     """Each grip from its point, in the sample's frame, and the same for half a turn about z."""
     turn = near.frame.rotation
     y, z = grips.rotations[:, :, 1] @ turn, grips.rotations[:, :, 2] @ turn

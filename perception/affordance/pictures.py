@@ -1,6 +1,7 @@
 """An affordance map as a picture: the cloud from its camera, grey where it scores 0."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +22,7 @@ def score_colours(scores: Array) -> NDArray[np.uint8]:
     return np.column_stack([np.interp(scores, knots, ramp) for ramp in RAMP.T]).astype(np.uint8)
 
 
-def draw_map(affordance: AffordanceMap, cloud: Array | None = None) -> NDArray[np.uint8]:
+def draw_map(affordance: AffordanceMap, cloud: NDArray[Any] | None = None) -> NDArray[np.uint8]:
     """RGB. Give the cloud that was scored to fill in between the samples.
 
     A fine map's best proposal is drawn as a gripper, if it is promising.
@@ -47,12 +48,12 @@ def draw_map(affordance: AffordanceMap, cloud: Array | None = None) -> NDArray[n
     flat, depth = projected(points)
     dimming = np.interp(depth, np.percentile(depths, (2, 98)), (1.0, 0.45))
     colours = score_colours(affordance.over(points, 0.1 * float(np.median(depths))))
-    colours = colours * dimming[:, None]
+    shaded = colours * dimming[:, None]
     pixels = ((flat - low) * scale).astype(int)
     shown = np.flatnonzero((depth > 0) & ((pixels >= 0) & (pixels < (width, height))).all(axis=1))
     radius = int(0.65 * np.sqrt(width * height / max(len(shown), 1))) + 1
     for i in shown[np.argsort(-depth[shown])]:
-        cv2.circle(picture, pixels[i].tolist(), radius, colours[i].tolist(), -1)
+        cv2.circle(picture, pixels[i].tolist(), radius, shaded[i].tolist(), -1)
     if isinstance(affordance, FineMap) and affordance.proposals[0].score >= PROMISING:
         strokes = ((projected(_gripper(affordance.proposals[0]))[0] - low) * scale).astype(np.int32)
         cv2.polylines(picture, [strokes], False, (255, 255, 255), 3, cv2.LINE_AA)
@@ -63,7 +64,9 @@ def draw_map(affordance: AffordanceMap, cloud: Array | None = None) -> NDArray[n
     return picture
 
 
-def save_map(path: str | Path, affordance: AffordanceMap, cloud: Array | None = None) -> None:
+def save_map(
+    path: str | Path, affordance: AffordanceMap, cloud: NDArray[Any] | None = None
+) -> None:
     """Write `draw_map`'s picture, in the format that the suffix names."""
     from PIL import Image
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import mujoco
 import numpy as np
+from numpy.typing import NDArray
 
-from sapwood.core.geometry import Array, Pose
+from sapwood.core.geometry import Pose
 from sapwood.drivers.robots.catalogue import GRIPPERS
 from sapwood.drivers.robots.links import Block
 from sapwood.perception.affordance.maps import LEAD_IN, Action
@@ -102,12 +103,12 @@ class Bench:
             self._data.qfrc_applied[self._slide] = force
             mujoco.mj_step(self._model, self._data, round(metres / SPEED / STEP))
 
-    def _touched(self, along: float, opening: float) -> Array:
+    def _touched(self, along: float, opening: float) -> NDArray[np.int32]:
         """Put the hand somewhere on its axis, and give the pairs of geoms that then overlap."""
         self._data.qpos[-3:] = along, opening / 2, opening / 2
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_collision(self._model, self._data)
-        pairs: Array = self._data.contact.geom
+        pairs: NDArray[np.int32] = self._data.contact.geom
         return pairs
 
 

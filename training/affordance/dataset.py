@@ -53,7 +53,10 @@ class Dataset:
         return episodes
 
     def _make(self, shard: int) -> None:
-        rng, arrays = np.random.default_rng([STREAMS[self.kind], self.seed, shard]), {}
+        rng, arrays = (
+            np.random.default_rng([STREAMS[self.kind], self.seed, shard]),
+            dict[str, NDArray[Any]](),
+        )
         for i in range(EPISODES):
             episode = record_episode(rng, zoomed=self.kind == "near")
             arrays |= {f"{i}/arounds": episode.arounds, f"{i}/tries": episode.tries.view(np.uint8)}
@@ -69,7 +72,7 @@ class Dataset:
 
 def _pack(view: View, name: str) -> dict[str, NDArray[Any]]:
     steps = np.rint((view.cloud - view.camera.position) / UNIT)
-    parts = {
+    parts: dict[str, NDArray[Any]] = {
         "camera": view.camera.matrix,
         "cloud": steps.astype(np.int16, order="C"),
         "labels": view.labels,

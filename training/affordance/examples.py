@@ -74,7 +74,7 @@ def _spoilt(view: View, rng: Generator) -> Points:
     if luck < 0.25:
         x, y, z = view.camera.inverse().apply(cloud).T
         u, v = rng.uniform((-0.4, 0.1), (0.4, 0.4))
-        return cloud[(np.abs(x / z - u) > rng.uniform(0.03, 0.2)) | (y / z < v)]
+        cloud = cloud[(np.abs(x / z - u) > rng.uniform(0.03, 0.2)) | (y / z < v)]
     return cloud
 
 
@@ -115,7 +115,7 @@ def _pulls(survey: Tries, points: Points, blur: Blur) -> tuple[Array, Array, Arr
     return spread.max(axis=1), rows, start + slid[:, None] * along
 
 
-def _pushes(survey: Tries, points: Array, parts: Array) -> tuple[Array, Array, Array]:
+def _pushes(survey: Tries, points: Array, parts: NDArray[np.int8]) -> tuple[Array, Array, Array]:
     """The same from the pushes on a point's own part, and most of all on its own face."""
     ways = survey["rotation"][:, :, 2]
     steps = points[:, None] - (survey["position"] + HAND.tip_depth * ways)

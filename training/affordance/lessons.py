@@ -68,12 +68,13 @@ class CoarseLesson:
         kinds = _tensor([example.kinds for example in drawn], self.device).long().flatten()
         # Only the best point is used, so each cloud's ranking counts, however small its part.
         ranking = -(logits.log_softmax(1) + 2 * (grades + 0.01).log()).logsumexp(1)
-        return (
+        loss: Tensor = (
             6 * cross_entropy(logits, grades)
             + 0.1 * (ranking * (grades.amax(1) > 0.3)).mean()
             + 0.7 * torch.nn.functional.nll_loss(guesses.log_softmax(1), kinds)
             + 0.7 * (errors * grades).sum() / (grades.sum() + 1)
         )
+        return loss
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -112,10 +113,10 @@ class FineLesson:
             cells = occupancy(near.surface, grips).reshape(-1, *GRID)[:, ::across, ::along]
             seen = describe(grips, near.points[rows], near), cells.reshape(-1, CELLS)
             parts.append((rows + number * len(near.points), *seen, tries["action"], tries["grade"]))
-        rows, grips, cells, actions, grades = (
+        points, described, filled, actions, grades = (
             _tensor(np.concatenate(column), self.device) for column in zip(*parts, strict=True)
         )
-        logits = self.network.judge(features[rows.long()], grips, cells, actions.long())
+        logits = self.network.judge(features[points.long()], described, filled, actions.long())
         return cross_entropy(logits, grades)
 
     def _actor(self, features: Tensor, drawn: list[Example], rng: Generator) -> Tensor:
@@ -132,21 +133,21 @@ class FineLesson:
             wanted = (best.positions - near.points[rows]) @ turn, turn.T @ best.rotations
             worth = example.grades[actions, rows] > 0.2
             parts.append((rows + number * len(near.points), actions, *wanted, best.openings, worth))
-        rows, actions, steps, rotations, gaps, worth = (
+        points, kinds, steps, rotations, gaps, counted = (
             _tensor(np.concatenate(column), self.device) for column in zip(*parts, strict=True)
         )
-        step, rotation, gap = self.network.propose(features[rows.long()], actions.long())
+        step, rotation, gap = self.network.propose(features[points.long()], kinds.long())
         with torch.autocast(self.device.type, enabled=False):
             y, z, rolled = rotation[..., 1], rotation[..., 2], rotations[:, None, :, 1]
             errors = (
                 0.6 * (step - steps[:, None]).norm(dim=2) / OFFSET
                 + 1.5 * (z - rotations[:, None, :, 2]).norm(dim=2)
                 + torch.minimum((y - rolled).norm(dim=2), (y + rolled).norm(dim=2))
-                * (1 - 0.7 * actions[:, None])
+                * (1 - 0.7 * kinds[:, None])
                 + 0.1 * (gap - gaps[:, None]).abs() / OFFSET
             )
-        losses = errors.min(dim=1).values + 0.1 * errors.mean(dim=1)
-        return (losses * worth).sum() / (worth.sum() + 1)
+        losses: Tensor = errors.min(dim=1).values + 0.1 * errors.mean(dim=1)
+        return (losses * counted).sum() / (counted.sum() + 1)
 
 
 def _tensor(values: ArrayLike, device: torch.device) -> Tensor:

@@ -109,14 +109,15 @@ def _clutter(rng: Generator) -> list[Solid]:
         return [slab((-x, -y, 0), (x, y, z), colour)]
     if kind == 2:
         return [Solid("ellipsoid", np.full(3, radius), Pose().shifted((0, 0, radius)), colour)]
-    lines = {
+    fittings: dict[int, list[list[tuple[float, float, float]]]] = {
         4: [[(0, 0, height), (0, 0, height + 0.06)]],
         5: [
             [(radius, 0, 0.8 * height), (radius + 0.03, 0, height / 2)],
             [(radius + 0.03, 0, height / 2), (radius, 0, 0.2 * height)],
         ],
         6: [[(0, 0, 0), (0, 0, 0.3)], [(0, 0, 0.2), (0.08, 0, 0.25)]],
-    }.get(int(kind), [])
+    }
+    lines = fittings.get(int(kind), [])
     body = rod("cylinder", [(0, 0, 0), (0, 0, 0.015 if kind == 6 else height)], radius, colour)
     return [body, *(rod("capsule", ends, radius / 4, colour) for ends in lines)]
 
