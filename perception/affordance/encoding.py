@@ -146,7 +146,8 @@ def _level_shares(heights: Array) -> Array:
     """The share of the cloud that is level with each point, which is large on floors and tables."""
     centimetres = (100 * (heights - heights.min())).astype(int) + 1
     counts = np.bincount(centimetres, minlength=3)
-    return np.take(np.convolve(counts, np.ones(3) / len(heights), "same"), centimetres)
+    shares: Array = np.convolve(counts, np.ones(3) / len(heights), "same")[centimetres]
+    return shares
 
 
 def _require(count: int, where: str) -> None:

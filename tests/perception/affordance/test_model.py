@@ -12,6 +12,7 @@ from sapwood.perception.affordance.model import load_model
 from sapwood.perception.affordance.pictures import RAMP, save_map
 from sapwood.perception.rasteriser import looking_at
 from sapwood.perception.shapes.articulated.catalogue import generate_furniture
+from sapwood.training.affordance.bench import Bench, Outcome
 from sapwood.training.affordance.rooms import ZOOM, near_view
 from sapwood.training.affordance.views import Studio
 
@@ -46,7 +47,7 @@ def test_the_best_pull_is_a_square_grasp_of_the_handle(kind):
     handle = piece.parts[0].handle
     held = handle.grip.inverse() @ tool
     assert min(score, proposals[0].score) > 0.5
-    assert abs(held.x) < handle.length / 2 + 0.008
+    assert Bench(piece).attempt("pull", tool, proposals[0].opening) == Outcome(0, True, True)
     assert np.hypot(held.y, held.z) < 0.015
     assert held.rotation[2, 2] < -0.95
     assert kind == "knob" or abs(held.rotation[1, 1]) > 0.95
