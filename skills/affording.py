@@ -18,6 +18,7 @@ from sapwood.skills.scanning import SCANNING, Place, region_of, remembered, spel
 NETWORKS = [
     *SCANNING,
     "sapwood.perception.affordance.model",
+    "sapwood.perception.affordance.pictures",
     "sapwood.perception.articulation.evidence",
     "sapwood.perception.articulation.parts",
 ]
