@@ -28,6 +28,8 @@ TRIED = 0.1
 """Metres round a place that has been tried within which no other is chosen."""
 FLUSH = 0.025
 """Metres from a shut face within which a place is on it, or on its rim."""
+LEVEL, WIDEST_LID = 0.995, 0.33
+"""A face whose normal rises more than this, and which is so many metres wide, is a worktop."""
 FURTHEST = 1.4
 """Metres from the arm's base beyond which a place is passed over."""
 NOTHING: dict[Action, tuple[str, str]] = {
@@ -186,7 +188,8 @@ def _first_on_a_part(
         if plane is None or (face := faces.face_in(known, plane)) is None:
             continue
         if far.action == "pull" or (
-            parts.leans_on_body(known, face)
+            not (face.normal[2] > LEVEL and max(face.high - face.low) > WIDEST_LID)
+            and parts.leans_on_body(known, face)
             and (
                 evidence.is_ajar(face, scans, roughly=True)
                 or (spot.score >= PROMISING and parts.stands_off(shown, face))

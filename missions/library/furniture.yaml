@@ -40,12 +40,13 @@ trees:
   close_parts:               # push shut whatever is seen to stand open, and give how many there were
     params: *choices
     tree:
-      - set: {closed: 0, shut: [], views: [0, 1, 2, 3, 4, 5, 6]}
+      - set: {closed: 0, shut: [], tried: [], trouble: "", code: "", views: [0, 1, 2, 3, 4, 5, 6]}
       - repeat: 7
         until: not defined(spot)
         sequence:
           - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
-                        views: =views, shut: =shut, least: =0.5 if closed > 0 else 0}
+                        views: =views, shut: =shut, avoid: =tried,
+                        least: =0.5 if closed > 0 else 0}
             as: spot
             optional: true
           - if: defined(spot)
@@ -56,6 +57,12 @@ trees:
               - set: {shut: "=shut + [part]"}
               - set: {closed: =closed + 1, views: "=range(max(5, spot.view + 1))"}
                 if: part.distance > 1 cm
+            optional: true
+            retry: 1
+            recover:                 # note why, and go on if the spot was no part after all
+              - set: {trouble: =failure.reason, code: =failure.code, tried: "=tried + [spot.point]"}
+              - fail
+          - {fail: "{trouble}", code: =code, if: "code not in ['', 'nothing_to_close']"}
       - {fail: there is nothing to close in sight, code: nothing_to_close, if: closed == 0}
     result: =closed
 
@@ -68,19 +75,23 @@ trees:
       pictures: {type: text, default: null}
       force: {type: force, default: null}
     tree:
-      - set: {tried: [], next: =spot}
-      - sequence:
-          - look_closely: {spot: =next, model: =model, pictures: =pictures}
-            as: face
-          - push_closed: {at: =face, force: =force}
-            as: part
-        retry: 2
-        recover:
-          - log: "{failure.reason}"
-          - set: {tried: "=tried + [next.point]"}
-          - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
-                        views: "=[spot.view, 3, 4]", avoid: =tried, shut: =shut}
-            as: next
+      - set: {tried: [], next: =spot, trouble: "", code: ""}
+      - fallback:
+          - sequence:
+              - look_closely: {spot: =next, model: =model, pictures: =pictures}
+                as: face
+              - push_closed: {at: =face, force: =force}
+                as: part
+            retry: 3
+            recover:
+              - log: "{failure.reason}"
+              - {set: {trouble: =failure.reason, code: =failure.code}, if: attempt == 1}
+              - {fail: enough spots were tried, if: attempt == 3 or code == 'nothing_to_close'}
+              - set: {tried: "=tried + [next.point]"}
+              - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
+                            views: "=[spot.view, 3, 4]", avoid: =tried, shut: =shut}
+                as: next
+          - {fail: "{trouble}", code: =code}
     result: =part
 
   find_spot:                 # take one far view after another, until something promises
