@@ -77,10 +77,14 @@ def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[A
 
 
 def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
-    """A cloud after an open part has been pushed some way shut."""
+    """A cloud after an open part has been pushed some way shut.
+
+    The face itself is added, as a first push on an unknown joint leaves its points misplaced.
+    """
     own = on_part(points, face, THICKEST if joint.hinged else 2 * EDGE_MARGIN)
     passed = own if joint.hinged else on_part(points, face, 2 * EDGE_MARGIN + travel)
-    return np.concatenate([points[~passed], joint.motion(travel).apply(points[own])])
+    part = np.concatenate([points[own], face.interior(0)])
+    return np.concatenate([points[~passed], joint.motion(travel).apply(part)])
 
 
 def enough_slide(body: Array, face: Face, at_stop: bool) -> float:

@@ -117,3 +117,10 @@ def test_a_chest_that_was_dragged_over_its_own_place_is_not_taken_for_its_drawer
     )
     assert not evidence.was_dragged(moved, [opened])
     assert evidence.was_dragged(moved, [dragged])
+
+
+def test_a_pushed_face_is_an_obstacle_even_where_its_points_were_misplaced():
+    face, points = face_of(cupboard())
+    after = parts.moved_in(points - 0.05 * face.normal, face, Joint(-face.normal), 0.1)
+    on_face = np.abs(face.local(after)[:, 2] + 0.1) < 0.001
+    assert on_face.sum() >= len(face.cells)
