@@ -20,6 +20,10 @@ from sapwood.perception.pose.windows import Window
 from sapwood.perception.rasteriser import Stage, looking_at
 from sapwood.perception.scan import Intrinsics
 
+SLIGHT = 0.05
+"""Metres. An object whose mean outline is less than this squared is far even at arm's length."""
+SECOND_TRY = 0.7
+"""The score that such an object needs when it is sought again, since luck gets a second try too."""
 ABSENT = 0.05
 """The network's belief that a crop holds the object, below which it is not fitted."""
 CLEAR = 0.58
@@ -80,6 +84,12 @@ class LearnedSource:
         return self._subject.mesh
 
     def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
+        found = self._detect(colour, lens, far)
+        if found or far or self._refiner.side > SLIGHT:
+            return found
+        return [one for one in self._detect(colour, lens, far=True) if one.score >= SECOND_TRY]
+
+    def _detect(self, colour: Image, lens: Intrinsics, far: bool) -> list[PoseEstimate]:
         found: list[PoseEstimate] = []
         doubtful: list[_Lead] = []
         least, misses, searches = 0.0, 0, SEARCHES

@@ -56,16 +56,16 @@ class Refiner:
         self._subject, mesh = subject, subject.mesh
         self.centre, self.radius = subject.centre, subject.radius
         # A convex body's mean shadow is a quarter of its surface.
-        self._side = float(np.sqrt(_area(mesh) / 4))
+        self.side = float(np.sqrt(_area(mesh) / 4))
         self.sketchers = [
-            Sketcher(_lightened(mesh, faces), size / self._side) for size, faces in LEVELS
+            Sketcher(_lightened(mesh, faces), size / self.side) for size, faces in LEVELS
         ]
 
     def refine(self, window: Window, pose: Pose, steps: Sequence[Step]) -> Fit | None:
         """None if the object leaves the window."""
         for step in steps:
             level = window.level(self.sketchers[step.level].density)
-            spacing = 3 if level.density * self._side < 70 else 4
+            spacing = 3 if level.density * self.side < 70 else 4
             sketch = self.sketchers[step.level].sketch(pose, level.lens, spacing)
             if sketch is None:
                 return None
@@ -85,7 +85,7 @@ class Refiner:
         rim = outline_lines(sketch.outline, *painted, *seen, level.visible, step.reach)
         inner = print_lines(*painted, image.depth, *seen, sketch.spacing + 1, step.reach)
         lines, optics = np.concatenate([rim, inner]), (lens.fx, lens.fy, lens.cx, lens.cy)
-        shifts = [SIDEWAYS * self._side] * 2 + [IN_DEPTH * max(centre[2], self.radius)]
+        shifts = [SIDEWAYS * self.side] * 2 + [IN_DEPTH * max(centre[2], self.radius)]
         leeway = np.array([step.turn] * 3 + shifts)
         motion, support = align(lines, optics, centre, leeway, step.reach / 2, step.tolerance)
         shares = _supported(lines[:, WEIGHT], support, len(rim))

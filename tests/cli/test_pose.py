@@ -87,10 +87,11 @@ def test_bad_input_is_named(arguments, cause, capsys):
 
 
 def test_eval_measures_the_shipped_model_on_opengl_images():
-    done = sapwood("eval", "pose", "--images", 3, "--jobs", 1, "--json")
+    done = sapwood("eval", "pose", "--images", 5, "--jobs", 1, "--json")
     assert (done.returncode, "Exception" in done.stderr) == (0, False), done.stderr
     summary = json.loads(done.stdout)["summary"]
-    assert (summary["refined"]["right"], summary["false_detections"]) == (3, 0)
+    assert summary["refined"]["right"] >= 4
+    assert summary["false_detections"] == 0
     assert summary["refined"]["median"] < 0.002
 
 

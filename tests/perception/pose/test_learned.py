@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from sapwood.core.geometry import Pose, rotation_from_rotvec
+from sapwood.perception.pose import learned
 from sapwood.perception.pose.crops import Crop
 from sapwood.perception.pose.learned import LearnedSource
 from sapwood.perception.pose.model import PoseModel, load_model
@@ -75,3 +76,13 @@ def test_the_gallery_suggests_the_pose_from_the_mask_and_colours_alone(rpy):
     best = min(suggested, key=lambda pose: pose.distance_to(truth)[1])
     assert best.distance_to(truth)[1] < np.radians(20)
     assert best.apply(CENTRE) == pytest.approx(truth.apply(CENTRE), rel=0.15)
+
+
+def test_a_slight_object_is_sought_again_as_if_it_were_far(monkeypatch):
+    colour, source = photograph((CARTON, TRUTH)), open_source("carton")
+    candidates = source.model.detect(colour, LENS)
+    monkeypatch.setattr(source.model, "detect", lambda rgb, lens, far: candidates if far else [])
+    assert source.detect(colour, LENS) == []
+    monkeypatch.setattr(learned, "SLIGHT", 0.2)
+    (found,) = source.detect(colour, LENS)
+    assert gap(found, TRUTH) < 0.002
