@@ -122,10 +122,7 @@ def warm_up() -> None:
 def _load(path: Path, _written: int) -> Networks:
     header, arrays, _ = FORMAT.read(path)
     networks = Networks(SIZES[header.size])
-    try:
-        restore(networks, arrays)
-    except ValueError as error:
-        raise ValueError(f"{path.name} cannot be used: {error}\n{FORMAT.remedy}") from error
+    restore(networks, arrays, path, FORMAT.remedy)
     return networks
 
 

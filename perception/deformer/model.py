@@ -127,10 +127,7 @@ def warm_up() -> None:
 def _load(path: Path, _written: int) -> Deformer:
     header, arrays, _ = FORMAT.read(path)
     networks = Networks(SIZES[header.size])
-    try:
-        restore(networks, arrays)
-    except ValueError as error:
-        raise ValueError(f"{path.name} cannot be used: {error}\n{FORMAT.remedy}") from error
+    restore(networks, arrays, path, FORMAT.remedy)
     return Deformer(networks)
 
 

@@ -16,14 +16,17 @@ def arrays_of(network: nn.Module) -> dict[str, NDArray[np.float16]]:
     return {name: value.cpu().half().numpy() for name, value in network.state_dict().items()}
 
 
-def restore(network: nn.Module, arrays: Mapping[str, NDArray[Any]]) -> None:
-    """Make a network ready to predict. Raises ValueError if the arrays are not its weights."""
+def restore(
+    network: nn.Module, arrays: Mapping[str, NDArray[Any]], file: Path, remedy: str
+) -> None:
+    """Make a network ready to predict. Raises ValueError if a file's arrays are not its weights."""
+    unusable = f"{file.name} cannot be used"
     if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("some weights are NaN or infinite")
+        raise ValueError(f"{unusable}: some weights are NaN or infinite\n{remedy}")
     try:
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except RuntimeError as error:
-        raise ValueError("its weights do not fit its network") from error
+        raise ValueError(f"{unusable}: its weights do not fit its network\n{remedy}") from error
     network.eval().requires_grad_(False)
 
 

@@ -159,10 +159,7 @@ def load_model(name: str | Path = "carton") -> PoseModel:
 def _load(path: Path, _written: int) -> PoseModel:
     stored = read_model(path)
     networks = Networks(SIZES[stored.size])
-    try:
-        restore(networks, stored.weights)
-    except ValueError as error:
-        raise ValueError(f"{path.name} cannot be used: {error}\n{FORMAT.remedy}") from error
+    restore(networks, stored.weights, path, FORMAT.remedy)
     return PoseModel(stored.subject, networks)
 
 

@@ -6,16 +6,14 @@ interactions and the same number of steps, so that the ablations are fair.
 """
 
 import copy
-import shlex
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from numpy.random import Generator
 from torch import Tensor, nn
 
@@ -31,11 +29,9 @@ from sapwood.training.affordance.evaluation import VALIDATION_STREAM, Cell, eval
 from sapwood.training.affordance.examples import Example, far_example, near_example
 from sapwood.training.affordance.lessons import CoarseLesson, FineLesson, mirrored
 from sapwood.training.affordance.views import View
-from sapwood.training.deformer.train import choose_device
 from sapwood.training.loop import Schedule, fit
+from sapwood.training.making import Progress, choose_device, command_for, making
 
-Progress = Callable[[str, int, int, str], None]
-"""Is told the stage, how much of it is done, its total, and a note."""
 FAR_SHARE = 3
 """Times as many episodes and steps for the coarse network: a whole scene is harder to read."""
 
@@ -53,9 +49,7 @@ class Settings:
 
     @property
     def command(self) -> str:
-        changed = [f for f in fields(self) if getattr(self, f.name) != f.default]
-        options = [word for f in changed for word in (f"--{f.name}", str(getattr(self, f.name)))]
-        return shlex.join(["sapwood", "train", "affordance", *options])
+        return command_for("affordance", self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,17 +74,13 @@ def train(
     """
     path = out if out.suffix == SUFFIX else out / f"affordance-{settings.size}{SUFFIX}"
     work, processor = path.with_suffix(".work"), choose_device(device)
-    work.mkdir(parents=True, exist_ok=True)
     course = _Course(work / f"seed{settings.seed}", settings, processor, progress)
-    try:
-        with FileLock(work / "lock", timeout=0):
-            for dataset in (course.far, course.near):
-                dataset.generate(jobs, partial(progress, f"{dataset.kind} episodes"))
-            course.teach_coarse()
-            course.teach_fine()
-            FORMAT.write(path, Header(size=settings.size), arrays_of(course.networks))
-    except Timeout as error:
-        raise ValueError(f"another run is making {path}\nWait, or use another --out.") from error
+    with making(path, work):
+        for dataset in (course.far, course.near):
+            dataset.generate(jobs, partial(progress, f"{dataset.kind} episodes"))
+        course.teach_coarse()
+        course.teach_fine()
+        FORMAT.write(path, Header(size=settings.size), arrays_of(course.networks))
     scored = partial(progress, "scores")
     results = evaluate(path, settings.trials, 0, jobs, scored, None, ["seen"], VALIDATION_STREAM)
     manifest = write_manifest(

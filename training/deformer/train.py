@@ -1,15 +1,12 @@
 """Makes a model from nothing: simulates the data, trains the three networks, and scores them."""
 
 import hashlib
-import shlex
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 
 from sapwood.core.geometry import Pose
 from sapwood.perception.deformer.encoding import SIZES
@@ -23,15 +20,13 @@ from sapwood.training.deformer.dataset import EPISODES, Dataset
 from sapwood.training.deformer.evaluation import Result, validate
 from sapwood.training.deformer.lessons import Lessons
 from sapwood.training.loop import Schedule, fit
+from sapwood.training.making import Progress, choose_device, command_for, making
 
 LONGEST_OBJECT = 0.8
 """Metres. The simulated cameras and grippers suit nothing larger."""
 SHORTEST_OBJECT = 0.06
 LESSONS = {"dense": (0.6, 64), "servo": (1.0, 96), "classifier": (0.15, 64)}
 """Each network's steps as a share of `Settings.steps`, and the size of its batches."""
-
-Progress = Callable[[str, int, int, str], None]
-"""Is told the stage, how much of it is done, its total, and a note."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,9 +45,7 @@ class Settings:
 
     @property
     def command(self) -> str:
-        changed = [f for f in fields(self) if getattr(self, f.name) != f.default]
-        options = [word for f in changed for word in (f"--{f.name}", str(getattr(self, f.name)))]
-        return shlex.join(["sapwood", "train", "deformer", *options])
+        return command_for("deformer", self)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,18 +72,14 @@ def train(
     name = settings.mesh.stem if settings.mesh else settings.size
     path = out if out.suffix == SUFFIX else out / f"{name}{SUFFIX}"
     work, processor = path.with_suffix(".work"), choose_device(device)
-    work.mkdir(parents=True, exist_ok=True)
     which = hashlib.sha256(shape.mesh.vertices.tobytes()).hexdigest()[:12] if shape else "generated"
     shards = -(-settings.episodes // EPISODES)
     dataset = Dataset(work / f"{which}-seed{settings.seed}", settings.seed, shards, shape)
-    try:
-        with FileLock(work / "lock", timeout=0):
-            dataset.generate(jobs, partial(progress, "episodes"))
-            replace(dataset, brief=True).generate(jobs, partial(progress, "brief episodes"))
-            networks = _fit_all(dataset, settings, processor, progress)
-            FORMAT.write(path, Header(size=settings.size), arrays_of(networks))
-    except Timeout as error:
-        raise ValueError(f"another run is making {path}\nWait, or use another --out.") from error
+    with making(path, work):
+        dataset.generate(jobs, partial(progress, "episodes"))
+        replace(dataset, brief=True).generate(jobs, partial(progress, "brief episodes"))
+        networks = _fit_all(dataset, settings, processor, progress)
+        FORMAT.write(path, Header(size=settings.size), arrays_of(networks))
     results = validate(path, settings.trials, shape, jobs, partial(progress, "scores"))
     manifest = write_manifest(
         path,
@@ -113,17 +102,6 @@ def own_shape(mesh: Path, scale: float) -> SoftShape:
             f"Its length must lie along x and be {SHORTEST_OBJECT} m or more. Check --scale."
         )
     return shape.moved(Pose(-np.append((low + high)[:2] / 2, low[2])))
-
-
-def choose_device(name: str | None) -> torch.device:
-    """The named device, or else the GPU if there is one."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0][:100]
-        raise ValueError(f"torch cannot use '{name}' ({cause})\nUse --device cpu.") from error
-    return device
 
 
 def _fit_all(

@@ -1,15 +1,13 @@
 """Makes a pose model from a mesh: draws the images, trains the two networks, and tries them."""
 
 import hashlib
-import shlex
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
@@ -19,8 +17,8 @@ from sapwood.perception.pose.model import load_model
 from sapwood.perception.pose.networks import ANCHORS, SIZES, Networks
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.sampling import farthest_points, sample_surface
-from sapwood.training.deformer.train import Progress, choose_device
 from sapwood.training.loop import Schedule, fit
+from sapwood.training.making import Progress, choose_device, command_for, making
 from sapwood.training.pose.lessons import Course, Lesson, Part
 from sapwood.training.pose.meshes import mesh_to_train_on
 from sapwood.training.pose.sheet import TRIALS, Check, draw_sheet
@@ -55,9 +53,7 @@ class Settings:
 
     @property
     def command(self) -> str:
-        changed = [f for f in fields(self)[1:] if getattr(self, f.name) != f.default]
-        options = [word for f in changed for word in (f"--{f.name}", str(getattr(self, f.name)))]
-        return shlex.join(["sapwood", "train", "pose", str(self.mesh), *options])
+        return command_for("pose", self)
 
     @property
     def name(self) -> str:
@@ -89,19 +85,15 @@ def train(
     networks = _starting_networks(subject, settings).to(choose_device(device))
     path = out if out.suffix == files.SUFFIX else out / f"{settings.name}{files.SUFFIX}"
     work, label = path.with_suffix(".work"), _fingerprint(subject, networks, settings)
-    work.mkdir(parents=True, exist_ok=True)
     announce(subject)
-    try:
-        with FileLock(work / "lock", timeout=0):
-            for part, share in SHARES.items():
-                steps = max(round(share * settings.steps), 1)
-                course = Course(subject, part, steps, settings.seed, jobs)
-                _teach(networks, course, work / f"{part}-{label}{files.SUFFIX}", progress)
-            files.write_model(path, files.Stored(settings.size, subject, arrays_of(networks)))
-            sheet = path.with_name(f"{path.stem}.samples.png")
-            check = draw_sheet(load_model(path.absolute()), sheet, settings.seed, settings.trials)
-    except Timeout as error:
-        raise ValueError(f"another run is making {path}\nWait, or use another --out.") from error
+    with making(path, work):
+        for part, share in SHARES.items():
+            steps = max(round(share * settings.steps), 1)
+            course = Course(subject, part, steps, settings.seed, jobs)
+            _teach(networks, course, work / f"{part}-{label}{files.SUFFIX}", progress)
+        files.write_model(path, files.Stored(settings.size, subject, arrays_of(networks)))
+        sheet = path.with_name(f"{path.stem}.samples.png")
+        check = draw_sheet(load_model(path.absolute()), sheet, settings.seed, settings.trials)
     public = replace(settings, mesh=Path(settings.mesh).name, start=Path(settings.start).name)
     manifest = write_manifest(
         path,

@@ -1,0 +1,26 @@
+from dataclasses import dataclass
+
+import pytest
+
+from sapwood.training.making import command_for, making
+
+
+@dataclass
+class Settings:
+    mesh: str
+    steps: int = 100
+    seed: int = 0
+
+
+def test_the_command_has_the_arguments_and_only_the_options_that_differ():
+    assert (
+        command_for("pose", Settings("a b.obj", seed=3)) == "sapwood train pose 'a b.obj' --seed 3"
+    )
+
+
+def test_two_runs_cannot_make_one_model_at_once(tmp_path):
+    model, work = tmp_path / "out" / "a.safetensors", tmp_path / "out" / "a.work"
+    with making(model, work), pytest.raises(ValueError, match="another run"), making(model, work):
+        pass
+    with making(model, work):
+        assert work.is_dir()
