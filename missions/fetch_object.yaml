@@ -4,6 +4,8 @@ scene: scenes/carton_to_fetch.yaml
 
 params:
   object: {type: any, default: carton, description: "A pose model's name or file, or a marker."}
+  arm: {type: arm}
+  camera: {type: camera, description: "The one on the arm, or else the only one."}
   lift: {type: length, default: 10 cm}
 
 tree:

@@ -4,6 +4,8 @@ scene: scenes/carton_on_conveyor.yaml
 
 params:
   object: {type: any, default: carton, description: "A pose model's name or file, or a marker."}
+  arm: {type: arm}
+  camera: {type: camera, description: "The one on the arm, or else the only one."}
   standoff: {type: length, default: 30 cm, min: 10 cm, max: 1 m}
   duration: {type: duration, default: 16 s, min: 0 s, description: How long to follow it unbroken.}
 

@@ -56,6 +56,10 @@ class References:
                     self.add(path, folders)
                     rooted |= {written} if written.startswith(("/", "~/")) else set()
                     break
+        for folder in (*folders, Path()):  # A model that is there may be named without its path.
+            for model in folder.glob("models/*.safetensors"):
+                if re.search(rf"(?<![\w/-]){re.escape(model.stem)}(?![\w./-])", text):
+                    self.add(model, folders)
         return rooted
 
 

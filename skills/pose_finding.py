@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import Field
@@ -30,15 +30,20 @@ from sapwood.skills.api import (
     publish,
     skill,
     sleep,
+    stamp,
 )
+from sapwood.skills.looking_out import aim, aim_at, bearing_of, look_over_the_way
+
+if TYPE_CHECKING:
+    from sapwood.perception.pose.sources import PoseSource
 
 SOURCES = ["sapwood.perception.pose.markers"]
 TRACKING_LATENCY, DETECTION_LATENCY = 0.1, 0.3
 """The simulated seconds from an image's arrival to its pose."""
 TRACKED_FOR = 1.0
 """Seconds for which the last pose is a good guess at the next."""
-LOOKOUT = (0.38, 0.62)
-"""Where a searching camera is held: out from the arm's base and above it, in lengths of the arm."""
+STALE = 0.6
+"""A detection that comes more seconds than these after its image is tracked into a new one."""
 ACROSS_A_ROOM = (math.radians(10), math.radians(45))
 OVER_A_TABLE = (math.radians(80), math.radians(45), math.radians(10))
 """How far below the horizon it looks, on a mobile base and without one."""
@@ -57,7 +62,7 @@ async def estimate_pose(
     """Take a colour image, and give an object's pose in the world at the time of that image.
 
     It tracks from the last pose if that is recent, which is quick, and searches the whole image
-    if not. Nothing moves. Fails with `not_found`.
+    if not. Of several instances it keeps to one. Nothing moves. Fails with `not_found`.
 
     Args:
         object: A shipped pose model's name, a file from `sapwood train pose`, or a marker such
@@ -68,28 +73,25 @@ async def estimate_pose(
 
     source, name = await offload(open_source, object, latency=0.0), str(object)
     image, last = await camera.snapshot(), world.targets.get((camera.name, name))
-    colour, lens, camera_from_world = (
-        image.colour,
-        image.intrinsics,
-        image.world_from_camera.inverse(),
-    )
     unchecked = await _locate(base, image) if base and camera.mounted_on is None else 0.0
-    found = None
+    found, others = None, last.others if last else ()
     if last and image.stamp - last.stamp < TRACKED_FOR:
-        guess = camera_from_world @ last.pose
-        found = await offload(source.track, colour, lens, guess, latency=TRACKING_LATENCY)
+        found = await _track(source, image, last.pose)
     if found is None:
-        detected = await offload(source.detect, colour, lens, far=True, latency=DETECTION_LATENCY)
-        if not detected:
-            raise Failure(f"{camera.name} does not see {name}", code="not_found")
-        found = _nearest(detected, camera_from_world.apply(last.centre)) if last else detected[0]
+        found, others = await _detect(source, image, last)
+        if found and stamp() - image.stamp > STALE:
+            guess, newer = image.world_from_camera @ found.pose, await camera.snapshot()
+            if again := await _track(source, newer, guess):
+                found, image = again, newer
+    if found is None:
+        raise Failure(f"{camera.name} does not see {name}", code="not_found")
     target = TargetPose.seen(found, image, name, camera.name, source.mesh)
-    world.targets[camera.name, name] = target = replace(target, unchecked=unchecked)
+    world.targets[camera.name, name] = target = replace(target, unchecked=unchecked, others=others)
     publish("target", target.pose)
     return target
 
 
-@skill(loads=[*SOURCES, "sapwood.drivers.devices.visual_servo"])
+@skill(loads=[*SOURCES, "sapwood.perception.surroundings"])
 async def search(
     camera: Camera,
     world: World,
@@ -101,8 +103,8 @@ async def search(
     """Look round for an object until two images in a row show it, and give its pose.
 
     It looks ahead first, and then about where the object was last seen. Then it turns the camera
-    from view to view, with the base if there is room, or else with the arm. It does not drive.
-    Fails with `not_found`.
+    from view to view, with the base if there is room, or else with the arm. It does not drive,
+    but it looks for obstacles on the floor between a base and the object. Fails with `not_found`.
 
     Args:
         object: As for `estimate_pose`.
@@ -116,10 +118,13 @@ async def search(
     async with aclosing(_views(camera, arm, turning, last, patience)) as views:
         async for _ in views:
             try:
-                await estimate_pose(camera, world, object, base)
+                seen = await estimate_pose(camera, world, object, base)
+                if arm and turning and await look_over_the_way(arm, turning, camera, world, seen):
+                    await estimate_pose(camera, world, object, base)
                 return await estimate_pose(camera, world, object, base)
-            except Failure:
-                continue
+            except Failure as failure:
+                if failure.code != "not_found":
+                    raise
     where = "anywhere round it" if arm or turning else "in its view"
     raise Failure(f"{camera.name} does not see {object!s} {where}", code="not_found")
 
@@ -132,9 +137,8 @@ async def _views(
     end = now() + (patience if last or not (arm or base) else 0.0)
     while now() < end:
         if arm and last:
-            x, y, z = last.centre - _lookout(arm, _bearing(arm, last.centre))
             for aside in GLANCES:
-                await _aim(arm, camera, math.atan2(y, x) + aside, math.atan2(-z, math.hypot(x, y)))
+                await aim_at(arm, camera, last.centre, aside)
                 yield
         else:
             yield
@@ -146,14 +150,14 @@ async def _views(
         for pitch in ACROSS_A_ROOM if arm else (0.0,):
             for heading in base.pose.rpy[2] + turns:
                 turned = await _turn(base, heading)
-                if await _aim(arm, camera, heading, pitch) if arm else turned:
+                if await aim(arm, camera, heading, pitch) if arm else turned:
                     yield
     elif arm:
-        ahead = _bearing(arm, arm.pose.position)
+        ahead = bearing_of(arm, arm.pose.position)
         sideways = [turn for turn in turns[1:] if turn < 0.6 * math.pi]
         for turn in (0.0, *sideways, *np.negative(sideways)):
             for pitch in OVER_A_TABLE:
-                if await _aim(arm, camera, ahead + turn, pitch):
+                if await aim(arm, camera, ahead + turn, pitch):
                     yield
 
 
@@ -168,35 +172,25 @@ async def _turn(base: Base, heading: float) -> bool:
     return True
 
 
-async def _aim(arm: Arm, camera: Camera, heading: float, pitch: float) -> bool:
-    """Whether the arm could hold the camera so."""
-    direction = Pose.from_xyz_rpy(rpy=(0.0, pitch, heading)).rotation[:, 0]
-    eye, here = _lookout(arm, heading), camera.pose
-    if math.dist(eye, here.position) < 0.02 and direction @ here.rotation[:, 2] > 0.999:
-        return True
-    right = np.array([math.sin(heading), -math.cos(heading), 0.0])
-    level = Pose(eye, np.column_stack([right, np.cross(direction, right), direction]))
-    try:
-        await arm.move_to(level @ here.inverse() @ arm.pose)
-    except Failure as failure:
-        if failure.code not in ("unreachable", "no_path"):
-            raise
-        return False
-    return True
+async def _track(
+    source: PoseSource, image: Scan, guess: Pose, latency: float = TRACKING_LATENCY
+) -> PoseEstimate | None:
+    """`guess` is in the world's frame."""
+    guess = image.world_from_camera.inverse() @ guess
+    return await offload(source.track, image.colour, image.intrinsics, guess, latency=latency)
 
 
-def _lookout(arm: Arm, heading: float) -> Array:
-    out, up = arm.length * LOOKOUT[0], arm.length * LOOKOUT[1]
-    return arm.base_pose.shifted((out * math.cos(heading), out * math.sin(heading), up)).position
-
-
-def _bearing(arm: Arm, point: Array) -> float:
-    x, y, _ = point - arm.base_pose.position
-    return math.atan2(y, x)
-
-
-def _nearest(estimates: Sequence[PoseEstimate], point: Array) -> PoseEstimate:
-    return min(estimates, key=lambda estimate: math.dist(estimate.centre, point))
+async def _detect(
+    source: PoseSource, image: Scan, last: TargetPose | None
+) -> tuple[PoseEstimate | None, tuple[Array, ...]]:
+    """The instance that `last` was, or else the best, and where the others are in the world."""
+    colour, lens = image.colour, image.intrinsics
+    found = await offload(source.detect, colour, lens, far=True, latency=DETECTION_LATENCY)
+    centres = [image.world_from_camera.apply(estimate.centre) for estimate in found]
+    index = last.among(centres, image.stamp) if last else 0
+    if index is None or not found:
+        return None, ()
+    return found[index], (*centres[:index], *centres[index + 1 :])
 
 
 async def _locate(base: BaseView, image: Scan) -> float:
@@ -204,8 +198,6 @@ async def _locate(base: BaseView, image: Scan) -> float:
     from sapwood.perception.pose.sources import open_source
 
     for marker, believed in base.markers_at(image.stamp):
-        guess = image.world_from_camera.inverse() @ believed
-        track = open_source(marker).track
-        if found := await offload(track, image.colour, image.intrinsics, guess, latency=0.02):
+        if found := await _track(open_source(marker), image, believed, latency=0.02):
             base.locate(believed, image.world_from_camera @ found.pose, image.stamp)
     return base.driven_since_located

@@ -6,7 +6,7 @@ from sapwood.perception.cloud import Cloud, SensedObject, Surface
 from sapwood.perception.colours import colour_name
 from sapwood.perception.pose.target import TargetPose
 from sapwood.perception.solids import points_on
-from sapwood.skills.api import Failure, offload, skill
+from sapwood.skills.api import Failure, Mesh, offload, skill
 
 POSE_ERROR = 0.003
 """Metres by which the surface is taken to be higher, so that the fingertips stay off it."""
@@ -24,8 +24,11 @@ async def object_at(target: TargetPose) -> SensedObject:
     """
     if target.mesh is None:
         raise Failure(f"{target.name} says nothing of the object's shape", code="no_mesh")
-    mesh = target.mesh.moved(target.pose)
-    points = await offload(points_on, [mesh])
+    return await offload(_as_sensed, target.mesh, target)
+
+
+def _as_sensed(mesh: Mesh, target: TargetPose) -> SensedObject:
+    points = points_on([mesh.moved(target.pose)])
     axes = np.linalg.eigh(np.cov(points[:, :2].T))[1][:, ::-1]
     local = np.column_stack([points[:, :2] @ axes, points[:, 2]])
     low, high = local.min(axis=0), local.max(axis=0)

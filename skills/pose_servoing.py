@@ -12,7 +12,6 @@ import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import Array
-from sapwood.perception.cloud import SEEN_AT
 from sapwood.perception.pose.following import TargetFilter
 from sapwood.perception.pose.stances import TILT, Side
 from sapwood.perception.pose.target import TargetPose
@@ -25,7 +24,6 @@ from sapwood.skills.api import (
     Failure,
     Length,
     Live,
-    Mesh,
     Pose,
     World,
     next_tick,
@@ -35,13 +33,12 @@ from sapwood.skills.api import (
     skill,
     stamp,
 )
+from sapwood.skills.looking_out import note_obstacles
 from sapwood.skills.servo_progress import Progress
 
 if TYPE_CHECKING:
     from sapwood.drivers.devices.visual_servo import VisualServo
 
-SURROUNDINGS = f"what was{SEEN_AT}the approach"
-"""In the world, the cloud from the camera's depth."""
 GIVE_UP_AFTER = 1.0
 """Seconds of standing with no fresh estimate, after which the target is lost."""
 PLAN_PERIOD = 1.0
@@ -49,10 +46,7 @@ PLAN_PERIOD = 1.0
 MOST_REFUSALS = 3
 """So many plans in a row must fail, since an estimate may be poor."""
 SCAN_EVERY = 0.3
-"""Metres of driving between two depth images."""
-ROBOT_PADDING = (0.05, 0.35)
-"""Metres round the robot in which points are its own: for a camera on it, and for one that is
-not, whose view of it drifts."""
+"""Metres of driving between two depth images. An arm alone takes one for each plan."""
 ONE_DEGREE = math.radians(1)
 
 Positive = Annotated[Length, Field(gt=0)]
@@ -136,8 +130,8 @@ async def _keep_planning(
     refusals, scanned_from, unseen = 0, None, np.zeros((0, 2))
     while True:
         due, restarts = now() + PLAN_PERIOD, track.restarts
-        if base and camera and (not scanned_from or _driven(scanned_from, base) > SCAN_EVERY):
-            scanned_from = base.pose
+        if camera and not (base and scanned_from and _driven(scanned_from, base) <= SCAN_EVERY):
+            scanned_from = base.pose if base else None
             unseen = await _scan(camera, world, track)
         try:
             await servo.replan(track, unseen)
@@ -159,13 +153,9 @@ def _driven(start: Pose, base: Base) -> float:
 
 async def _scan(camera: Camera, world: World, track: TargetFilter) -> Array:
     """Bring the world up to date, and give the places where obstacles may go on unseen."""
-    from sapwood.perception.surroundings import surroundings, unseen_parts, with_view
+    from sapwood.perception.surroundings import unseen_parts
 
-    scan, known = await camera.capture(), world.shapes.get(SURROUNDINGS)
-    known = np.zeros((0, 3)) if known is None or isinstance(known, Mesh) else known
-    on_robot = world.robot_mask(scan.stamp, ROBOT_PADDING[camera.mounted_on is None])
+    scan = await camera.capture()
     target = replace(track.latest, pose=track.at(scan.stamp))
-    points = await offload(surroundings, known, scan, on_robot, target)
-    world.put(SURROUNDINGS, points)
-    world.views = with_view(world.views, scan)
+    points = await note_obstacles(world, camera, scan, target)
     return await offload(unseen_parts, points, world.views, latency=0.02)

@@ -2,7 +2,7 @@
 
 Position and orientation each have an interacting pair of Kalman filters: one for a target that
 stands still, which averages, and one for a steady velocity, which keeps up. An estimate that
-neither explains changes nothing, unless the next one bears it out.
+neither explains changes nothing, unless those that follow bear it out.
 """
 
 import math
@@ -21,6 +21,9 @@ POSITION_NOISE = (0.002, 0.08, 0.15)
 a moving one changes its speed in a second; and the speed of one that has just been found."""
 ROTATION_NOISE = (0.005, 0.15, 0.3)
 """The same in radians."""
+LEAP, INSISTENCE = (0.1, 0.5), 4
+"""That a known target has leapt by more metres or radians than these takes so many estimates in a
+row. Two would not do, since a false detection is where tracking starts in the next image."""
 
 
 class _Motion:
@@ -76,7 +79,7 @@ class _Channel:
         self._turns = value.ndim == 2
         self.value = value
         self.motion = _Motion(spread, ROTATION_NOISE if self._turns else POSITION_NOISE, stamp)
-        self.confirmed, self.restarts = False, 0
+        self.confirmed, self.restarts, self._taken = False, 0, 1
         self._rival: _Channel | None = None
 
     def update(self, value: Array, spread: Array, stamp: float) -> bool:
@@ -84,6 +87,10 @@ class _Channel:
         if not self._take(value, spread, stamp):
             if not (rival and rival._take(value, spread, stamp)):
                 self._rival = _Channel(value, spread, stamp)
+                return False
+            leap = math.hypot(*self._offset(value)) > LEAP[self._turns]
+            if self.confirmed and leap and rival._taken < INSISTENCE:
+                self._rival = rival
                 return False
             self.value, self.motion, self.restarts = rival.value, rival.motion, self.restarts + 1
         self.confirmed = True
@@ -93,11 +100,13 @@ class _Channel:
         return self._moved(self.motion.rate * (stamp - self.motion.stamp))
 
     def _take(self, value: Array, spread: Array, stamp: float) -> bool:
-        offset = rotvec_from_rotation(value @ self.value.T) if self._turns else value - self.value
-        step = self.motion.update(offset, spread, stamp)
+        step = self.motion.update(self._offset(value), spread, stamp)
         if step is not None:
-            self.value = self._moved(step)
+            self.value, self._taken = self._moved(step), self._taken + 1
         return step is not None
+
+    def _offset(self, value: Array) -> Array:
+        return rotvec_from_rotation(value @ self.value.T) if self._turns else value - self.value
 
     def _moved(self, step: Array) -> Array:
         return rotation_from_rotvec(step) @ self.value if self._turns else self.value + step

@@ -1,5 +1,7 @@
 """A pose estimate in the world, with what a controller must know of how it was made."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from typing import Self
 
@@ -8,6 +10,9 @@ from sapwood.core.units import Length
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.estimate import PoseEstimate
 from sapwood.perception.scan import Scan
+
+REMEMBERED = 4.0
+"""Seconds for which a target that is not seen is waited for, though its like is in view."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
@@ -25,6 +30,8 @@ class TargetPose(PoseEstimate):
     """In the object's frame. A marker has none."""
     unchecked: Length = 0.0
     """For a camera in the room: how far a base had driven since the camera last located it."""
+    others: tuple[Array, ...] = field(default=(), repr=False)
+    """The centres of the other instances that the last detection found."""
 
     @classmethod
     def seen(
@@ -40,3 +47,14 @@ class TargetPose(PoseEstimate):
             focal=image.intrinsics.fy,
             mesh=mesh,
         )
+
+    def among(self, centres: Sequence[Array], stamp: float) -> int | None:
+        """Which of the instances in a later image is this one, if any is."""
+        others = self.others if stamp - self.stamp < REMEMBERED else ()
+        own = [
+            (distance, index)
+            for index, centre in enumerate(centres)
+            for distance in [math.dist(centre, self.centre)]
+            if all(math.dist(centre, other) > min(distance, 2 * self.radius) for other in others)
+        ]
+        return min(own)[1] if own else None

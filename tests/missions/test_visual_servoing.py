@@ -2,14 +2,18 @@
 
 import json
 import math
+import shutil
 
 import numpy as np
 import pytest
 
 from sapwood.cli.main import execute
+from sapwood.perception.pose.files import find_model
 from sapwood.runtime import api, pose_sources
 from sapwood.runtime.checked import locate
-from support.runs import simulate
+from sapwood.runtime.references import References
+from sapwood.skills import pose_finding
+from support.runs import simulate, write
 
 MISSION = """
 plugins: [plugin.py]
@@ -35,15 +39,17 @@ count = []
 @skill
 def spoil(target: TargetPose, wildly: bool) -> TargetPose:
     count.append(1)
-    if not wildly or len(count) % 5:
+    if not wildly or len(count) % 6 < 4:
         return target
-    metric("wild", len(count) // 5)
+    metric("wild", (len(count) + 2) // 6)
     return replace(target, pose=target.pose.shifted((0.1, 0.3, 0.2)))
 """
 FACING = "goal: [facing: {object: box, marker: true}, touches_only: []]\n"
 
 
-def servo(folder, cell, x, *, z=0.0, yaw=0, table="", more="", inputs="", wildly=False, room=False):
+def servo(
+    folder, cell, x, *, z=0.0, yaw=0, table="", more="", inputs="", wildly=False, room=False, bar=()
+):
     """To a box with a marker on its front. Gives the trial, and each tick's joint rates."""
     marker = "{id: 3, size: 12 cm, pose: {xyz: [-5 cm, 0, 9 cm], rpy: [90 deg, 0, -90 deg]}}"
     pose = f"{{xyz: [{x}, 0, {z}], rpy: [0, 0, {yaw} deg]}}"
@@ -51,6 +57,9 @@ def servo(folder, cell, x, *, z=0.0, yaw=0, table="", more="", inputs="", wildly
     table = (
         table and f"bench: {{shape: box, size: {table}, fixed: true, pose: {{xyz: [{x}, 0, 0]}}}}"
     )
+    if bar:
+        block = f"shape: box, size: [.1, .4, {bar[1]}], pose: {{xyz: [{bar[0]}, 0, 0]}}"
+        box += f", bar: {{fixed: true, {block}}}"
     mission = MISSION.replace("INPUTS", inputs).replace("WILDLY", str(wildly).lower())
     rates = []
     watchers = [lambda session: rates.append(session.rig.resources["arm"].velocities)]
@@ -89,6 +98,65 @@ def test_a_lost_target_stops_the_arm_and_is_no_success(tmp_path):
     )
     assert (trial.code, 7 < trial.mission_time < 8.2) == ("lost", True), trial.reason
     assert np.abs(rates[-80:]).max() < 0.01
+
+
+def test_a_fixed_arm_keeps_off_what_its_camera_shows(tmp_path):
+    trial, _ = servo(tmp_path, FIXED, 0.9, bar=(0.52, 0.27))
+    assert (trial.code, trial.metrics["collided"]) == ("unreachable", False), trial.reason
+    assert "would hit what was seen" in trial.reason
+
+
+def test_a_base_goes_round_what_lies_below_its_view_of_the_target(tmp_path):
+    trial, _ = servo(tmp_path, MOBILE, 2.8, z=0.5, table="[.5, .6, .5]", bar=(1.0, 0.25))
+    assert trial.passed, (trial.reason, trial.unmet)
+
+
+def test_a_slow_computer_gets_from_detecting_to_tracking(tmp_path, monkeypatch):
+    monkeypatch.setattr(pose_finding, "DETECTION_LATENCY", 1.2)
+    trial, _ = servo(tmp_path, FIXED, 0.85)
+    assert trial.passed, trial.reason
+
+
+def test_a_hidden_target_is_waited_for_beside_its_like(tmp_path):
+    mission = """
+    tree:
+      - estimate_pose: {object: carton, camera: overhead}
+        as: first
+      - wait_until: now() > 1 s
+      - estimate_pose: {object: carton, camera: overhead}
+        as: second
+      - metric: {apart: =abs(first.centre.y - second.centre.y)}
+    """
+    cartons = "".join(
+        f"{name}: {{shape: carton, pose: {{xyz: [0.6, {y}, 0], rpy: [0, 0, 1]}}}}, "
+        for name, y in (("left", 0.3), ("right", -0.1))
+    )
+    scenes = (
+        f"objects: {{{cartons}}}\nevents: [{{at: 0.8 s, hide: {n}}}]" for n in ("left", "right")
+    )
+    trials = sorted((simulate(tmp_path, mission, scene=s) for s in scenes), key=lambda t: t.outcome)
+    assert trials[0].code == "not_found"
+    assert trials[1].metrics["apart"] < 0.01
+
+
+def test_a_trained_model_is_found_by_its_name(tmp_path):
+    (model := tmp_path / "models/drill.safetensors").parent.mkdir()
+    shutil.copy(find_model("carton"), model)
+    mission, references = write(tmp_path, mission="tree: {search: {object: drill}}"), References()
+    assert [*pose_sources.pose_models(api.check(mission, cell="husky_ur5").plan)] == [str(model)]
+    references.add(mission)
+    assert model in references.files
+
+
+@pytest.mark.parametrize("mission", ["approach_object", "track_object", "fetch_object"])
+def test_the_missions_fit_a_cell_with_two_cameras(mission, tmp_path):
+    write(tmp_path, scene="objects: {}")
+    for chosen, params in (("wrist", {}), ("overhead", {"camera": "overhead"})):
+        checked = api.check(
+            mission, cell="ur5e_table", scene=tmp_path / "scene.yaml", params=params
+        )
+        bindings = [getattr(node.kind, "bindings", {}) for node in checked.plan.root.walk()]
+        assert {b["camera"].names for b in bindings if "camera" in b} == {chosen}
 
 
 def test_a_pause_is_waited_out(tmp_path):

@@ -130,11 +130,11 @@ class Berthing:
             for step in steps:
                 berth = np.append(self._centre[:2] - (best + step) * direction, heading)
                 cost = self._travel(floor, berth) + STRETCH * abs(step) - LOYALTY / 2 * bool(loyal)
-                cost += NO_GRASP * (best + step > grasping)
+                cost += _beyond_grasping(best + step - grasping)
                 yield from ((cost + more, berth, s) for more, s in sides if math.isfinite(cost))
         if not far:
             distance = math.dist(here[:2], self._centre[:2])
-            cost = STRETCH * abs(distance - best) + NO_GRASP * (distance > grasping + 0.03)
+            cost = STRETCH * abs(distance - best) + _beyond_grasping(distance - grasping - 0.03)
             cost -= 2 * LOYALTY * bool(kept and kept.arrived)
             turn = math.remainder(self._bearing(here) - here[2], math.tau)
             for more, stance in self._sides(self._bearing(here), last):
@@ -241,6 +241,11 @@ class Berthing:
         anywhere = f" from any place that {body.base} can get to" if body.base else ""
         reason = f"{body.limb.name} cannot face {where}{anywhere}: {self._refusal}"
         return Failure(reason, code="unreachable")
+
+
+def _beyond_grasping(excess: float) -> float:
+    """The range has some reach to spare, so a berth just beyond it is better than the rest."""
+    return NO_GRASP * (1 + 10 * excess) if excess > 0 else 0.0
 
 
 def _entry(berth: Array) -> Array:

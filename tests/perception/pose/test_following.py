@@ -48,12 +48,21 @@ def test_a_flipped_estimate_is_not_agreed_with_though_its_position_counts():
     assert (track.stamp, track.agreed, track.at(3.2).rpy[2]) == (3.15, 0, pytest.approx(0))
 
 
-def test_two_estimates_that_agree_move_the_target():
+@pytest.mark.parametrize(("y", "yaw", "needed"), [(0.06, 0, 2), (0.4, 0, 4), (0, 3, 4)])
+def test_a_step_takes_two_estimates_that_agree_and_a_leap_four(y, yaw, needed):
     track = followed()
-    for stamp in (3.15, 3.3):
-        track.update(target((0, 0.4, 0), stamp))
-    assert track.at(3.3).y == pytest.approx(0.4)
-    assert track.restarts == 1
+    for count in range(1, needed + 1):
+        assert track.at(3.6).distance_to(Pose()) == pytest.approx((0, 0))
+        track.update(target((0, y, 0), 3 + count * PERIOD, yaw))
+    assert (track.at(3.6).y, track.at(3.6).rpy[2]) == pytest.approx((y, yaw), abs=0.01)
+
+
+def test_a_hidden_target_is_not_swapped_for_its_neighbour_at_once():
+    neighbour, moved = np.array([0, 0.4, 0.09]), np.array([0, -0.5, 0.09])
+    last = target((0, 0, 0), others=(neighbour,))
+    assert last.among([neighbour + 0.02], 3.0) is None
+    assert last.among([neighbour, moved], 3.0) == 1
+    assert last.among([neighbour], 5.0) == 0
 
 
 def test_a_wild_first_estimate_is_never_confirmed():
