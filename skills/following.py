@@ -29,6 +29,10 @@ STRAIN = 0.4
 """The share of the force limit, across the motion, which shows that the arm cannot follow."""
 TURN_DAMPING = 0.04
 """Nm s/rad for each N s/m."""
+LONGEST_YIELD = 2.0
+"""Seconds. An arm that went on giving way could keep closing fingers from coming to rest."""
+STIFFER = 5.0
+"""The factor on a firm contact's damping while the part stands still, when it is hardest."""
 ACCELERATION = 0.1
 """In m/s^2. The inertia of a heavy drawer must not be taken for a stop."""
 TURN_GAIN = 2.0
@@ -158,9 +162,10 @@ class Contact:
     ) -> Generator[object, None, None]:
         """Give way for as long as something else, such as the closing of the fingers, takes."""
         dampings, able = damping * np.repeat([1, TURN_DAMPING], 3), True
+        end = now() + LONGEST_YIELD
         for tick in wait.__await__():
             try:
-                if able:
+                if able and now() < end:
                     self.arm.servo((self.arm.wrench - self.tare) / dampings, ignore=self.ignore)
             except Failure as failure:
                 if failure.code not in (*ARM_LIMITS, "force_limit"):  # Letting go will relieve it.
@@ -174,7 +179,6 @@ class Contact:
         held, start = began.inverse().apply(track.point), track.point
         mark, marked_at, end = start, now(), None
         track.resistance = track.usual = speed = 0.0
-        turn_damping = TURN_DAMPING * effort.damping
         while (end := done()) is None:
             pose, wrench, last = arm.pose, arm.wrench - self.tare, track.point
             track.note(pose.apply(held))
@@ -189,7 +193,9 @@ class Contact:
             allowed = effort.speed_against(resistance, track.usual, gone)
             speed = allowed if resistance < -RISE else min(allowed, speed + ACCELERATION * period())
             across = wrench[:3] + resistance * heading / lever
-            velocity = speed * heading / lever + across / effort.damping
+            still = now() - marked_at > STALL_TIME / 2 or gone < PLAY / 2
+            damping = effort.damping * (STIFFER if still and not effort.cushioned else 1)
+            velocity = speed * heading / lever + across / damping
             if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:
                 mark, marked_at = track.point, now()
             elif now() - marked_at > STALL_TIME and resistance > BORNE * effort.force:
@@ -207,7 +213,7 @@ class Contact:
             if joint.hinged:
                 turn += joint.axis * (velocity @ heading) / lever**2
             try:
-                twist = np.concatenate([velocity, turn + wrench[3:] / turn_damping])
+                twist = np.concatenate([velocity, turn + wrench[3:] / (TURN_DAMPING * damping)])
                 arm.servo(twist, ignore=self.ignore)
             except Failure as failure:
                 bumped = (

@@ -27,6 +27,8 @@ APPROACH_SPEED, BUMP = 0.04, 15.0
 """In m/s, and the newtons that end an approach or a retreat."""
 FEELING = 3500.0
 """As `IMPACT`, for the second half of an approach, where the fingers pass close to things."""
+TILT = 0.35
+"""Radians by which the hand may turn on its way out."""
 AWKWARD = 0.12
 """The share of a motion that is given up for a touch that is square and at the best place."""
 TOUCHES_TRIED = 20
@@ -81,9 +83,11 @@ async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Conta
 
 
 async def back_off(arm: Arm, world: World) -> None:
-    """Draw the hand straight back, as far as the arm can, so that the planner has room."""
-    for distance in (STANDOFF, 0.045, 0.025):
-        target = arm.pose @ Pose(np.array([0, 0, -distance]))
+    """Draw the hand back, tilting it if the arm is at a limit, so that the planner has room."""
+    straight = [(distance, (0.0, 0.0, 0.0)) for distance in (STANDOFF, 0.045)]
+    tilted = [(0.055, (x * TILT, y * TILT, 0.0)) for x, y in ((0, 1), (0, -1), (1, 0), (-1, 0))]
+    for distance, tilt in (*straight, *tilted, (0.025, (0.0, 0.0, 0.0))):
+        target = arm.pose @ Pose.from_xyz_rpy((0, 0, -distance), tilt)
         try:
             await arm.move_linear(
                 target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world)
