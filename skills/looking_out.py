@@ -32,7 +32,10 @@ async def note_obstacles(world: World, camera: Camera, scan: Scan, target: Targe
     known = np.zeros((0, 3)) if known is None or isinstance(known, Mesh) else known
     on_robot = world.robot_mask(scan.stamp, ROBOT_PADDING[camera.mounted_on is None])
     points = await offload(surroundings, known, scan, on_robot, target)
-    world.put(SURROUNDINGS, points)
+    if len(points):
+        world.put(SURROUNDINGS, points)
+    else:
+        world.remove(SURROUNDINGS)
     world.views = with_view(world.views, scan)
     return points
 

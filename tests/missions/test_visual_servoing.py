@@ -159,6 +159,15 @@ def test_the_missions_fit_a_cell_with_two_cameras(mission, tmp_path):
         assert {b["camera"].names for b in bindings if "camera" in b} == {chosen}
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_fixed_arm_fetches_from_a_bare_table(tmp_path):
+    carton = "{shape: carton, pose: {xyz: [0.65, 0.1, 0]}}"
+    write(tmp_path, scene=f"objects: {{it: {carton}}}\ngoal: [held: it, touches_only: [it]]")
+    where = {"cell": "ur5e_table", "scene": tmp_path / "scene.yaml", "out": tmp_path}
+    trial = api.sim("fetch_object", **where).trials[0]
+    assert trial.passed, (trial.reason, trial.unmet)
+
+
 def test_a_pause_is_waited_out(tmp_path):
     events = "events: [{at: 5 s, operator: pause}, {at: 7 s, operator: acknowledge}]"
     assert servo(tmp_path, FIXED, 0.85, more=events, inputs="follow_for: 1 s")[0].passed
