@@ -26,8 +26,8 @@ WORTH_A_LOOK: dict[Action, float] = {"pull": 0.1, "push": PROMISING}
 """The least coarse score that earns a close look. A far handle is a blur, so little is asked."""
 TRIED = 0.1
 """Metres round a place that has been tried within which no other is chosen."""
-FLUSH = 0.025
-"""Metres from a shut face within which a place is on it, or on its rim."""
+SURE = 0.6
+"""The coarse score from which a face is pushed, though no view shows that it stands off."""
 LEVEL, WIDEST_LID = 0.995, 0.33
 """A face whose normal rises more than this, and which is so many metres wide, is a worktop."""
 FURTHEST = 1.4
@@ -85,7 +85,7 @@ async def coarse_affordance(
         model: A shipped model's name, or a file that `sapwood train affordance` made.
         pictures: A folder in which to save the map as a picture.
     """
-    from scipy.spatial import KDTree
+    from sapwood.perception.articulation.parts import stand_on
 
     region, base = region_of(world, within), arm.base_pose.position
     allowed = region.contains if region else None
@@ -95,7 +95,7 @@ async def coarse_affordance(
         for point in avoid:
             kept &= np.linalg.norm(points - point, axis=1) > TRIED
         for part in shut:
-            kept &= np.isinf(KDTree(part.front).query(points, distance_upper_bound=FLUSH)[0])
+            kept &= ~stand_on(points, part.front)
         return kept & allowed(points) if allowed else kept
 
     maps, best = await offload(_prospect, scan, action, model, wanted, remembered(world))
@@ -191,7 +191,8 @@ def _first_on_a_part(
             not (face.normal[2] > LEVEL and max(face.high - face.low) > WIDEST_LID)
             and parts.leans_on_body(known, face)
             and (
-                evidence.is_ajar(face, scans, roughly=True)
+                spot.score >= SURE
+                or evidence.is_ajar(face, scans, roughly=True)
                 or (spot.score >= PROMISING and parts.stands_off(shown, face))
             )
         ):

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.articulation.faces import CELL, FLATNESS, Face, face_in, plane_near, thinned
@@ -65,6 +66,15 @@ def on_part(points: Array, face: Face, depth: float = THICKEST) -> Mask:
     return np.asarray(
         face.footprint(points, EDGE_MARGIN) & (heights > -depth) & (heights < PROUDEST)
     )
+
+
+def stand_on(points: Array, front: Array) -> Mask:
+    """Which points are on a flat patch of others, on its rim, or on a handle that it bears."""
+    middle = front.mean(axis=0)
+    normal = np.linalg.svd(front - middle, full_matrices=False)[2][2]
+    heights = (points - middle) @ normal
+    aside = KDTree(front).query(points - np.outer(heights, normal))[0]
+    return np.asarray((aside < 2 * EDGE_MARGIN) & (np.abs(heights) < THICKEST))
 
 
 def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[Array, Array]:

@@ -124,3 +124,9 @@ def test_a_pushed_face_is_an_obstacle_even_where_its_points_were_misplaced():
     after = parts.moved_in(points - 0.05 * face.normal, face, Joint(-face.normal), 0.1)
     on_face = np.abs(face.local(after)[:, 2] + 0.1) < 0.001
     assert on_face.sum() >= len(face.cells)
+
+
+def test_a_handle_stands_on_its_shut_front_and_a_drawn_drawer_does_not():
+    face, _ = face_of(cupboard())
+    places = face.pose.apply([(0, 0, 0), (0, 0, 0.04), (0, 0, 0.12), (0.6, 0, 0)])
+    assert parts.stand_on(places, face.interior(0)).tolist() == [True, True, False, False]
