@@ -18,8 +18,8 @@ INSET, ROUGH_INSET = 0.02, 0.03
 PROBE_DEPTHS = (0.035, 0.05, 0.065, 0.08, 0.1, 0.13)
 SLACK = 0.012
 """Metres beyond a probe that the camera must see, to have seen through it."""
-LEAST_PROBES = 12
-"""Fewer than this that are seen through may be faults of the image."""
+LEAST_PROBES, LEAST_FAR_PROBES = 30, 12
+"""Fewer than this that are seen through may be a seam, or faults of the image."""
 STRIP, SLOT_DEPTH = 0.02, 0.007
 """Metres along an edge that are judged together, and how deep a slot must be seen to be."""
 ASKEW = (math.radians(3), math.radians(35))
@@ -39,7 +39,8 @@ def is_ajar(face: Face, scans: Sequence[Scan], roughly: bool = False) -> bool:
     """
     inner = face.interior(ROUGH_INSET if roughly else INSET)
     probes = np.concatenate([inner - depth * face.normal for depth in PROBE_DEPTHS])
-    return int(seen_through(probes, scans, SLACK).sum()) >= LEAST_PROBES
+    least = LEAST_FAR_PROBES if roughly else LEAST_PROBES
+    return int(seen_through(probes, scans, SLACK).sum()) >= least
 
 
 def gapes_at(edge: Pose, points: Array, viewpoint: Array) -> bool:
@@ -48,10 +49,12 @@ def gapes_at(edge: Pose, points: Array, viewpoint: Array) -> bool:
     `edge` is as `parts.edges_of` gives it, and may be out by a centimetre or two. The floor of a
     slot lies further in than both the edge and the furniture behind it.
     """
-    plane = plane_near(points, edge.apply((-0.04, 0, 0)), viewpoint, (-0.025, 0.025))
-    if plane is None:
+    on_face = points[np.abs(edge.inverse().apply(points)[:, 2]) < 0.03]  # And not down a side.
+    plane = plane_near(on_face, edge.apply((-0.055, 0, 0)), viewpoint, (-0.025, 0.025))
+    if plane is None or plane.rotation[:, 2] @ edge.rotation[:, 2] < 0.9:
         return False
-    out, along, _ = edge.inverse().apply(points).T
+    outward = np.cross(edge.rotation[:, 1], plane.rotation[:, 2])
+    out, along = (points - edge.position) @ outward, (points - edge.position) @ edge.rotation[:, 1]
     height = plane.inverse().apply(points)[:, 2]
     near = (np.abs(out) < 0.08) & (height > -0.15) & (height < 0.012)
     beyond = (out > 0.03) & (out < 0.08) & (np.abs(along) < 0.1)
