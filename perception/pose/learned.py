@@ -22,6 +22,8 @@ from sapwood.perception.scan import Intrinsics
 
 SLIGHT = 0.05
 """Metres. An object whose mean outline is less than this squared is far even at arm's length."""
+DETECTED = 0.65
+"""The score that a detection needs before any rival lowers it. Tracking knows where to look."""
 SECOND_TRY = 0.7
 """The score that such an object needs when it is sought again, since luck gets a second try too."""
 ABSENT = 0.05
@@ -148,7 +150,9 @@ class LearnedSource:
         if lead.agreement < CLEAR:
             lead = self._widen(colour, lens, lead)
         fits = self._search.finish(lead.window, lead.fits) if lead.score > HOPELESS else []
-        estimate = self._estimate(fits[0], self._search.rival(fits)) if fits else None
+        if not fits or fits[0].evidence.score < DETECTED:
+            return False
+        estimate = self._estimate(fits[0], self._search.rival(fits))
         if not estimate or self._is_among(estimate.centre, found):
             return False
         found.append(estimate)

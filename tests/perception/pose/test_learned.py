@@ -7,6 +7,7 @@ from sapwood.perception.pose.crops import Crop
 from sapwood.perception.pose.learned import LearnedSource
 from sapwood.perception.pose.model import PoseModel, load_model
 from sapwood.perception.pose.refinement import Refiner
+from sapwood.perception.pose.scoring import Evidence
 from sapwood.perception.pose.sources import open_source
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.pose.views import Gallery
@@ -86,3 +87,10 @@ def test_a_slight_object_is_sought_again_as_if_it_were_far(monkeypatch):
     monkeypatch.setattr(learned, "SLIGHT", 0.2)
     (found,) = source.detect(colour, LENS)
     assert gap(found, TRUTH) < 0.002
+
+
+def test_a_fit_that_would_do_for_tracking_is_not_enough_for_a_detection(monkeypatch):
+    colour, source = photograph((CARTON, TRUTH)), open_source("carton")
+    monkeypatch.setattr(Evidence, "score", 0.6)
+    assert source.detect(colour, LENS) == []
+    assert gap(source.track(colour, LENS, TRUTH), TRUTH) < 0.002
