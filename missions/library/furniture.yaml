@@ -16,7 +16,7 @@ trees:
           - sequence:
               - look_closely: {spot: =spot, model: =model, pictures: =pictures}
                 as: handle
-              - pull_open: {at: =handle, force: =force, loosen: =code != 'slipped'}
+              - pull_open: {at: =handle, force: =force}
                 as: part
                 finally: {open_gripper: , if: gripper.holding}
               - far_scan: {view: =spot.view, towards: =within}
