@@ -41,8 +41,8 @@ def view(
     params = parameters(settings)
     with api.view(path, cell=cell, scene=scene, params=params, host=host, port=port or 0) as page:
         print(page.url, flush=True)
-        _say("Open that address in a browser. Ctrl-C ends the monitor.")
-        with suppress(KeyboardInterrupt):
+        with _until_stopped():
+            _say("Open that address in a browser. Ctrl-C ends the monitor.")
             page.wait()
 
 
@@ -65,10 +65,22 @@ def monitored(
     with Monitor(breaks or (), host=host, port=port or 0, announce=announce) as monitor:
         yield monitor
         if monitor.pages:
-            with suppress(KeyboardInterrupt):
+            with _until_stopped():
                 sys.stdout.flush()
                 _say("The monitor stays until you close its page, or press Ctrl-C.")
                 monitor.linger()
+
+
+@contextmanager
+def _until_stopped() -> Iterator[None]:
+    """The signals that stop a run end this block, even in a shell's background job."""
+    from sapwood.runtime.signals import stopping_on_signals
+
+    def interrupt(_: str) -> None:
+        raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt), stopping_on_signals(interrupt):
+        yield
 
 
 def _say(text: str) -> None:

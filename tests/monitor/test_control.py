@@ -106,6 +106,7 @@ def test_on_a_full_disk_the_page_says_so_and_the_controls_still_work(tmp_path, m
             assert page.frame(lambda _: True)["statuses"] == before["statuses"]
 
 
+@pytest.mark.real_time
 def test_a_real_run_takes_breakpoints_before_its_start_and_answers_from_the_page(tmp_path):
     write(
         tmp_path,
@@ -123,11 +124,12 @@ def test_a_real_run_takes_breakpoints_before_its_start_and_answers_from_the_page
             page.command("answer", prompt=prompt["number"], text="b")
             assert page.frame()["result"]["outcome"] == "success"
             run.expect("The monitor stays")
-            run.process.send_signal(signal.SIGINT)
+            run.process.send_signal(signal.SIGTERM)
             status, trial = run.trial()
     assert (status, trial["log"]) == (0, ["one", "two", "three", "b"])
 
 
+@pytest.mark.real_time
 def test_a_real_run_stays_held_when_its_monitor_dies_and_the_terminal_goes_on(tmp_path):
     write(tmp_path, mission=STEPS)
     words = "run", "mission.yaml", "--view", "--yes", "--break", "second", "--json"
