@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
@@ -144,6 +145,8 @@ class _LocalWorker:
     def __init__(self, work: Callable[[Any], Any]) -> None:
         import loky
 
+        # loky replaces a worker that has grown, as one does when a later item loads torch.
+        warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
         self._pool = loky.ProcessPoolExecutor(
             1, initializer=_adopt, initargs=(work, os.getpid()), env=_ONE_THREAD
         )

@@ -186,6 +186,7 @@ def test_a_part_ends_when_it_is_large(tmp_path, monkeypatch):
     assert_replays(record.path)
 
 
+@pytest.mark.real_time
 def test_after_a_kill_the_record_is_whole_up_to_its_last_second(tmp_path):
     mission = write(
         tmp_path, mission="tree: {repeat: 9999, sequence: [{log: '{now()}'}, {wait: 50 ms}]}"

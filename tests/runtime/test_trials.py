@@ -114,6 +114,7 @@ def test_a_skill_imports_the_module_beside_its_own_plugin(tmp_path, answer):
     assert metrics(write(tmp_path, mission=text, plugin=plugin)) == [answer]
 
 
+@pytest.mark.real_time
 def test_an_unguarded_script_runs_once_and_offloads_a_neighbours_function(tmp_path):
     project = tmp_path / "project"
     project.mkdir()
