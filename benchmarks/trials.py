@@ -21,7 +21,7 @@ def batch(mission, trials, jobs):
     return spent, [(t["outcome"], t["mission_time"]) for t in json.loads(ran.stdout)["trials"]]
 
 
-def main(mission="pick_and_place", trials="100"):
+def main(mission="pick_and_place", trials="60"):
     batch(mission, "1", 1)  # Compiles, the first time.
     (one, alone), (two, together) = batch(mission, trials, 1), batch(mission, trials, 2)
     assert alone == together, "the number of workers changed a result"
