@@ -6,12 +6,12 @@ import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from sapwood.cli.options import Json
-from sapwood.cli.training import require_torch, resumable, stages
+from sapwood.cli.training import Device, ModelOut, Seed, Size, require_torch, resumable, stages
 from sapwood.runtime.checked import bad_option
 
 if TYPE_CHECKING:
@@ -21,10 +21,8 @@ Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Processes. All cor
 
 
 def train_affordance(
-    out: Annotated[
-        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for one.")
-    ] = Path("models"),
-    size: Annotated[Literal["compact", "paper"], Option(help="`paper` needs a GPU.")] = "compact",
+    out: ModelOut = Path("models"),
+    size: Size = "compact",
     episodes: Annotated[
         int | None, Option(min=1, max=50_000, metavar="N", help="Rooms to try interactions in.")
     ] = None,
@@ -32,10 +30,8 @@ def train_affordance(
     trials: Annotated[
         int | None, Option(min=0, metavar="N", help="Trials that score the finished model.")
     ] = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the data and the training.")] = 0,
-    device: Annotated[
-        str | None, Option(metavar="NAME", help="As torch names it. The default is a GPU, or cpu.")
-    ] = None,
+    seed: Seed = 0,
+    device: Device = None,
     jobs: Jobs = None,
 ) -> int:
     """Train the networks that find where to pull and push. The same command resumes."""

@@ -2,25 +2,23 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 from sapwood.cli.options import Jobs
-from sapwood.cli.training import require_torch, resumable
+from sapwood.cli.training import Device, ModelOut, Seed, Size, check_jobs, require_torch, resumable
 from sapwood.runtime.checked import bad_option
 
 
 def train_deformer(
-    out: Annotated[
-        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for one.")
-    ] = Path("models"),
+    out: ModelOut = Path("models"),
     mesh: Annotated[
         Path | None,
         Option(metavar="FILE", help="Train on this closed mesh: z up, and pinned at its -x end."),
     ] = None,
     scale: Annotated[float, Option(help="Metres in one unit of the mesh.")] = 1.0,
-    size: Annotated[Literal["compact", "paper"], Option(help="`paper` needs a GPU.")] = "compact",
+    size: Size = "compact",
     episodes: Annotated[
         int | None, Option(min=1, max=50_000, metavar="N", help="Episodes to simulate.")
     ] = None,
@@ -28,17 +26,12 @@ def train_deformer(
     trials: Annotated[
         int | None, Option(min=0, metavar="N", help="Trials that score the finished model.")
     ] = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the data and the training.")] = 0,
-    device: Annotated[
-        str | None, Option(metavar="NAME", help="As torch names it. The default is a GPU, or cpu.")
-    ] = None,
+    seed: Seed = 0,
+    device: Device = None,
     jobs: Jobs = None,
 ) -> int:
     """Train the shape-servoing networks. After an interruption, the same command resumes."""
-    if jobs is not None and jobs < 1:
-        raise bad_option(
-            f"--jobs {jobs}", "--jobs must be 1 or more", "Leave it out for all cores."
-        )
+    check_jobs(jobs)
     if not 0 < scale < float("inf") or (scale != 1 and mesh is None):
         advice = "Write it like --mesh liver.stl --scale 0.001."
         raise bad_option(f"--scale {scale}", "--scale is a positive number, for --mesh", advice)

@@ -1,12 +1,12 @@
 """`sapwood train pose`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from sapwood.cli.options import Jobs
-from sapwood.cli.training import require_torch, resumable
+from sapwood.cli.training import Device, ModelOut, Seed, Size, check_jobs, require_torch, resumable
 from sapwood.runtime.checked import bad_option
 
 if TYPE_CHECKING:
@@ -17,14 +17,12 @@ def train_pose(
     mesh: Annotated[
         str, Argument(metavar="MESH", help="A textured OBJ, GLB or PLY file, or `carton`.")
     ],
-    out: Annotated[
-        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for one.")
-    ] = Path("models"),
+    out: ModelOut = Path("models"),
     scale: Annotated[float, Option(help="Metres in one unit of the mesh.")] = 1.0,
     colour: Annotated[
         str | None, Option(metavar="'#RRGGBB'", help="For a plain part whose mesh has no texture.")
     ] = None,
-    size: Annotated[Literal["compact", "paper"], Option(help="`paper` needs a GPU.")] = "compact",
+    size: Size = "compact",
     steps: Annotated[int | None, Option(min=1, metavar="N", help="Steps of training.")] = None,
     start: Annotated[
         str, Option(metavar="MODEL", help="The pose model, or ResNet-18 weights, to start from.")
@@ -32,17 +30,12 @@ def train_pose(
     trials: Annotated[
         int | None, Option(min=1, metavar="N", help="Images on which the model is tried.")
     ] = None,
-    seed: Annotated[int, Option(min=0, metavar="N", help="Seeds the data and the training.")] = 0,
-    device: Annotated[
-        str | None, Option(metavar="NAME", help="As torch names it. The default is a GPU, or cpu.")
-    ] = None,
+    seed: Seed = 0,
+    device: Device = None,
     jobs: Jobs = None,
 ) -> int:
     """Train a model that finds one object's pose. After an interruption, the command resumes."""
-    if jobs is not None and jobs < 1:
-        raise bad_option(
-            f"--jobs {jobs}", "--jobs must be 1 or more", "Leave it out for all cores."
-        )
+    check_jobs(jobs)
     if not 0 < scale < float("inf"):
         advice = "For a mesh in millimetres, write --scale 0.001."
         raise bad_option(f"--scale {scale}", "--scale is a positive number", advice)

@@ -4,17 +4,32 @@ import importlib.util
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
 
-from typer import Typer
+from typer import Option, Typer
 
 from sapwood.runtime.checked import bad_option
 
 Result = TypeVar("Result")
 Show = Callable[[str, int, int, str], None]
 
+ModelOut = Annotated[Path, Option(metavar="PATH", help="A .safetensors file, or a folder for one.")]
+Size = Annotated[Literal["compact", "paper"], Option(help="`paper` needs a GPU.")]
+Seed = Annotated[int, Option(min=0, metavar="N", help="Seeds the data and the training.")]
+Device = Annotated[
+    str | None, Option(metavar="NAME", help="As torch names it. The default is a GPU, or cpu.")
+]
+
 train = Typer(help="Make a model, in your own folder.", rich_markup_mode=None)
 evaluate = Typer(help="Measure a model on unseen objects and seeds.", rich_markup_mode=None)
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and jobs < 1:
+        raise bad_option(
+            f"--jobs {jobs}", "--jobs must be 1 or more", "Leave it out for all cores."
+        )
 
 
 def require_torch(command: str) -> None:

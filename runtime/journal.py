@@ -1,6 +1,5 @@
 """A batch's finished trials, a line each, so that a batch that was killed can be resumed."""
 
-import itertools
 import json
 import time
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Self
 from pydantic import TypeAdapter
 
 from sapwood.runtime.checked import bad_option
+from sapwood.runtime.recording import numbered
 from sapwood.runtime.report import Trial
 
 FORMAT, VERSION = "sapwood-trials", 1
@@ -29,8 +29,7 @@ class Journal:
         """`inputs` is the batch's fingerprint."""
         stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
         header = json.dumps({"format": FORMAT, "version": VERSION, "inputs": inputs})
-        for suffix in itertools.chain([""], (f"-{n}" for n in itertools.count(2))):
-            path = folder.absolute() / f"{stem}{suffix}.jsonl"
+        for path in numbered(folder.absolute() / f"{stem}.jsonl"):
             try:
                 with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
                     file.write(header)

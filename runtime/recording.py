@@ -48,9 +48,9 @@ def open_record(mission: Mission, out: Path, seed: int, *, simulated: bool) -> R
     origins = provenance(mission, seed, simulated)
     stem = f"{mission.name}-{time.strftime('%Y%m%d-%H%M%S')}" + f"-seed{seed}" * simulated
     make_folder(out, "--out")
-    for suffix in itertools.chain([""], (f"-{n}" for n in itertools.count(2))):
+    for path in numbered(out.absolute() / f"{stem}.mcap"):
         try:
-            recorder = Recorder(out.absolute() / f"{stem}{suffix}.mcap", origins.about)
+            recorder = Recorder(path, origins.about)
             break
         except FileExistsError:
             continue
@@ -68,6 +68,12 @@ def event_buffer(mission: Mission) -> EventBuffer:
     buffer = EventBuffer(snapshots_for(mission))
     buffer.variables[-1] = {n: buffer.snapshots.take(v) for n, v in mission.plan.params.items()}
     return buffer
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, and then the names to try if it is taken."""
+    yield path
+    yield from (path.with_stem(f"{path.stem}-{n}") for n in itertools.count(2))
 
 
 def make_folder(folder: Path, option: str) -> None:

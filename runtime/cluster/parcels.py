@@ -7,7 +7,6 @@ before them on the way out and taken off on the way back.
 
 import importlib
 import io
-import itertools
 import os
 import pickle
 import re
@@ -20,6 +19,7 @@ from typing import Any
 import cloudpickle
 
 from sapwood.runtime.checked import bad_option
+from sapwood.runtime.recording import numbered
 from sapwood.runtime.references import References, absolute
 
 MAX_BYTES = 2_000_000_000
@@ -160,10 +160,9 @@ def _in_package(path: Path) -> tuple[str, str] | None:
 
 def _keep(path: Path, content: bytes) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    names = itertools.chain(
-        [path], (path.with_stem(f"{path.stem}-{n}") for n in itertools.count(2))
+    free = next(
+        name for name in numbered(path) if not name.exists() or name.read_bytes() == content
     )
-    free = next(name for name in names if not name.exists() or name.read_bytes() == content)
     draft = free.with_name(f".{free.name}.part")
     draft.write_bytes(content)
     return draft.replace(free)
