@@ -9,6 +9,7 @@ from typing import Annotated, Literal, TypeVar
 
 from typer import Option, Typer
 
+from sapwood.core.extras import how_to_install
 from sapwood.runtime.checked import bad_option
 
 Result = TypeVar("Result")
@@ -34,8 +35,7 @@ def check_jobs(jobs: int | None) -> None:
 
 def require_torch(command: str) -> None:
     if importlib.util.find_spec("torch") is None:
-        advice = 'Run `pip install ".[learned]"` in your clone of Sapwood.'
-        raise bad_option(command, "it needs the extra 'learned'", advice)
+        raise bad_option(command, "it needs the extra 'learned'", how_to_install("learned"))
 
 
 @contextmanager

@@ -11,6 +11,7 @@ from importlib.metadata import entry_points
 
 from pydantic import BaseModel, ValidationError
 
+from sapwood.core.extras import how_to_install
 from sapwood.core.problems import InvalidInput, Problem
 from sapwood.core.validation import mistakes_in, suggest
 from sapwood.drivers import cell as specs
@@ -97,9 +98,9 @@ def find_driver(cell: Cell, name: str) -> FoundDriver:
     if source is None:
         cause = f"there is no driver '{spec.driver}'" if spec.driver else f"{name} has no `driver:`"
         raise refusal("driver", cause, suggest(spec.driver or "", sources))
-    if source.library and not importlib.util.find_spec(source.library):
+    if source.library and source.extra and not importlib.util.find_spec(source.library):
         cause = f"{name} needs the extra '{source.extra}', which is not installed"
-        raise refusal("model", cause, f'In Sapwood\'s folder, run: pip install ".[{source.extra}]"')
+        raise refusal("model", cause, how_to_install(source.extra))
     try:
         kind = pkgutil.resolve_name(source.target)
     except Exception as error:

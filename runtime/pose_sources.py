@@ -1,9 +1,9 @@
 """The pose models that a mission names. They need torch, which a mission with markers does not."""
 
+from sapwood.core.extras import how_to_install, missing_from_extra
 from sapwood.core.problems import Problem
 from sapwood.runtime.model_agreement import calls_of
 from sapwood.trees.plan import Node, Plan
-from sapwood.trees.registry import missing_from_extra
 
 LEARNED = "sapwood.perception.pose.learned"
 _FINDERS = ("search", "estimate_pose")
@@ -22,7 +22,7 @@ def lacking_torch(plan: Plan) -> list[Problem]:
     if not (nodes and (missing := missing_from_extra("learned"))):
         return []
     cause = f"a pose model needs the extra 'learned' ({', '.join(missing)})"
-    advice = 'Run `pip install ".[learned]"` in your clone of Sapwood, or look for a marker.'
+    advice = f"{how_to_install('learned')} Or look for a marker."
     return [Problem(nodes[0].position, cause, advice)]
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import importlib
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import metadata
@@ -13,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from sapwood.core.extras import how_to_install, missing_from_extra
 from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.trees.plugins import import_plugins
 from sapwood.trees.signature import SkillDefinition
@@ -81,17 +81,6 @@ def _collect(
 
 
 @cache
-def missing_from_extra(extra: str) -> list[str]:
-    """The distributions that one of Sapwood's extras needs and that are not installed."""
-    missing = []
-    for requirement in metadata.requires("sapwood") or ():
-        if re.search(rf"""extra *== *["']{re.escape(extra)}["']""", requirement):
-            name = re.split(r"[^\w.-]", requirement)[0]
-            if not any(metadata.distributions(name=name)):
-                missing.append(name)
-    return missing
-
-
 def not_installed(definition: Definition) -> tuple[str, str] | None:
     """What keeps a skill from running here, and the cure. Nothing heavy is imported to find out."""
     packages = {module.partition(".")[0] for module in definition.loads} - {"sapwood"}
@@ -99,7 +88,7 @@ def not_installed(definition: Definition) -> tuple[str, str] | None:
     if definition.extra and (missing := missing_from_extra(definition.extra) or missing):
         return (
             f"'{definition.name}' needs the extra '{definition.extra}' ({', '.join(missing)})",
-            f'Run `pip install ".[{definition.extra}]"` in your clone of Sapwood.',
+            how_to_install(definition.extra),
         )
     if missing:
         return f"'{definition.name}' needs the module '{missing[0]}'", "Install it with pip."

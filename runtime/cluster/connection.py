@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 from threadpoolctl import threadpool_limits
 
+from sapwood.core.extras import how_to_install
 from sapwood.core.problems import InvalidInput
 from sapwood.runtime.checked import bad_option
 from sapwood.runtime.cluster.parcels import Mirror, Parcel, Sender
@@ -51,7 +52,7 @@ def connected(address: str) -> Iterator[RayCluster]:
     try:
         import ray
     except ModuleNotFoundError:
-        advice = 'Install it: pip install "sapwood[cluster]"'
+        advice = how_to_install("cluster")
         raise bad_option("--ray", "--ray needs the extra 'cluster'", advice) from None
     if ray.is_initialized():
         yield RayCluster(address)

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from sapwood.trees import registry
+from sapwood.core import extras
 from sapwood.trees.checker import check_library
 from sapwood.trees.loader import read_mission
 from support.language import SKILLS, Checker
@@ -73,8 +73,8 @@ def test_a_broken_plugin_is_reported_at_its_own_line(check, line):
 
 
 def test_a_missing_extra_comes_with_its_install_line(check, monkeypatch):
-    monkeypatch.setattr(registry.metadata, "requires", lambda _: ['absent>=1; extra == "big"'])
+    monkeypatch.setattr(extras.metadata, "requires", lambda _: ['absent>=1; extra == "big"'])
     plugin = "from sapwood.trees.signature import skill\n@skill(extra='big')\ndef heavy(): ..."
     check.write("p.py", plugin)
     check.plan("plugins: [p.py]\ntree: succeed")
-    assert 'pip install ".[big]"' in check.problem("plugins: [p.py]\ntree: heavy").suggestion
+    assert 'pip install "absent>=1"' in check.problem("plugins: [p.py]\ntree: heavy").suggestion
