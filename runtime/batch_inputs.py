@@ -7,6 +7,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
+from sapwood.core.files import file_sha256
 from sapwood.runtime.checked import Mission, bad_option
 from sapwood.runtime.references import References, absolute
 
@@ -15,7 +16,7 @@ from sapwood.runtime.references import References, absolute
 class Inputs:
     fingerprint: str = ""
     """Changes with Sapwood, the settings, or any file that they or the mission lead to."""
-    sources: dict[Path, bytes] = field(default_factory=dict)
+    sources: dict[Path, str] = field(default_factory=dict)
     """The hash of each YAML and Python file of the mission."""
 
     @classmethod
@@ -29,19 +30,14 @@ class Inputs:
         for setting in settings:
             references.add_named_in(setting)
             whole.update(ascii(setting).encode())
-        hashes = {file: _hash(file) for file in references.files}
-        whole.update(b"".join(hashes.values()))
+        hashes = {file: file_sha256(file) for file in references.files}
+        whole.update(bytes.fromhex("".join(hashes.values())))
         sources = {file: hashes[file] for file in hashes if file in own or file.suffix == ".py"}
         return cls(whole.hexdigest(), sources)
 
     def require_unchanged(self, suffix: str = "") -> None:
         """Call before the sources, or those with that suffix, are read again."""
         for file, before in self.sources.items():
-            if file.name.endswith(suffix) and not (file.is_file() and _hash(file) == before):
+            if file.name.endswith(suffix) and not (file.is_file() and file_sha256(file) == before):
                 cause = f"'{file.name}' has changed since the batch began"
                 raise bad_option(str(file), cause, "Start a new batch, or undo that and resume.")
-
-
-def _hash(file: Path) -> bytes:
-    with file.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()

@@ -8,13 +8,13 @@ import stat
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from sapwood.core.documents import parse_document
+from sapwood.core.files import replace_file
 from sapwood.core.geometry import Pose
 from sapwood.drivers.cell import cell_in
 from sapwood.drivers.robots.device_kinds import MODELS
@@ -66,20 +66,8 @@ def edit_cell(source: Path, keys: Sequence[str], value: Written, target: Path) -
     yaml.dump(root, body := io.StringIO())
     text = (parts["head"] or "") + body.getvalue() + (parts["tail"] or "")
     cell_in(parse_document(text, target))
-    _replace(target.resolve(), text.replace("\n", "\r\n") if "\r\n" in original else text, source)
-
-
-def _replace(target: Path, text: str, like: Path) -> None:
-    """A full disk or a power cut leaves the old file whole."""
-    with NamedTemporaryFile(dir=target.parent, suffix=".yaml", delete=False) as draft:
-        try:
-            draft.write(text.encode())
-            draft.flush()
-            os.fsync(draft.fileno())
-            os.fchmod(draft.fileno(), stat.S_IMODE(like.stat().st_mode) | stat.S_IWUSR)
-            Path(draft.name).replace(target)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
+    content = (text.replace("\n", "\r\n") if "\r\n" in original else text).encode()
+    replace_file(target.resolve(), content, stat.S_IMODE(source.stat().st_mode) | stat.S_IWUSR)
 
 
 def _move_paths(root: Any, old: Path, new: Path) -> None:

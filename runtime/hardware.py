@@ -24,14 +24,14 @@ from sapwood.drivers.connection import (
 from sapwood.drivers.interfaces import ArmDriver, Driver
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
+from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.priority import undisturbed
 from sapwood.runtime.real_time import RealTime
-from sapwood.runtime.recording import make_folder, open_record
+from sapwood.runtime.recording import open_record
 from sapwood.runtime.report import Trial
 from sapwood.runtime.session import Session, Watcher
 from sapwood.runtime.signals import stopping_on_signals
 from sapwood.trees.plan import Skill
-from sapwood.trees.result import Outcome
 
 if TYPE_CHECKING:
     from sapwood.runtime.scenery import Scenery
@@ -66,11 +66,12 @@ def run_on_hardware(
             rig = _verified_rig(cell, drivers, clock)
             about = {name: dict(driver.about()) for name, driver in drivers.items()}
             if cell and not console.confirm(briefing(mission, cell, drivers)):
-                return _unstarted("stopped", "the run was not confirmed", "stopped")
+                return Trial.unstarted(0, "the run was not confirmed", "stopped", "stopped")
         except DeviceFault as fault:
-            return _unstarted("error", str(fault), "device_fault")
+            return Trial.unstarted(0, str(fault), "device_fault")
         except KeyboardInterrupt:
-            return _unstarted("stopped", "stopped by the operator before the start", "stopped")
+            reason = "stopped by the operator before the start"
+            return Trial.unstarted(0, reason, "stopped", "stopped")
         recorder = stack.enter_context(open_record(mission, out, 0, simulated=False))
         recorder.describe("devices", about)
         pace = RealTime(clock.period, watched=bool(drivers))
@@ -119,12 +120,9 @@ def briefing(mission: Mission, cell: Cell, drivers: Mapping[str, Driver]) -> lis
 
 
 def _bound(mission: Mission, *, moving: bool) -> set[str]:
-    names: set[str] = set()
-    for node in mission.plan.root.walk():
-        for binding in node.kind.bindings.values() if isinstance(node.kind, Skill) else ():
-            if binding.names and (binding.moves or not moving):
-                names.update([binding.names] if isinstance(binding.names, str) else binding.names)
-    return names
+    calls = (node.kind for node in mission.plan.root.walk() if isinstance(node.kind, Skill))
+    bindings = (binding for call in calls for binding in call.bindings.values())
+    return {name for binding in bindings if binding.moves or not moving for name in binding.devices}
 
 
 def _warm_up(mission: Mission, stack: ExitStack) -> RealTimeOffloader:
@@ -158,7 +156,3 @@ def _verified_rig(cell: Cell | None, drivers: Mapping[str, Driver], clock: Clock
 
 def _interrupt(_: str) -> None:
     raise KeyboardInterrupt
-
-
-def _unstarted(outcome: Outcome, reason: str, code: str) -> Trial:
-    return Trial(0, outcome, reason, None, 0.0, 0.0, {}, [], None, code)

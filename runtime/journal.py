@@ -1,7 +1,6 @@
 """A batch's finished trials, a line each, so that a batch that was killed can be resumed."""
 
 import json
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Self
 from pydantic import TypeAdapter
 
 from sapwood.runtime.checked import bad_option
-from sapwood.runtime.recording import numbered
+from sapwood.runtime.outputs import create_in, dated
 from sapwood.runtime.report import Trial
 
 FORMAT, VERSION = "sapwood-trials", 1
@@ -27,17 +26,14 @@ class Journal:
     @classmethod
     def begin(cls, folder: Path, name: str, inputs: str) -> Self:
         """`inputs` is the batch's fingerprint."""
-        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
         header = json.dumps({"format": FORMAT, "version": VERSION, "inputs": inputs})
-        for path in numbered(folder.absolute() / f"{stem}.jsonl"):
-            try:
-                with suppress(FileExistsError), path.open("x", encoding="utf-8") as file:
-                    file.write(header)
-                    break
-            except OSError as error:
-                cause, advice = f"cannot write '{path}': {error.strerror}", "Choose another folder."
-                raise bad_option(f"--out {folder}", cause, advice) from None
-        return cls(path)
+
+        def create(path: Path) -> Self:
+            with path.open("x", encoding="utf-8") as file:
+                file.write(header)
+            return cls(path)
+
+        return create_in(folder, f"{dated(name)}.jsonl", create)
 
     @classmethod
     def resume(cls, path: Path, inputs: str) -> Self:

@@ -4,7 +4,6 @@ Files are copied as they were written: `${UR_HOST}` stays as it is, and nothing 
 the environment.
 """
 
-import hashlib
 import platform
 import re
 import time
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import sapwood.perception
+from sapwood.core.files import file_sha256
 from sapwood.core.snapshots import WHOLE, Snapshots
 from sapwood.drivers.cell import IoSpec
 from sapwood.drivers.inventory import inventory
@@ -133,5 +133,4 @@ def _hashes(mission: Mission, copied: list[Path]) -> Iterator[tuple[str, str]]:
 
 @lru_cache(maxsize=1024)
 def _sha256(path: Path, _revision: tuple[int, ...]) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return file_sha256(path)

@@ -1,4 +1,4 @@
-"""What a run puts into its record, and where the record goes."""
+"""What a run puts into its record."""
 
 from __future__ import annotations
 
@@ -18,8 +18,9 @@ from sapwood.core.records import Channel, Recorder
 from sapwood.drivers.rig import Rig
 from sapwood.perception.scan import Scan
 from sapwood.runtime import messages
-from sapwood.runtime.checked import Mission, bad_option
+from sapwood.runtime.checked import Mission
 from sapwood.runtime.foxglove import channel
+from sapwood.runtime.outputs import create_in, dated
 from sapwood.runtime.provenance import provenance, snapshots_for
 from sapwood.runtime.report import Trial
 from sapwood.trees.engine import Engine
@@ -46,20 +47,12 @@ _TICK = -1 << NODE_SHIFT | Kind.TICK
 def open_record(mission: Mission, out: Path, seed: int, *, simulated: bool) -> Recorder:
     """Begin a record that stands alone, under a name that no other file has."""
     origins = provenance(mission, seed, simulated)
-    stem = f"{mission.name}-{time.strftime('%Y%m%d-%H%M%S')}" + f"-seed{seed}" * simulated
-    make_folder(out, "--out")
-    for path in numbered(out.absolute() / f"{stem}.mcap"):
-        try:
-            recorder = Recorder(path, origins.about)
-            break
-        except FileExistsError:
-            continue
-        except OSError as error:
-            raise _unwritable(out, "--out", error) from None
+    name = dated(mission.name) + f"-seed{seed}" * simulated + ".mcap"
+    recorder = create_in(out, name, lambda path: Recorder(path, origins.about))
     recorder.describe("tree", origins.tree)
     recorder.describe("language", origins.language)
-    for name, data in origins.files.items():
-        recorder.attach(name, "text/plain", data)
+    for file, data in origins.files.items():
+        recorder.attach(file, "text/plain", data)
     return recorder
 
 
@@ -68,24 +61,6 @@ def event_buffer(mission: Mission) -> EventBuffer:
     buffer = EventBuffer(snapshots_for(mission))
     buffer.variables[-1] = {n: buffer.snapshots.take(v) for n, v in mission.plan.params.items()}
     return buffer
-
-
-def numbered(path: Path) -> Iterator[Path]:
-    """The path, and then the names to try if it is taken."""
-    yield path
-    yield from (path.with_stem(f"{path.stem}-{n}") for n in itertools.count(2))
-
-
-def make_folder(folder: Path, option: str) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise _unwritable(folder, option, error) from None
-
-
-def _unwritable(folder: Path, option: str, error: OSError) -> Exception:
-    cause = f"cannot write in '{folder}': {error.strerror}"
-    return bad_option(f"{option} {folder}", cause, "Choose a folder that you can write in.")
 
 
 class Recording:

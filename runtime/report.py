@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sapwood.core.geometry import Pose
 from sapwood.trees.result import Outcome
@@ -40,6 +40,11 @@ class Trial:
     """The parameters that a sweep chose for it."""
     skill_times: dict[str, float] = field(default_factory=dict)
     """In a batch, the mission's seconds for which each skill ran."""
+
+    @classmethod
+    def unstarted(cls, seed: int, reason: str, code: str, outcome: Outcome = "error") -> Self:
+        """One that has no tick, and so no record."""
+        return cls(seed, outcome, reason, None, 0.0, 0.0, {}, [], None, code)
 
     @property
     def false_success(self) -> bool:

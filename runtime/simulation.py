@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import itertools
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -17,6 +16,7 @@ from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import SimulatedOffloader
 from sapwood.drivers.rig import Rig
 from sapwood.runtime.checked import Mission
+from sapwood.runtime.outputs import dated
 from sapwood.runtime.recording import open_record
 from sapwood.runtime.report import Trial
 from sapwood.runtime.session import Session, Watcher
@@ -128,7 +128,7 @@ def simulate(
         try:
             simulator = Simulator(mission.cell, mission.scene, seed)
         except DeviceFault as fault:  # It went unstable as the scene settled.
-            return Trial(seed, "error", str(fault), None, 0.0, 0.0, {}, [], None, "device_fault")
+            return Trial.unstarted(seed, str(fault), "device_fault")
         clock = Clock(1 / mission.cell.rate, stamp=simulator.time)
         scenery = SimulatedScenery(simulator)
         mission = _briefed(mission, simulator, out, seed)
@@ -161,7 +161,7 @@ def simulate(
 def _briefed(mission: Mission, simulator: Simulator, out: Path, seed: int) -> Mission:
     """The mission with those of its parameters that the scene sets for this trial."""
     given = mission.plan.params
-    stem = out / f"{mission.name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}-seed{seed}"
+    stem = out / f"{dated(mission.name)}-{os.getpid()}-seed{seed}"
     told = {name: value for name, value in simulator.brief(given, stem).items() if name in given}
     return mission.afresh({**mission.settings, **told}) if told else mission
 

@@ -16,11 +16,11 @@ from sapwood.runtime.batch import in_cluster, map_unordered
 from sapwood.runtime.batch_inputs import Inputs
 from sapwood.runtime.checked import PathLike, bad_option
 from sapwood.runtime.journal import Journal
-from sapwood.runtime.recording import make_folder
+from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.report import Report, Trial
 from sapwood.runtime.reporting.timing import skill_times
 from sapwood.runtime.signals import stopping_on_signals
-from sapwood.runtime.trials import MAX_TRIALS, Trials, as_typed, check_batch, not_run
+from sapwood.runtime.trials import MAX_TRIALS, Trials, as_typed, check_batch
 
 MAX_COMBINATIONS = 1_000
 _DIED = "its process died: a library crashed, or memory ran out (fewer --jobs need less)"
@@ -53,7 +53,7 @@ class _Work:
         return item, trial
 
     def lost(self, item: Item) -> tuple[Item, Trial]:
-        return item, not_run(item[1], _DIED)
+        return item, Trial.unstarted(item[1], _DIED, "exception")
 
 
 @dataclass(frozen=True)

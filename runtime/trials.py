@@ -16,7 +16,7 @@ from sapwood.core.problems import InvalidInput
 from sapwood.runtime.api import TIME_LIMIT
 from sapwood.runtime.checked import Mission, PathLike, bad_option, check_mission, locate
 from sapwood.runtime.isolation import blackboard_kept, global_generators_seeded
-from sapwood.runtime.recording import make_folder
+from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.report import Trial, plain
 from sapwood.runtime.session import Session, Watcher
 from sapwood.runtime.simulation import simulate
@@ -100,7 +100,9 @@ class Trials:
                 try:
                     mission = mission.afresh(self.params)
                 except InvalidInput as invalid:
-                    return not_run(seed, f"a plugin no longer loads: {invalid}")
+                    return Trial.unstarted(
+                        seed, f"a plugin no longer loads: {invalid}", "exception"
+                    )
             if mission.modules:
                 stack.enter_context(threadpool_limits(1))
             return simulate(mission, seed, self.out / self.tag, self.time_limit, video, watchers)
@@ -145,10 +147,6 @@ def check_batch(seed: int, count: int, jobs: int | None) -> None:
     _require_within("--seed", seed, 0, 2**63)
     _require_within("--trials", count, 1, MAX_TRIALS)
     _require_within("--jobs", 1 if jobs is None else jobs, 1, MAX_JOBS)
-
-
-def not_run(seed: int, reason: str) -> Trial:
-    return Trial(seed, "error", reason, None, 0.0, 0.0, {}, [], None, "exception")
 
 
 def _require_within(option: str, value: int, least: int, most: int) -> None:

@@ -18,8 +18,9 @@ from typing import Any
 
 import cloudpickle
 
+from sapwood.core.files import replace_file
 from sapwood.runtime.checked import bad_option
-from sapwood.runtime.recording import numbered
+from sapwood.runtime.outputs import numbered
 from sapwood.runtime.references import References, absolute
 
 MAX_BYTES = 2_000_000_000
@@ -163,9 +164,8 @@ def _keep(path: Path, content: bytes) -> Path:
     free = next(
         name for name in numbered(path) if not name.exists() or name.read_bytes() == content
     )
-    draft = free.with_name(f".{free.name}.part")
-    draft.write_bytes(content)
-    return draft.replace(free)
+    replace_file(free, content)
+    return free
 
 
 def _dump(value: object, token: Callable[[object], Token | None]) -> bytes:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jinja2
 
+from sapwood.core.files import replace_file
 from sapwood.runtime.report import Report
 from sapwood.runtime.reporting import findings
 
@@ -38,9 +39,4 @@ def write_page(path: Path, report: Report, title: str, command: str, asked: int)
         label=findings.label,
         why=findings.why,
     )
-    draft = path.with_name(f".{path.name}.part")  # A full disk must not spoil an earlier report.
-    try:
-        draft.write_text(text, "utf-8", "backslashreplace")
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    replace_file(path, text.encode(errors="backslashreplace"))

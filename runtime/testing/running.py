@@ -22,7 +22,7 @@ from sapwood.drivers.sim.scene import prepare_scene
 from sapwood.runtime.api import TIME_LIMIT
 from sapwood.runtime.batch import map_unordered
 from sapwood.runtime.isolation import blackboard_kept, global_generators_seeded
-from sapwood.runtime.recording import make_folder
+from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.report import Trial
 from sapwood.runtime.simulation import simulate
 from sapwood.runtime.testing.cases import Case, load_cases

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from sapwood.core.problems import InvalidInput
 from sapwood.runtime.checked import PathLike, bad_option
-from sapwood.runtime.recording import make_folder
+from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.testing.cases import Case, load_cases
 from sapwood.runtime.testing.coverage import Coverage, Place, coverage
 from sapwood.runtime.testing.finding import has_test_name

@@ -14,7 +14,7 @@ from sapwood.perception.warp.category import SUFFIX, load_model
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.runtime import api
 from sapwood.runtime.checked import SHIPPED, Mission, PathLike, bad_option, check_mission, locate
-from sapwood.runtime.recording import make_folder
+from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.report import Report
 from sapwood.runtime.set_up import Learnt, choose
 
