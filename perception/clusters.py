@@ -1,7 +1,4 @@
-"""Separates the points above a table into things, by gaps and then by colour.
-
-Open3D's clustering holds the interpreter's lock for about a millisecond for each thousand points.
-"""
+"""Separates the points above a table into things, by gaps and then by colour."""
 
 import itertools
 from dataclasses import dataclass
@@ -9,12 +6,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Indices
 from sapwood.perception.colours import is_vivid, tints
-from sapwood.perception.open3d_library import open3d
 from sapwood.perception.solids import cell_keys
 
 GAP = 0.009
@@ -45,16 +43,18 @@ def outline(points: Array) -> NDArray[np.float32]:
 
 
 def _connected(points: Array, spacing: float) -> list[Indices]:
-    """The rows of each group that no gap divides, largest first."""
+    """The rows of each group that no gap divides, largest first. A lone speck is no group."""
     if not len(points):
         return []
     gap = max(GAP, 2.2 * spacing)
     flattened = points * (1, 1, HEIGHT_WEIGHT)
     _, first, cell = np.unique(cell_keys(flattened, gap / 2.2), True, True)
-    thinned = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(flattened[first]))
-    labels = np.asarray(thinned.cluster_dbscan(gap, min_points=2))[cell]
-    groups = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
-    return sorted(groups, key=len, reverse=True)
+    pairs = KDTree(flattened[first], balanced_tree=False).query_pairs(gap, output_type="ndarray")
+    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(first),) * 2)
+    labels = connected_components(graph, directed=False)[1]
+    ends = np.cumsum(np.bincount(labels[cell]))
+    groups = np.split(np.argsort(labels[cell], kind="stable"), ends[:-1])
+    return sorted(itertools.compress(groups, np.bincount(labels) > 1), key=len, reverse=True)
 
 
 def split_by_gaps(cloud: Cloud, spacing: float) -> list[Cloud]:

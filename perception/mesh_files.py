@@ -2,13 +2,14 @@
 
 import io
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import trimesh
 
 from sapwood.perception.mesh import Mesh
-from sapwood.perception.mesh_assets import Assets
+
+if TYPE_CHECKING:
+    from sapwood.perception.mesh_assets import Assets
 
 FORMATS = (".obj", ".stl", ".ply", ".glb")
 MAX_BYTES = 200_000_000
@@ -46,6 +47,8 @@ def read_mesh(
         raise ValueError(
             f"{path.name} is larger than {MAX_BYTES // 10**6} MB\nSimplify it in a mesh editor."
         )
+    from sapwood.perception.mesh_assets import Assets  # trimesh is slow to import.
+
     assets = Assets(path)
     try:
         with np.errstate(all="ignore"):
@@ -63,7 +66,9 @@ def read_mesh(
     )
 
 
-def _load(path: Path, assets: Assets) -> Any:
+def _load(path: Path, assets: "Assets") -> Any:
+    import trimesh
+
     kind, content = path.suffix.lower()[1:], path.read_bytes()
     if kind == "obj":
         content = content.decode("utf-8-sig", errors="replace").encode()

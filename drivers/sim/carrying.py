@@ -1,7 +1,6 @@
 """Moves a fixed object round a circuit, as a conveyor or a person would."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 
 from sapwood.core.geometry import Array
 from sapwood.drivers.sim.physics import Physics
@@ -13,6 +12,8 @@ class Carrier:
     """The object keeps its orientation, and travels on while it is hidden."""
 
     def __init__(self, physics: Physics, name: str, offsets: Array, speed: float) -> None:
+        from scipy.interpolate import CubicSpline  # Slow to import, and few scenes need it.
+
         self._physics, self._body = physics, physics.bodies[name].start
         self._mocap = physics.model.body_mocapid[self._body]
         self._quaternion = physics.data.mocap_quat[self._mocap].copy()

@@ -1,15 +1,18 @@
 """Convex parts for any mesh, so that a mug's handle and cavity stay open in a simulation."""
 
 import hashlib
+from typing import TYPE_CHECKING
 
 import numpy as np
-import trimesh
 from filelock import FileLock
 from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.cache import cache_folder
 from sapwood.core.geometry import Array
 from sapwood.perception.mesh import Mesh
+
+if TYPE_CHECKING:
+    import trimesh
 
 VERSION = 1
 """Of the method and of the cache's files."""
@@ -35,14 +38,17 @@ def convex_parts(mesh: Mesh) -> tuple[Array, ...]:
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
                 unfinished = path.with_suffix(".part.npz")
-                np.savez(unfinished, *_decompose(trimesh.Trimesh(unit.round(6), mesh.faces)))
+                np.savez(unfinished, *_decompose(Mesh(unit.round(6), mesh.faces)))
                 unfinished.replace(path)
     with np.load(path) as stored:
         return tuple(thickened(stored[name] * length + low) for name in stored.files)
 
 
-def _decompose(surface: trimesh.Trimesh) -> list[Array]:
+def _decompose(mesh: Mesh) -> list[Array]:
     """The parts of a mesh whose longest side is 1."""
+    import trimesh
+
+    surface = trimesh.Trimesh(mesh.vertices, mesh.faces)
     outline = _simple_hull(thickened(surface.vertices), 4 * CORNERS)
     samples, _ = trimesh.sample.sample_surface(surface, 60_000, seed=0)
     hull = ConvexHull(outline)
@@ -71,8 +77,10 @@ def _decompose(surface: trimesh.Trimesh) -> list[Array]:
     return [_simple_hull(thickened(_within(points, hull)), CORNERS) for points, _ in pieces]
 
 
-def _simplified(surface: trimesh.Trimesh) -> trimesh.Trimesh:
+def _simplified(surface: "trimesh.Trimesh") -> "trimesh.Trimesh":
     if len(surface.faces) > FACES:
+        import trimesh
+
         from sapwood.perception.open3d_library import open3d
 
         fine = open3d.geometry.TriangleMesh(

@@ -1,16 +1,19 @@
 """Convex pieces of a furniture mesh, in which a handle is small beside the door that has it."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
-import trimesh
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull
-from trimesh.intersections import slice_faces_plane
 
 from sapwood.core.geometry import Array
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.shapes.decomposition import THINNEST, convex_parts, thickened
+
+if TYPE_CHECKING:
+    import trimesh
 
 PROUD = 0.004
 """Metres by which a face must stand out from the panels to be a fitting."""
@@ -90,6 +93,8 @@ def _sliced(mesh: Mesh, cuts: int) -> list[Array]:
 
 
 def _beyond(mesh: Mesh, normal: Array, point: Array) -> Mesh:
+    from trimesh.intersections import slice_faces_plane
+
     vertices, faces, _ = slice_faces_plane(mesh.vertices, mesh.faces, normal, point)
     return Mesh(vertices, faces)
 
@@ -115,5 +120,7 @@ def _proud_faces(mesh: Mesh) -> NDArray[np.bool_]:
     return proud
 
 
-def _surface(mesh: Mesh) -> trimesh.Trimesh:
+def _surface(mesh: Mesh) -> "trimesh.Trimesh":
+    import trimesh
+
     return trimesh.Trimesh(mesh.vertices, mesh.faces, process=False)
