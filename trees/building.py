@@ -80,7 +80,7 @@ class Builder:
         if given.invert:
             wraps.append(lambda site, node: modifiers.Invert(site, "invert", node))
         if given.optional:
-            wraps.append(lambda site, node: modifiers.Optional(site, "optional", node))
+            wraps.append(lambda site, node: modifiers.Optional(site, given.optional, node))
         if condition := given.if_:
             otherwise = self.build(given.else_, scope, periodic) if given.else_ else None
             wraps.append(lambda site, node: modifiers.If(site, condition, node, otherwise))

@@ -251,7 +251,8 @@ class Modifiers:
 
     if_: Condition | None = None
     else_: Node | None = None
-    optional: bool = False
+    optional: bool | tuple[str, ...] = False
+    """Whether every failure counts as success, or the codes of those that do."""
     invert: bool = False
     finally_: Node | None = None
     while_: Condition | None = None

@@ -52,7 +52,7 @@ COMPANIONS = {
 MODIFIERS = {
     "if": "Tested once, on entry. False with no `else` succeeds without running the node.",
     "else": "Runs in place of the node when `if` is false.",
-    "optional": "Failure counts as success.",
+    "optional": "Failure counts as success: any, or one whose code is in this list.",
     "invert": "Success and failure swap.",
     "finally": "Runs after the node, however it ended.",
     "while": "A guard, not a loop: when it is false, the node is stopped and fails.",

@@ -241,7 +241,8 @@ class _Analysis:
             ok, failed = after[0].ok, after[0].failed & after[1].ok & after[1].failed
         failed = without(failed, self.stored_bit(node))
         ok, failed = (failed, ok) if given.invert else (ok, failed)
-        flow = Flow(ok & failed, NEVER, running) if given.optional else Flow(ok, failed, running)
+        ok = ok & failed if given.optional else ok
+        flow = Flow(ok, NEVER if given.optional is True else failed, running)
         if given.if_:
             skipped = state | self.proven(node, "if", False)
             return flow.meet(

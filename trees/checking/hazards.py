@@ -105,7 +105,8 @@ def _traits(node: plan.Node, traits: dict[int, _Traits]) -> _Traits:
     if given.finally_:
         ok, failed = (_then([way, traits[given.finally_.id].ok]) for way in (ok, failed))
     ok, failed = (failed, ok) if given.invert else (ok, failed)
-    ok, failed = (_either([ok, failed]), _Route.NONE) if given.optional else (ok, failed)
+    ok = _either([ok, failed]) if given.optional else ok
+    failed = _Route.NONE if given.optional is True else failed
     if given.else_:
         other = traits[given.else_.id]
         ok, failed = _either([ok, other.ok]), _either([failed, other.failed])

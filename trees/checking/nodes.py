@@ -46,6 +46,7 @@ class Failure:
 
 _COUNT = Annotated[int, Field(ge=0)]
 _PERIOD = Annotated[Duration, Field(gt=0)]
+_SWITCHES = {"optional": bool | tuple[str, ...], "invert": bool}
 _IN_RECOVER = {"attempt": WHOLE, "failure": Type("object", cls=Failure)}
 _UNREAD = plan.Subtree("", plan.Node(-1, "", Position(""), plan.Succeed()))
 """Stands for a node that had a problem: it may succeed, fail or take time."""
@@ -110,7 +111,7 @@ class _NodeCompiler(LeafCompiler):
         self.check_modifiers(written)
         names, branches = self.names, written.branches
         given: dict[str, Any] = {
-            key: self.constant(keys[key], bool) for key in ("optional", "invert") if key in keys
+            key: self.constant(keys[key], kind) for key, kind in _SWITCHES.items() if key in keys
         }
         for key in ("if", "while"):
             given[f"{key}_"] = self.condition(keys[key], key, uses) if key in keys else None

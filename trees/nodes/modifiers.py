@@ -39,12 +39,23 @@ class If(Wrapper):
 
 
 class Optional(Wrapper):
-    """Failure counts as success."""
+    """Failure counts as success: any, or one that has one of some codes."""
+
+    def __init__(self, site: Site, codes: bool | tuple[str, ...], child: TreeNode) -> None:
+        super().__init__(site, "optional", child)
+        self._codes = codes
 
     def step(self) -> Status:
         if self.status is not RUNNING:
             self.begin()
-        return RUNNING if self.child.step() is RUNNING else self.end(SUCCESS)
+        status = self.child.step()
+        if status is RUNNING:
+            return RUNNING
+        if status is SUCCESS or isinstance(self._codes, bool):
+            return self.end(SUCCESS)
+        return (
+            self.end(SUCCESS) if self.child.cause.code in self._codes else self.follow(self.child)
+        )
 
 
 class Invert(Wrapper):
