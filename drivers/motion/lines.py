@@ -18,6 +18,9 @@ TIGHT = 0.002
 END_SLACK = 0.0001
 """Metres by which a line may end nearer than it began, since an arm stops that far off."""
 
+LEAST_GAP = 0.0005
+"""Metres from anything within which a line has no such slack, as many short ones would add up."""
+
 Waypoints = Sequence[Sequence[Pose]]
 """For each waypoint, a pose for each arm."""
 
@@ -61,7 +64,8 @@ def follow_lines(
         margins = model.margins(TIGHT, ignore)
         place, pair = model.sweep(path, margins, model.floors(q, margins))
         if pair < 0:
-            place, pair = len(path) - 2, _ends_nearer(model, path, margins)
+            travel = max(limb.pose_at(q).distance_to(limb.pose_at(path[-1]))[0] for limb in limbs)
+            place, pair = len(path) - 2, _ends_nearer(model, path, margins, travel)
         if pair >= 0:
             mover, other = model.sides(pair)
             reason, code = model.explain(pair)
@@ -70,13 +74,16 @@ def follow_lines(
     return Lines(path, stop)
 
 
-def _ends_nearer(model: CollisionModel, path: Array, margins: Array) -> int:
+def _ends_nearer(model: CollisionModel, path: Array, margins: Array, travel: float) -> int:
     """A pair that uses its give to get nearer, which move after move would end in contact, or -1.
 
-    Clouds and meshes are left out, since their distances are too rough to compare.
+    Clouds and meshes are rough, so a tool that slides past one may end nearer, but never touching.
+    If it began touching, it may not spend most of its `travel` on going deeper.
     """
     before, after = model.gaps(path[0], margins), model.gaps(path[-1], margins)
-    nearer = np.flatnonzero((after < before - END_SLACK) & (model.pairs["give"] == GIVE))
+    slack = np.where(model.pairs["give"] == GIVE, END_SLACK, np.inf)
+    slack = np.where(after < LEAST_GAP, np.minimum(slack, (before < 0) * travel / 2), slack)
+    nearer = np.flatnonzero(after < before - slack - 1e-6)
     return int(nearer[0]) if len(nearer) else -1
 
 

@@ -88,6 +88,22 @@ def test_small_linear_moves_do_not_creep_through_the_margin(tmp_path):
     assert bench.arm.pose.z - 0.019 > 0.002
 
 
+@pytest.mark.parametrize("step", [(0, 0, -0.0008), (0.004, 0, -0.0008)])
+def test_nor_do_they_creep_into_what_was_sensed(tmp_path, step):
+    bench = Workbench(tmp_path)
+    x, y = np.mgrid[0.45:0.6:0.003, -0.08:0.08:0.003].reshape(2, -1)
+    bench.world.put("plate", np.column_stack([x, y, np.full(len(x), 0.2)]))
+    bench.run(bench.arm.move_to(down(0.5, 0, 0.2 + 0.019 + 0.004)))
+
+    async def nudges():
+        for _ in range(12):
+            await bench.arm.move_linear(bench.arm.pose.shifted(step))
+
+    refused(bench, nudges(), "collision", "finger would hit plate")
+    assert bench.arm.pose.z - 0.019 > 0.2
+    bench.run(bench.arm.move_linear(bench.arm.pose.shifted((0.02, 0, 0.001))))
+
+
 def test_a_posture_can_be_asked_to_keep_clear_of_what_was_sensed(tmp_path):
     bench = Workbench(tmp_path)
     bench.world.put("peg", np.linspace((0.5, -0.06, 0.2), (0.5, 0.06, 0.2), 60))
