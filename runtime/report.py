@@ -28,7 +28,7 @@ class Trial:
     unmet: list[str] = field(default_factory=list)
     """Why the goal was not met."""
     warnings: list[str] = field(default_factory=list)
-    """Clean-up steps that were skipped, and faults in stopping or recording."""
+    """Clean-up steps that were skipped, and faults in stopping, recording or filming."""
     video: Path | None = None
     node: str | None = None
     """The label of the node at which the run went wrong."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextvars import Context
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
@@ -157,7 +157,7 @@ class Session:
         """Close the devices of a run that has ended."""
         self._warn(self.rig.close())
 
-    def finish(self, **judged: Any) -> Trial:
+    def finish(self, warnings: Sequence[str] = (), **judged: Any) -> Trial:
         """Close the record, and say how the run went. `judged` are further fields of the trial."""
         result = self.engine.result
         assert result is not None
@@ -178,6 +178,7 @@ class Session:
             warnings=[
                 *(f"skipped {step}" for step in result.skipped),
                 *(f"while stopping: {fault}" for fault in further),
+                *warnings,
             ],
         )
         trial = replace(trial, **judged)

@@ -154,7 +154,8 @@ def simulate(
         judged |= _judge(simulator, result.outcome, session.context.metrics) if simulator else {}
         if film:
             met = {True: ", goal met", False: ", goal NOT met", None: ""}[judged.get("goal_met")]
-            film.end(judged.get("outcome", result.outcome) + met)
+            if faults := film.end(judged.get("outcome", result.outcome) + met):
+                judged |= {"video": None, "warnings": faults}
         return session.finish(**judged)
 
 

@@ -1,6 +1,7 @@
 """Films a simulated run, with the running step as a caption."""
 
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import imageio_ffmpeg
@@ -22,7 +23,7 @@ class Film:
     """Watches a session, and makes an .mp4 or .gif of it at true speed, or a .png of its end."""
 
     def __init__(self, path: Path, simulator: Simulator) -> None:
-        self._simulator = simulator
+        self._path, self._simulator = path, simulator
         self._animated = path.suffix.lower() != ".png"
         self._next_frame = simulator.time
         self._font = ImageFont.load_default(18)
@@ -40,11 +41,15 @@ class Film:
             tip = session.engine.root.tip()
             self._add(f"{session.clock.now:.1f} s   {session.hold or (tip.name if tip else '')}", 1)
 
-    def end(self, caption: str) -> None:
+    def end(self, caption: str) -> list[str]:
+        """Finish the file. Returns why there is none, if ffmpeg could not write it."""
         self._add(caption, round(LAST_FRAME_SECONDS * FRAME_RATE) if self._animated else 1)
+        self.close()
+        return [f"ffmpeg could not write {self._path}"] if self._encoder.returncode else []
 
     def close(self) -> None:
-        self._encoder.communicate()
+        if self._encoder.returncode is None:
+            self._encoder.communicate()
 
     def _add(self, caption: str, frames: int) -> None:
         image = Image.fromarray(self._simulator.render(WIDTH, HEIGHT))
@@ -52,4 +57,5 @@ class Film:
         draw.rectangle((0, HEIGHT - 34, WIDTH, HEIGHT), fill=(20, 24, 28, 190))
         draw.text((12, HEIGHT - 17), " ".join(caption.split()), font=self._font, anchor="lm")
         assert self._encoder.stdin is not None
-        self._encoder.stdin.write(image.tobytes() * frames)
+        with suppress(BrokenPipeError):  # A full disk costs the film, and not the run.
+            self._encoder.stdin.write(image.tobytes() * frames)
