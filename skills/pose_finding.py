@@ -32,6 +32,7 @@ from sapwood.skills.api import (
     sleep,
     stamp,
 )
+from sapwood.skills.locating import sight_markers
 from sapwood.skills.looking_out import aim, aim_at, bearing_of, look_over_the_way
 
 if TYPE_CHECKING:
@@ -73,7 +74,10 @@ async def estimate_pose(
 
     source, name = await offload(open_source, object, latency=0.0), str(object)
     image, last = await camera.snapshot(), world.targets.get((camera.name, name))
-    unchecked = await _locate(base, image) if base and camera.mounted_on is None else 0.0
+    unchecked = 0.0
+    if base and camera.mounted_on is None:
+        await sight_markers(base, image)
+        unchecked = base.driven_since_located
     found, others = None, last.others if last else ()
     if last and image.stamp - last.stamp < TRACKED_FOR:
         found = await _track(source, image, last.pose)
@@ -172,12 +176,11 @@ async def _turn(base: Base, heading: float) -> bool:
     return True
 
 
-async def _track(
-    source: PoseSource, image: Scan, guess: Pose, latency: float = TRACKING_LATENCY
-) -> PoseEstimate | None:
+async def _track(source: PoseSource, image: Scan, guess: Pose) -> PoseEstimate | None:
     """`guess` is in the world's frame."""
     guess = image.world_from_camera.inverse() @ guess
-    return await offload(source.track, image.colour, image.intrinsics, guess, latency=latency)
+    colour, lens = image.colour, image.intrinsics
+    return await offload(source.track, colour, lens, guess, latency=TRACKING_LATENCY)
 
 
 async def _detect(
@@ -191,13 +194,3 @@ async def _detect(
     if index is None or not found:
         return None, ()
     return found[index], (*centres[:index], *centres[index + 1 :])
-
-
-async def _locate(base: BaseView, image: Scan) -> float:
-    """Correct its odometry if the image shows a marker, and give how far it has gone without."""
-    from sapwood.perception.pose.sources import open_source
-
-    for marker, believed in base.markers_at(image.stamp):
-        if found := await _track(open_source(marker), image, believed, latency=0.02):
-            base.locate(believed, image.world_from_camera @ found.pose, image.stamp)
-    return base.driven_since_located

@@ -48,6 +48,7 @@ async def find_soft_body(
     body = await offload(find_body, scans, *masks, near, "soft body", latency=0.2)
     x, y, _ = body.centre
     body = replace(body, name=f"soft body at ({x:.2f}, {y:.2f}){SEEN_AT}{body.stamp:.2f} s")
+    body = replace(body, cameras=tuple(camera.name for camera in cameras))
     world.put(body.name, body.points)
     if len(body.clutter):
         world.put(f"things beside the {body.name}", body.clutter)
@@ -67,6 +68,7 @@ async def track_soft_body(
     Fails with `dropped` if a gripper has lost it, and with `lost` if it cannot be seen.
 
     Args:
+        cameras: Of these, the ones that found the body are used, if there are any.
         body: As it was last seen.
     """
     from sapwood.perception.servoing.tracking import track_body
@@ -74,7 +76,7 @@ async def track_soft_body(
     for gripper in grippers:
         if not gripper.holding and any(grip.arm == gripper.mounted_on for grip in body.grips):
             raise Failure(f"{gripper.name} no longer holds {body}", code="dropped")
-    scans, masks = await _look(world, cameras)
+    scans, masks = await _look(world, [c for c in cameras if c.name in body.cameras] or cameras)
     tools = {arm.name: arm.pose for arm in arms}
     return await offload(track_body, body, tools, scans, *masks, latency=0.15)
 

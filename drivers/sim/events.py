@@ -1,4 +1,4 @@
-"""Plays a scene's events, at their times or when the mission changes an output."""
+"""Plays a scene's events: at their times, or when the mission sets an output or grips."""
 
 import heapq
 import itertools
@@ -12,6 +12,7 @@ from sapwood.core.errors import DeviceFault
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.arm import SimArm
 from sapwood.drivers.sim.device import SimDevice
+from sapwood.drivers.sim.gripper import SimGripper
 from sapwood.drivers.sim.io import SimIo
 from sapwood.drivers.sim.items import stream
 from sapwood.drivers.sim.physics import Physics
@@ -51,6 +52,8 @@ class Script:
         self._set_inputs(scene.spec.inputs)
         self._watching = [event for event in scene.spec.events if event.when]
         self._matching = [self._matches(event) for event in self._watching]
+        self._grippers = [device for device in devices.values() if isinstance(device, SimGripper)]
+        self._awaiting_grip = [event for event in scene.spec.events if event.gripped]
         for event in scene.spec.events:
             if first := event.at or event.every:
                 self._schedule(first.draw(self._rng), event)
@@ -69,7 +72,10 @@ class Script:
         for index, event in enumerate(self._watching):
             before, self._matching[index] = self._matching[index], self._matches(event)
             if self._matching[index] and not before:
-                self._schedule(now + (event.after.draw(self._rng) if event.after else 0), event)
+                self._trigger(event)
+        for event in [event for event in self._awaiting_grip if self._is_gripped(event)]:
+            self._awaiting_grip.remove(event)
+            self._trigger(event)
         while self._due and self._due[0][0] <= now + 1e-9:
             time, _, event = heapq.heappop(self._due)
             if event.every:
@@ -80,6 +86,14 @@ class Script:
 
     def _schedule(self, time: float, event: EventSpec) -> None:
         heapq.heappush(self._due, (time, next(self._order), event))
+
+    def _trigger(self, event: EventSpec) -> None:
+        delay = event.after.draw(self._rng) if event.after else 0
+        self._schedule(self._physics.time + delay, event)
+
+    def _is_gripped(self, event: EventSpec) -> bool:
+        names = {event.gripped, *(item.name for item in self._physics.named(event.gripped or ""))}
+        return any(hand.squeezing and names & hand.held() for hand in self._grippers)
 
     def _matches(self, event: EventSpec) -> bool:
         return all(self.output(name) == value for name, value in (event.when or {}).items())

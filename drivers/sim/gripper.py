@@ -34,6 +34,7 @@ class SimGripper(Reporting[GripperState], GripperDriver):
         self._geoms = geoms_of(physics.model, range(ids[0], ids[1] + 1))
         self._friction = physics.model.geom_friction[self._geoms].copy()
         self.squeezing = self.slippery = False
+        self.soft_load: str | None = None
         self._slow_for = 0.0
         self._slow_since = stroke
         """The width at which the fingers became slow."""
@@ -78,6 +79,10 @@ class SimGripper(Reporting[GripperState], GripperDriver):
             for finger in self.fingers
         )
         return left & right & physics.items.keys()
+
+    def held(self) -> set[str]:
+        """The same, or the soft object that is between them."""
+        return {self.soft_load} if self.soft_load else self.pinched()
 
     def inject(self, fault: FaultKind) -> None:
         """With `grip_slip` the fingers have no friction until they are next opened."""

@@ -13,12 +13,11 @@ from sapwood.drivers.cell import Cell, Obstacle
 from sapwood.drivers.sim import sources
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.furniture import Mover, adjusted, generated
-from sapwood.drivers.sim.object_specs import VIVID, ObjectSpec, PoseChance
+from sapwood.drivers.sim.object_specs import VIVID, ObjectSpec, PoseChance, StuckMarker
 from sapwood.drivers.sim.scene import Scene
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.mesh_files import LARGEST_FIXED, read_mesh
-from sapwood.perception.pose.marker_specs import MountedMarker
-from sapwood.perception.shapes.articulated.catalogue import CATEGORIES
+from sapwood.perception.shapes.articulated.catalogue import CATEGORIES, chosen_part
 from sapwood.perception.shapes.articulated.furniture import Furniture
 from sapwood.perception.shapes.catalogue import DENSITY, SHAPES
 from sapwood.perception.shapes.shape import Shape
@@ -47,7 +46,7 @@ class Item:
     friction: float | None = None
     model: tuple[mujoco.MjSpec, Pose] | None = None
     """A model file's bodies, with `object_from_file`."""
-    marker: MountedMarker | None = None
+    marker: StuckMarker | None = None
     movers: tuple[Mover, ...] = ()
     design: Furniture | None = None
     """If it is generated furniture."""
@@ -134,6 +133,8 @@ def _copies(group: str, spec: ObjectSpec, seed: int) -> Iterator[Item]:
         if assembly:
             item.model = assembly.spec, standing.shifted((0, 0, assembly.clearance * spec.fixed))
             item.movers, item.design = assembly.movers, assembly.design
+        if spec.marker and spec.marker.part:
+            chosen_part([mover.name for mover in item.movers], spec.marker.part, rng)
         yield item
 
 

@@ -107,6 +107,11 @@ class Sizes(Spec):
     oval: Chance[Annotated[Number, Field(ge=0.2, le=1)]] | None = None
 
 
+class StuckMarker(MountedMarker):
+    part: str | None = None
+    """The door, drawer or lid that carries it. `pose` is still where it is when that is shut."""
+
+
 class ObjectSpec(Sizes, FurnitureSettings):
     shape: Chance[Annotated[str, AfterValidator(_shape)]] | None = None
     mesh: Chance[FilePath] | None = None
@@ -130,7 +135,7 @@ class ObjectSpec(Sizes, FurnitureSettings):
     density: Chance[Density] | None = None
     friction: Chance[Annotated[Number, Field(ge=0.01, le=3)]] | None = None
     colour: Chance[Annotated[Rgb, PlainValidator(_colour)]] | None = None
-    marker: MountedMarker | None = None
+    marker: StuckMarker | None = None
     """A printed marker that is stuck on it."""
 
     @property

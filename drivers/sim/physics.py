@@ -14,6 +14,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.sim.appearance import Appearance, SoftState
 from sapwood.drivers.sim.building import subtree
 from sapwood.drivers.sim.items import Item
+from sapwood.drivers.sim.object_specs import StuckMarker
 from sapwood.perception.pose.marker_specs import MountedMarker
 
 FASTEST = (30.0, 3000.0)
@@ -41,7 +42,7 @@ class Physics:
         self, model: mujoco.MjModel, items: Sequence[Item], markers: Mapping[str, MountedMarker]
     ) -> None:
         """`markers` are those on the robots, by the name of the body that carries each."""
-        self._markers = {**markers, **{i.body_name: i.marker for i in items if i.marker}}
+        self._markers = {**markers, **dict(_stuck(model, i, i.marker) for i in items if i.marker)}
         self.model, self.data = model, mujoco.MjData(model)
         self.items = {item.name: item for item in items}
         self.bodies = {item.name: subtree(model, model.body(item.body_name).id) for item in items}
@@ -160,3 +161,16 @@ class Physics:
             f"the simulation became unstable at {self.time:.2f} s ({sign})",
             "Look for objects that overlap, or that are crushed, very light or very thin.",
         )
+
+
+def _stuck(model: mujoco.MjModel, item: Item, marker: StuckMarker) -> tuple[str, MountedMarker]:
+    """The name of the body that carries an object's marker, and the marker in that body's frame."""
+    mover = next((mover for mover in item.movers if mover.name == marker.part), None)
+    if mover is None:
+        return item.body_name, marker
+    shut = mujoco.MjData(model)
+    shut.joint(item.joint_name(mover)).qpos = mover.shut
+    mujoco.mj_kinematics(model, shut)
+    carrier = shut.body(model.joint(item.joint_name(mover)).bodyid[0])
+    part, whole = (Pose(b.xpos, b.xmat.reshape(3, 3)) for b in (carrier, shut.body(item.body_name)))
+    return carrier.name, marker.model_copy(update={"pose": part.inverse() @ whole @ marker.pose})

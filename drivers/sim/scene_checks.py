@@ -119,6 +119,7 @@ def event_mistakes(loc: Loc, event: EventSpec, spec: SceneSpec, cell: Cell) -> I
     if event.subject in _soft_names(spec):
         yield Mistake((*loc, event.kind), "an event cannot act on a soft object", "Remove it.")
     yield from _unknown((*loc, event.kind), event.hide or event.show, objects, "object")
+    yield from _unknown((*loc, "gripped"), event.gripped, objects, "object")
     if event.move:
         yield from _unknown((*loc, "move", "object"), event.move.object, objects, "object")
     if event.carry:
@@ -152,6 +153,8 @@ def _goal_mistakes(loc: Loc, goal: GoalSpec, spec: SceneSpec, cell: Cell) -> Ite
                 n for n, shape in shapes.items() if shape and shape.values == ("cylinder",)
             ]
             yield from _unknown((*where, "around"), goal.wrapped.around, round_ones, "cylinder")
+        for index, name in enumerate(goal.shaped.cameras if goal.shaped else ()):
+            yield from _unknown((*where, "cameras", index), name, cell.cameras, "camera")
         if goal.shaped and not cell.cameras:
             yield Mistake(where, "the cell has no cameras", "Remove this goal.", True)
     elif goal.facing:

@@ -75,6 +75,8 @@ class EventSpec(OneKind):
     every: Chance[Annotated[Duration, Field(ge=0.01)]] | None = None
     when: Annotated[dict[str, StrictBool], Field(min_length=1)] | None = None
     """Outputs, and the values that they must change to."""
+    gripped: str | None = None
+    """An object. The event happens once, when a gripper first squeezes it."""
     after: Chance[Delay] | None = None
 
     set_input: dict[str, StrictBool] | None = None
@@ -97,12 +99,13 @@ class EventSpec(OneKind):
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:
-        if bool(self.at or self.every) == bool(self.when):
+        if [bool(self.at or self.every), bool(self.when), bool(self.gripped)].count(True) != 1:
             raise ValueError(
-                "an event needs either a time or an output to wait for\n"
-                "Give it `at: 5 s`, `every: 20 s` or both, or else `when: {start: true}`."
+                "an event needs either a time or an output to wait for, or a grip\n"
+                "Give it `at: 5 s`, `every: 20 s` or both, or else `when: {start: true}` or "
+                "`gripped: part`."
             )
-        if self.after and not self.when:
+        if self.after and (self.at or self.every):
             raise ValueError("`after` is the delay that follows `when`\nAdd the delay to `at`.")
         if self.device and self.kind not in ("fault", "speed_slider"):
             raise ValueError(f"`{self.kind}` takes no `device`\nRemove it.")

@@ -77,6 +77,8 @@ class Simulator:
             {name: self._lowest(name) for name in self._physics.items},
         )
         self._soft_judge = self._make_soft_judge(seed)
+        shapes = [goal.shaped for goal in self._scene.spec.goal if goal.shaped]
+        self._held_shapes = [shaped for shaped in shapes if shaped.held_for]
         self._script.play()
 
     @property
@@ -100,6 +102,9 @@ class Simulator:
             self._cycle(steps)
             for watch in self._watches:
                 watch.watch()
+            if self._soft_judge:
+                for shaped in self._held_shapes:
+                    self._soft_judge.watch(shaped, self.time)
         self._script.play()
 
     def operator_actions(self) -> list[OperatorAction]:
@@ -204,9 +209,9 @@ class Simulator:
             return None
         from sapwood.drivers.sim.soft_goals import SoftJudge
 
-        cameras = [device for device in self._devices.values() if isinstance(device, SimCamera)]
-        fixed = [camera for camera in cameras if self._cell.cameras[camera.name].on is None]
-        return SoftJudge(self.soft, fixed or cameras, seed)
+        cameras = {name: one for name, one in self._devices.items() if isinstance(one, SimCamera)}
+        fixed = [name for name in cameras if self._cell.cameras[name].on is None]
+        return SoftJudge(self.soft, cameras, fixed or list(cameras), seed)
 
     def _cycle(self, steps: int) -> None:
         seconds = steps * self._physics.timestep

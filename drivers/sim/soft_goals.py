@@ -1,5 +1,6 @@
 """Sets and judges the goals about soft objects, from ground truth."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,12 +25,16 @@ class SoftJudge:
     """To add a kind of goal, give it a `SoftGoal`, a key in `GoalSpec` and a case in `reasons`."""
 
     world: SoftWorld
-    cameras: Sequence[SimCamera]
+    cameras: Mapping[str, SimCamera]
+    usual_cameras: Sequence[str]
     seed: int
     measures: dict[str, float] = field(default_factory=dict)
     """What has been measured, for the trial's metrics."""
     _targets: dict[str, Target] = field(default_factory=dict)
     _clouds: dict[str, Array] = field(default_factory=dict)
+    _held: dict[str, Array] = field(default_factory=dict)
+    """The nodes of each object when it was last held still for long enough."""
+    _restless_at: dict[str, float] = field(default_factory=dict)
     _surgical: SurgicalJudge = field(init=False)
 
     def __post_init__(self) -> None:
@@ -52,18 +57,26 @@ class SoftJudge:
         target = self._targets[name] = draw_target(
             self.world, goal, stream(self.seed, "goal", name)
         )
-        self._clouds[name] = cloud = self.view(name, target.nodes)
+        self._clouds[name] = cloud = self.view(goal, target.nodes)
         again = stream(self.seed, "floor", name).permutation(cloud)
         self.measures |= {
-            "start_rms": goal_rms(cloud, self.view(name, nodes)),
+            "start_rms": goal_rms(cloud, self.view(goal, nodes)),
             "start_node_rms": node_rms(target.nodes, nodes),
             "floor_rms": goal_rms(cloud[::2], again[: len(again) // 2]),
         }
         path = stem.with_name(f"{stem.name}-{goal.param}.ply")
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_cloud(path, self.view(name, target.nodes, stream(self.seed, "view", name)))
+        write_cloud(path, self.view(goal, target.nodes, stream(self.seed, "view", name)))
         told = {goal.points_param: target.gripped.tolist()} if goal.points_param else {}
         return {goal.param: str(path.resolve()), **told}
+
+    def watch(self, goal: Shaped, time: float) -> None:
+        """Call it after each step, for a goal with `held_for`."""
+        name = goal.object
+        if not (self.world.calm and self.world.holder_of(name)):
+            self._restless_at[name] = time
+        elif time - self._restless_at.get(name, 0.0) >= (goal.held_for or 0.0):
+            self._held[name], self._restless_at[name] = self.world.flexes[name].nodes, math.inf
 
     def reasons(self, goal: SoftGoal) -> Iterator[str]:
         """Why a goal is not met."""
@@ -73,10 +86,11 @@ class SoftJudge:
             case _:
                 yield from self._surgical.reasons(goal)
 
-    def view(self, name: str, nodes: Array, noise: np.random.Generator | None = None) -> Array:
+    def view(self, goal: Shaped, nodes: Array, noise: np.random.Generator | None = None) -> Array:
         """What the cameras would see of an object in some shape, with nothing in the way."""
+        name, names = goal.object, goal.cameras or self.usual_cameras
         mesh = self.world.flexes[name].shape.surface(nodes)
-        points = np.concatenate([camera.points_on(mesh, noise) for camera in self.cameras])
+        points = np.concatenate([self.cameras[one].points_on(mesh, noise) for one in names])
         if len(points) < FEWEST_POINTS:
             raise ValueError(f"no camera sees '{name}'\nMove it, or aim a camera at it.")
         return points
@@ -86,7 +100,11 @@ class SoftJudge:
         if not len(self._clouds.get(name, ())):
             yield f"{name} has no goal shape"
             return
-        self.measures["true_rms"] = rms = goal_rms(self._clouds[name], self.view(name, nodes))
+        if goal.held_for and name not in self._held:
+            yield f"{name} was never held still for {goal.held_for:g} s"
+            return
+        nodes = self._held.get(name, nodes)
+        self.measures["true_rms"] = rms = goal_rms(self._clouds[name], self.view(goal, nodes))
         self.measures["true_strain"] = self.world.flexes[name].strain
         if rms > goal.within:
             yield f"{name} is {_mm(rms)} from its goal shape, more than {_mm(goal.within)}"

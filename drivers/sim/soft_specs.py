@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from sapwood.core.units import Angle, Length, Number, Pressure
+from sapwood.core.units import Angle, Duration, Length, Number, Pressure
 from sapwood.core.validation import Spec
 from sapwood.drivers.sim.chance import Chance
 from sapwood.perception.shapes.soft import SOFT_SHAPES
@@ -64,6 +64,10 @@ class Shaped(SoftGoal):
     nodes_within: Tolerance | None = None
     """RMS between the nodes of the two shapes. A cloud cannot show all that this measures, such
     as the twist of a cylinder."""
+    held_for: Annotated[Duration, Field(gt=0)] | None = None
+    """Judges the last shape in which a gripper held it still so long, in place of the final one."""
+    cameras: tuple[str, ...] = ()
+    """Those whose view the goal is. The default is the fixed ones, or else all."""
 
     @property
     def objects(self) -> tuple[str, ...]:

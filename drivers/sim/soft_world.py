@@ -140,12 +140,13 @@ class SoftWorld:
                 self._physics.data.xfrc_applied[gripper.fingers[0].start] = 0
                 self._physics.data.xfrc_applied[gripper.fingers[1].start] = 0
                 gripper.stall_at(None)
+                gripper.soft_load = None
         elif gripper.squeezing and not gripper.slippery and PINCHED < gripper.width < GATHERED:
             tool = self._physics.site_pose(self._tools[gripper])
             self._put_hand(hand, tool)
             for flex in self.flexes.values():
                 if self._grip(flex, hand, tool):
-                    self._held[gripper] = flex
+                    self._held[gripper], gripper.soft_load = flex, flex.name
                     break
         if gripper in self._held:
             gripper.stall_at(PINCHED)

@@ -43,3 +43,22 @@ trees:
           - confirm_placed: {placed: =placed, seen: =seen}
         retry: 2
         recover: {set: {bearing: "=70 deg if attempt == 1 else -70 deg"}}
+
+  find_in:                   # find a shape in one place, with more views while it is not made out
+    params:
+      model: {type: category_model}
+      place: {type: any, description: "A region of the cell, or {box, pose}."}
+      bearings: {type: list, of: angle, default: [20 deg, -20 deg]}
+    tree:
+      - look_into: {place: =place}
+        as: seen
+      - for_each: {item: bearing, in: =bearings}
+        do:
+          optional: [unreachable, no_path]
+          sequence:
+            - look_into: {place: =place, bearing: =bearing, tilt: 35 deg, merge: =seen}
+              as: more
+            - set: {seen: =more}
+      - find_shape: {model: =model, seen: =seen}
+        as: shape
+    result: =shape

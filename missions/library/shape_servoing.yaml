@@ -48,3 +48,23 @@ trees:
           - fail: "stalled {progress.error / 1 mm:.1f} mm from the goal"
             code: stalled
     result: =body
+
+  bend:                      # pinch a body, bring it to a goal, hold it there, and let it go
+    params:
+      body: {type: soft_body}
+      goal: {type: file, default: null, description: A PLY or PCD file.}
+      hold: {type: duration, default: 2 s}
+      tolerance: {type: length, default: 4 mm}
+    tree:
+      - goal_from_cloud: {body: =body, file: =goal}
+        as: shape
+      - find_clamp: {body: =body, goal: =shape}
+        as: clamped
+      - select_manipulation_point: {body: =clamped, goal: =shape}
+        as: pinch
+      - grasp_soft_body: {body: =clamped, at: =pinch}
+        as: held
+      - sequence:
+          - servo_to_shape: {body: =held, goal: =shape, tolerance: =tolerance}
+          - wait: =hold
+        finally: {release_soft_body: {body: =held}, if: gripper.holding}

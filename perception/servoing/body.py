@@ -159,6 +159,8 @@ class SoftBody:
     skin: Skin = field(repr=False)
     grips: tuple[Grip, ...] = ()
     sag: float = USUAL_SAG
+    cameras: tuple[str, ...] = ()
+    """The names of those that found it."""
 
     @property
     def centre(self) -> Point:

@@ -196,7 +196,7 @@ class Case:
             if mission.cell:
                 found = event_mistakes(site.loc, event, scene.spec, mission.cell)
                 self._report.add_mistakes(site.document, found)
-            elif event.when or event.kind not in ("operator", "answer"):
+            elif event.when or event.gripped or event.kind not in ("operator", "answer"):
                 self._report.add(site, "this event needs a cell", "Add `cell:` to the test.")
         if not (self.events and mission.cell):
             return mission

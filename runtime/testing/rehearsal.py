@@ -43,7 +43,7 @@ class Change:
 
 def needs_physics(event: EventSpec) -> bool:
     played = event.kind in ("set_input", "operator", "answer") or event.fault in _STOPS
-    return not played or bool(event.when)
+    return not played or bool(event.when or event.gripped)
 
 
 class _Device(Resource):

@@ -1,0 +1,38 @@
+description: Open a cupboard, hang its mug on a rack, bend a soft object, and shut the door again.
+cell: cells/husky_kitchen.yaml
+scene: scenes/kitchen.yaml
+include: [library/visual_servoing.yaml, library/furniture.yaml,
+          library/grasp_transfer.yaml, library/shape_servoing.yaml]
+
+params:
+  demonstration: {type: demonstration, default: demos/hang_mug.safetensors}
+  goal: {type: file, default: null, description: The soft object's shape. The scene draws one.}
+
+tree:
+  - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.09, 0]}}
+  - locate_base:
+  - open_part: {within: cupboard}
+  - drive_to: {target: {xyz: [2.22, 0, 0]}}
+  - name: hang the mug
+    retry: 2
+    sequence:
+      - find_in: {model: rack, place: drainer}
+        as: rack
+      - find_in: {model: mug, place: shelf}
+        as: mug
+      - transfer_grasp: {demonstration: =demonstration, child: =mug, parent: =rack}
+        as: held
+      - transfer_placement: {held: =held, parent: =rack}
+        as: placed
+      - look_at_result: {placed: =placed}
+  - move_to: {target: home}
+  - drive_to: {target: {xyz: [2, 0, 0], rpy: [0, 0, -90 deg]}}
+  - locate_base:
+  - name: bend the sponge
+    sequence:
+      - find_soft_body: {cameras: [bench_left, bench_right]}
+        as: sponge
+      - bend: {body: =sponge, goal: =goal}
+  - move_to: {target: home}
+  - drive_to: {target: {xyz: [2, 0, 0]}}
+  - close_parts: {within: cupboard}
