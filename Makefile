@@ -20,15 +20,8 @@ lint: .venv/.development
 docs: .venv/.core  ## Regenerate the skill reference.
 	$(BIN)/sapwood skills --markdown > docs/skills.md
 
-bench: .venv/.development  ## Run the benchmarks that need no outside files.
-	for script in $(filter-out %/kinematics.py,$(wildcard benchmarks/*.py)); do \
-		$(BIN)/python $$script || exit 1; \
-	done
-
-eval: .venv/.development  ## Measure each method with its shipped models and generated objects.
-	for method in warp deformer surgery pose "pose --missions all" affordance; do \
-		$(BIN)/sapwood eval $$method || exit 1; \
-	done
+bench eval: .venv/.development  ## Remake docs/figures.md, or its SECTION="a b". QUICK=1 is a short trial.
+	$(BIN)/python scripts/figures.py $@ $(SECTION) $(if $(QUICK),--quick)
 
 # The demo needs no extras, so it does not wait for torch or the robots' libraries.
 .venv/.core: pyproject.toml requirements-dev.txt

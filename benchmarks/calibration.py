@@ -105,7 +105,7 @@ def errors(camera: str, seed: int, out: str) -> list[tuple[float, float, float]]
 
 
 def main() -> None:
-    seeds = range(100, 100 + int(sys.argv[1] if len(sys.argv) > 1 else 10))
+    seeds = range(100, 100 + int(sys.argv[1] if len(sys.argv) > 1 else 8))
     titles = "median mm", "worst mm", "median deg", "worst deg", "worst px", "refused"
     print(f"{'camera':10}{'flaws':30}" + "".join(f"{title:>11}" for title in titles))
     with tempfile.TemporaryDirectory() as out:
