@@ -73,7 +73,8 @@ def main() -> None:
         force = max(trial.metrics.get("peak_contact_force", float("inf")) for trial in trials)
         endings = Counter(trial.code or str(trial.outcome) for trial in trials)
         print(
-            f"{label:20}{passed:>10}{summary.goal_met:10}{summary.false_successes:7}{force:14.0f} N",
+            f"{label:20}{passed:>10}{summary.goal_met:10}{summary.false_successes:7}",
+            f"{force:12.0f} N",
             ", ".join(f"{ending} {count}" for ending, count in endings.items()),
             sep="  ",
             flush=True,

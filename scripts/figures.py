@@ -73,7 +73,7 @@ def fingerprint() -> str:
 
 
 def run(command: Command, output: Path) -> bool:
-    """Shows and keeps what the command prints. The file is named `.part` until it has ended well."""
+    """Shows and keeps what the command prints. The file is a `.part` until it has ended well."""
     output.parent.mkdir(parents=True, exist_ok=True)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     variables = os.environ | {"PATH": path, "OUT": str(output.parent), "PYTHONUNBUFFERED": "1"}
