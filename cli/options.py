@@ -25,7 +25,8 @@ Out = Annotated[str, Option("--out", metavar="DIR", help="The folder for records
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Yes = Annotated[bool, Option("--yes", help="Skip the confirmation, but never a mission's prompts.")]
 Jobs = Annotated[
-    int | None, Option("--jobs", metavar="N", help="Processes to use. The default is all cores.")
+    int | None,
+    Option("--jobs", metavar="N", min=1, help="Processes to use. The default is all cores."),
 ]
 Ray = Annotated[
     str | None, Option("--ray", metavar="ADDRESS", help="Do the work on this Ray cluster.")

@@ -2,14 +2,15 @@
 
 import json
 import math
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from sapwood.cli.models import FirstSeed, print_table, require_torch, stages
 from sapwood.cli.options import Jobs, Json
-from sapwood.cli.training import as_bad_input, require_torch, stages
-from sapwood.runtime.checked import bad_option
+from sapwood.runtime.checked import as_bad_input, bad_option
 
 if TYPE_CHECKING:
     from sapwood.perception.pose.marker_specs import Marker
@@ -78,7 +79,7 @@ def evaluate_pose(
     images: Annotated[
         int, Option(min=1, max=10_000, metavar="N", help="With the object, and as many without.")
     ] = 100,
-    seed: Annotated[int, Option(min=0, metavar="N", help="The first.")] = 0,
+    seed: FirstSeed = 0,
     missions: Annotated[
         str | None,
         Option(metavar="CASES", help="Run missions instead: all, or of wrist,room,track,fetch."),
@@ -91,9 +92,6 @@ def evaluate_pose(
     as_json: Json = False,
 ) -> int:
     """Measure a pose model on images from MuJoCo's OpenGL renderer, or in missions."""
-    if jobs is not None and jobs < 1:
-        advice = "Leave it out for all cores."
-        raise bad_option(f"--jobs {jobs}", "--jobs must be 1 or more", advice)
     require_torch("eval pose")
     if missions is not None:
         from sapwood.cli.pose_missions import measure_missions
@@ -110,23 +108,25 @@ def evaluate_pose(
             images=images,
             seed=seed,
             jobs=jobs,
-            progress=lambda done, total: show("images", done, total, ""),
+            progress=partial(show, "images"),
         )
     if as_json:
         print(json.dumps(result.to_json()))
         return 0
-    print(f"{'':32}{f'within {1000 * WITHIN:g} mm':>14}{'median':>11}")
-    print(_row("refined", result.refined, images))
-    print(_row("refined, and its print right too", result.strict, images))
-    print(_row("belief maps alone", result.beliefs, images))
+    rows = [
+        _row("refined", result.refined, images),
+        _row("refined, and its print right too", result.strict, images),
+        _row("belief maps alone", result.beliefs, images),
+    ]
+    print_table(["", f"within {1000 * WITHIN:g} mm", "median"], rows)
     print(f"Not found in {result.missed} of {images} images.")
     print(f"Found falsely in {result.false_detections} of {images} images without it.")
     return 0
 
 
-def _row(name: str, accuracy: "Accuracy", images: int) -> str:
+def _row(name: str, accuracy: "Accuracy", images: int) -> list[str]:
     median = f"{1000 * accuracy.median:.1f} mm" if math.isfinite(accuracy.median) else "missed"
-    return f"{name:32}{f'{accuracy.right} of {images}':>14}{median:>11}"
+    return [name, f"{accuracy.right} of {images}", median]
 
 
 def _numbers(option: str, text: str) -> list[float]:

@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from sapwood.core.validation import suggest
+from sapwood.cli.models import print_table, require_known
 from sapwood.runtime.checked import bad_option
 from sapwood.runtime.report import plain
 
@@ -31,10 +31,7 @@ def measure_missions(
     from sapwood.training.pose.mission_evaluation import CASES, evaluate_missions, summarise
 
     cases = list(CASES if names == "all" else dict.fromkeys(map(str.strip, names.split(","))))
-    for name in cases:
-        if name not in CASES:
-            advice = suggest(name, [*CASES, "all"])
-            raise bad_option(f"--missions {names}", f"there is no case '{name}'", advice)
+    require_known("--missions", "case", cases, CASES)
     if mesh and not mesh.is_file():
         raise bad_option(f"--mesh {mesh}", f"there is no file '{mesh}'", "Check its path.")
     if model != "carton" and not mesh:
@@ -51,16 +48,15 @@ def measure_missions(
         report = {"summary": [*map(asdict, summaries)], "trials": [*map(asdict, rows)]}
         print(json.dumps(plain(report)))
         return 0
-    print(" " * 6 + "".join(f"{heading:>9}" for heading in HEADINGS.split()))
+    lines = []
     for s in summaries:
-        counts = "".join(f"{n:9d}" for n in (s.trials, s.passed, s.false_successes, s.collisions))
-        errors = [
+        errors = " ".join(
             f"{label} {factor * s.errors[name][0]:.2f} ({factor * s.errors[name][1]:.2f}) {unit}"
             for name, (label, factor, unit) in MEASURES.items()
             if name in s.errors
-        ]
-        print(
-            f"{s.case:6}{counts}{s.mission_time:9.1f}{s.speed:8.1f}x  {' '.join(errors)}".rstrip()
         )
+        counts = s.trials, s.passed, s.false_successes, s.collisions
+        lines.append([s.case, *counts, s.mission_time, f"{s.speed:.1f}x", errors])
+    print_table(["", *HEADINGS.split(), ""], lines)
     print("Times and errors are medians over every run, with the worst in brackets.")
     return 0

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from sapwood.cli.options import Json, Out, Yes
+from sapwood.cli.models import FirstSeed, ModelName, print_table, require_known
+from sapwood.cli.options import Jobs, Json, Out, Yes
 from sapwood.cli.running import print_report
 from sapwood.cli.setting_up import CellFile
-from sapwood.runtime.checked import bad_option
+from sapwood.runtime.checked import as_bad_input, bad_option
 from sapwood.runtime.report import plain
 
 if TYPE_CHECKING:
@@ -70,9 +71,9 @@ def evaluate_deformer(
         Path | None, Option(exists=True, dir_okay=False, help="Make this soft, and use it alone.")
     ] = None,
     scale: Annotated[float, Option(min=1e-6, help="The mesh's.")] = 1.0,
-    model: Annotated[str, Option(metavar="NAME", help="A shipped model, or a file.")] = "compact",
-    seed: Annotated[int, Option(metavar="N", min=0, help="The first.")] = 0,
-    jobs: Annotated[int | None, Option(metavar="N", min=1, help="All cores by default.")] = None,
+    model: ModelName = "compact",
+    seed: FirstSeed = 0,
+    jobs: Jobs = None,
     out: Annotated[Path, Option(metavar="DIR", help="Rows are kept here.")] = Path("runs/deformer"),
     as_json: Json = False,
 ) -> int:
@@ -81,18 +82,12 @@ def evaluate_deformer(
     Unless an option narrows it or names another model, the surgical tasks follow.
     """
     from sapwood.cli.surgery import measure_tasks
-    from sapwood.core.validation import suggest
-    from sapwood.perception.deformer.files import find_model
+    from sapwood.perception.networks.files import DEFORMER_MODELS
     from sapwood.training.deformer import mission_evaluation as evaluation
 
-    for name in variant or ():
-        if name not in evaluation.VARIANTS:
-            advice = suggest(name, evaluation.VARIANTS)
-            raise bad_option(f"--variant {name}", f"there is no variant '{name}'", advice)
-    try:
-        find_model(model)
-    except ValueError as error:
-        raise bad_option(f"--model {model}", *str(error).partition("\n")[::2]) from error
+    require_known("--variant", "variant", variant or (), evaluation.VARIANTS)
+    with as_bad_input(f"--model {model}"):
+        DEFORMER_MODELS.check(model)
     shapes = [str(mesh.resolve())] if mesh else evaluation.SHAPES
     cases = [
         case
@@ -106,9 +101,7 @@ def evaluate_deformer(
     if not as_json:
         _print_table(summaries)
     if not (arms or variant or mesh) and model == "compact":
-        report["surgery"], table = measure_tasks(None, trials, seed, jobs)
-        if not as_json:
-            print(table)
+        report["surgery"] = measure_tasks(None, trials, seed, jobs, as_json)
     if as_json:
         print(json.dumps(plain(report)))
     return 0
@@ -132,10 +125,10 @@ def _summaries(rows: Sequence[Row]) -> Iterator[Summary]:
 
 
 def _print_table(summaries: Sequence[Summary]) -> None:
-    width = max(len(summary.label) for summary in summaries)
-    print(" " * width + "".join(f"{heading:>10}" for heading in HEADINGS.split()))
+    lines = []
     for s in summaries:
-        counts = (f"{n:10d}" for n in (s.trials, s.succeeded, s.false_successes, s.errors))
-        lengths = (f"{1000 * length:10.1f}" for length in (s.start, s.floor, s.rms, s.node_rms))
-        print(f"{s.label:{width}}", *counts, *lengths, f"{s.steps:10.1f}{s.speed:9.1f}x", sep="")
+        counts = s.trials, s.succeeded, s.false_successes, s.errors
+        lengths = (1000 * length for length in (s.start, s.floor, s.rms, s.node_rms))
+        lines.append([s.label, *counts, *lengths, s.steps, f"{s.speed:.1f}x"])
+    print_table(["", *HEADINGS.split()], lines)
     print("Lengths are medians over every run, in mm. Speed is against real time, on one core.")

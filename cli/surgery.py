@@ -7,11 +7,14 @@ from typing import Annotated
 
 from typer import Option
 
-from sapwood.cli.options import Json
-from sapwood.runtime.checked import bad_option
+from sapwood.cli.models import FirstSeed, print_table, require_known
+from sapwood.cli.options import Jobs, Json
 from sapwood.runtime.report import plain
 
 HEADINGS = "trials succeeded false errors start mean worst paper speed"
+FOOTNOTE = (
+    "Measures are from ground truth, over every run. Speed is against real time, on one core."
+)
 
 
 def evaluate_surgery(
@@ -24,26 +27,24 @@ def evaluate_surgery(
     trials: Annotated[
         int | None, Option(metavar="N", min=1, help="By default 100 planes, and 30 of the others.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="The first.")] = 0,
-    jobs: Annotated[int | None, Option(metavar="N", min=1, help="All cores by default.")] = None,
+    seed: FirstSeed = 0,
+    jobs: Jobs = None,
     as_json: Json = False,
 ) -> int:
     """Run the three surgical missions, and measure them as the DeformerNet paper does."""
-    from sapwood.core.validation import suggest
     from sapwood.training.deformer.surgical_evaluation import TRIALS
 
-    for name in task or ():
-        if name not in TRIALS:
-            raise bad_option(f"--task {name}", f"there is no task '{name}'", suggest(name, TRIALS))
-    report, table = measure_tasks(task, trials, seed, jobs)
-    print(json.dumps(plain(report)) if as_json else table)
+    require_known("--task", "task", task or (), TRIALS)
+    report = measure_tasks(task, trials, seed, jobs, as_json)
+    if as_json:
+        print(json.dumps(plain(report)))
     return 0
 
 
 def measure_tasks(
-    tasks: list[str] | None, trials: int | None, seed: int, jobs: int | None
-) -> tuple[dict[str, object], str]:
-    """Every trial and their summary, and the summary as a table."""
+    tasks: list[str] | None, trials: int | None, seed: int, jobs: int | None, as_json: bool
+) -> dict[str, object]:
+    """Every trial and their summary, which is printed too unless `as_json`."""
     from sapwood.training.deformer.surgical_evaluation import TRIALS, evaluate, summarise
 
     rows = []
@@ -51,12 +52,14 @@ def measure_tasks(
         print(f"{row.mission}, seed {row.seed}: {row.code or row.outcome}", file=sys.stderr)
         rows.append(row)
     summaries = list(summarise(rows))
-    lines = [" " * 36 + "".join(f"{heading:>10}" for heading in HEADINGS.split())]
-    for s in summaries:
-        counts = "".join(f"{n:10d}" for n in (s.trials, s.succeeded, s.false_successes, s.errors))
-        values = "".join(f"{value:10.1f}" for value in (s.start, s.mean, s.worst, s.paper))
-        lines.append(f"{s.mission:16}{s.measure:20}{counts}{values}{s.speed:9.1f}x")
-    lines.append(
-        "Measures are from ground truth, over every run. Speed is against real time, on one core."
-    )
-    return {"summary": [*map(asdict, summaries)], "trials": [*map(asdict, rows)]}, "\n".join(lines)
+    lines = [
+        [
+            *(s.mission, s.measure, s.trials, s.succeeded, s.false_successes, s.errors),
+            *(s.start, s.mean, s.worst, float(s.paper), f"{s.speed:.1f}x"),
+        ]
+        for s in summaries
+    ]
+    if not as_json:
+        print_table(["", "", *HEADINGS.split()], lines)
+        print(FOOTNOTE)
+    return {"summary": [*map(asdict, summaries)], "trials": [*map(asdict, rows)]}

@@ -1,9 +1,8 @@
-"""The commands of grasp transfer: making category models, teaching, and measuring."""
+"""`sapwood teach demo` and `sapwood eval warp`."""
 
 from __future__ import annotations
 
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -16,33 +15,6 @@ if TYPE_CHECKING:
     from sapwood.training.warp.evaluation import Row
 
 _ROW = "{:<11} {:<10} {:>8} {:>6} {:>10}  {}"
-
-
-def train_warp(
-    folder: Annotated[Path, Argument(metavar="DIR", help="About ten meshes of one category.")],
-    out: Annotated[
-        Path, Option(metavar="PATH", help="A .safetensors file, or a folder for DIR.safetensors.")
-    ] = Path("models"),
-    replace: Annotated[
-        bool, Option("--replace", help="Overwrite a model, which voids its demonstrations.")
-    ] = False,
-) -> int:
-    """Make a category model from meshes that stand along +z, face one way, and are in metres."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from sapwood.training.warp.train import train
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("")
-
-        def show(step: str, done: int, total: int) -> None:
-            bar.update(task, description=step, completed=done, total=total)
-
-        trained = train(folder, out, show, replace=replace)
-    print(trained)
-    return 0
 
 
 def teach_demo(

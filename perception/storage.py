@@ -1,4 +1,4 @@
-"""The container of category models and demonstrations: safetensors, with a JSON header.
+"""The container of models and demonstrations: safetensors, with a JSON header.
 
 The readers raise ValueError with the cause on its first line and a suggestion on its second.
 """
@@ -14,9 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from sapwood.core.files import replace_file
+
 Header = TypeVar("Header", bound=BaseModel)
 Arrays = Mapping[str, NDArray[Any]]
 
+SUFFIX = ".safetensors"
 MAX_BYTES = 100_000_000
 
 
@@ -29,19 +32,7 @@ class FileFormat(Generic[Header]):
     """What to do about a file that cannot be read."""
     most_bytes: int = MAX_BYTES
 
-    def find(self, name: str | Path, shipped: Path, command: str) -> Path:
-        """The file of that name in the `shipped` folder, or else at that path."""
-        known = {path.stem: path for path in shipped.glob("*.safetensors")}
-        path = known.get(str(name), Path(name))
-        if not path.is_file():
-            raise ValueError(
-                f"there is no {self.kind} '{name}'\n"
-                f"Use {', '.join(sorted(known))}, or a file that `{command}` made."
-            )
-        return path
-
     def write(self, path: Path, header: Header, arrays: Arrays) -> None:
-        """Replace the file in one step, so that a failure leaves the old one whole."""
         from safetensors.numpy import save
 
         arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
@@ -49,9 +40,7 @@ class FileFormat(Generic[Header]):
         label = {"kind": self.kind, "version": self.version, "header": content}
         label["sha256"] = _checksum(content, arrays)
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.part")
-        draft.write_bytes(save(arrays, {"sapwood": json.dumps(label)}))
-        draft.replace(path)
+        replace_file(path, save(arrays, {"sapwood": json.dumps(label)}))
 
     def read(self, path: Path) -> tuple[Header, Arrays, str]:
         """The header, the arrays, and the hash of both, which has been verified."""

@@ -5,7 +5,8 @@ from __future__ import annotations
 import importlib
 import os
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -76,6 +77,18 @@ class Mission:
 def bad_option(typed: str, cause: str, suggestion: str) -> InvalidInput:
     """The error for an argument or option, which is shown as it would be typed."""
     return InvalidInput([Problem(Position("<options>", 1, 1, typed), cause, suggestion)])
+
+
+@contextmanager
+def as_bad_input(typed: str) -> Iterator[None]:
+    """Reports a `ValueError` that has a cause and a suggestion as the user's mistake."""
+    try:
+        yield
+    except ValueError as error:
+        cause, _, advice = str(error).partition("\n")
+        if not advice:
+            raise
+        raise bad_option(typed, cause, advice) from error
 
 
 def locate(name: PathLike, kind: str = "mission") -> Path:

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field
 
 from sapwood.core.geometry import Array
-from sapwood.core.validation import find_file
 from sapwood.perception.affordance.maps import PROMISING, Action, AffordanceMap, CoarseMap, Spot
 from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart, Prospect
 from sapwood.perception.cloud import Mask, PointTest, View
+from sapwood.perception.networks.files import AFFORDANCE_MODELS
 from sapwood.skills.api import ArmView, Failure, Point, Scan, World, offload, publish, skill
 from sapwood.skills.scanning import SCANNING, Place, region_of, remembered, spelled, view_in
 
@@ -38,12 +38,6 @@ NOTHING: dict[Action, tuple[str, str]] = {
 }
 
 
-def _model(name: str, info: ValidationInfo) -> str:
-    from sapwood.perception.affordance.files import SUFFIX, find_model
-
-    return str(find_model(find_file(name, info) if name.endswith(SUFFIX) else name))
-
-
 def _folder(name: str) -> str:
     path = Path(name).absolute()
     nearest = next(place for place in (path, *path.parents) if os.access(place, os.F_OK))
@@ -52,7 +46,7 @@ def _folder(name: str) -> str:
     return name
 
 
-AffordanceModel = Annotated[str, AfterValidator(_model)]
+AffordanceModel = Annotated[str, AfterValidator(AFFORDANCE_MODELS.validate)]
 Folder = Annotated[str, AfterValidator(_folder)]
 
 

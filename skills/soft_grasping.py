@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field
 
 from sapwood.core.geometry import Array
-from sapwood.core.validation import find_file
 from sapwood.drivers.devices.group import Group
+from sapwood.perception.networks.files import DEFORMER_MODELS
 from sapwood.perception.servoing.body import Grip, ManipulationPoints, ShapeGoal, SoftBody
 from sapwood.skills.api import (
     Arm,
@@ -45,13 +45,7 @@ OFF_BODY = 0.05
 """Metres from a body beyond which a given point is not a place on it."""
 
 
-def _model(name: str, info: ValidationInfo) -> str:
-    from sapwood.perception.deformer.files import SUFFIX, find_model
-
-    return str(find_model(find_file(name, info) if name.endswith(SUFFIX) else name))
-
-
-DeformerModel = Annotated[str, AfterValidator(_model)]
+DeformerModel = Annotated[str, AfterValidator(DEFORMER_MODELS.validate)]
 
 
 @skill(loads=NETWORKS, extra="learned")

@@ -5,7 +5,8 @@ Matrices are trained by Muon, which gets further than Adam in the few steps that
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +16,9 @@ from numpy.random import Generator
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
 
+from sapwood.core.files import replace_file
 from sapwood.perception.networks.precision import quick_dtype
+from sapwood.training.progress import StageProgress
 
 VERSION = 1
 SAVE_EVERY = 20.0
@@ -41,6 +44,29 @@ class Schedule:
         return self.rate * min((step + 1) / RISE, 1, (1 - step / self.steps) / FALL)
 
 
+def choose_device(name: str | None) -> torch.device:
+    """The named device, or else the GPU if there is one."""
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0][:100]
+        raise ValueError(f"torch cannot use '{name}' ({cause})\nUse --device cpu.") from error
+    return device
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """A network that is made inside this context gets the same first weights each time."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        yield
+
+
+def as_tensor(values: object, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.array(values, np.float32)).to(device)
+
+
 def quick_precision(device: torch.device) -> torch.autocast:
     """bfloat16 inside this context, on hardware that multiplies it faster than float32."""
     return torch.autocast(device.type, torch.bfloat16, quick_dtype(device) == torch.bfloat16)
@@ -51,9 +77,9 @@ def fit(
     loss_of: Callable[[Generator], Tensor],
     schedule: Schedule,
     checkpoint: Path,
-    progress: Callable[[int, float], None],
+    progress: StageProgress,
 ) -> None:
-    """`loss_of` draws a batch and returns its loss. `progress` gets the steps done and the loss.
+    """`loss_of` draws a batch and returns its loss.
 
     Raises FloatingPointError if the loss stops being finite. The last good checkpoint remains.
     """
@@ -82,7 +108,7 @@ def fit(
             _save(checkpoint, network, optimisers, step + 1)
             saved = time.monotonic()
         smoothed = value if smoothed is None else 0.98 * smoothed + 0.02 * value
-        progress(step + 1, smoothed)
+        progress(step + 1, schedule.steps, f"loss {smoothed:.3f}")
 
 
 def _save(
@@ -92,9 +118,7 @@ def _save(
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
-    draft = path.with_suffix(".part")
-    draft.write_bytes(save(tensors | {"step": torch.tensor(step)}, {"version": str(VERSION)}))
-    draft.replace(path)
+    replace_file(path, save(tensors | {"step": torch.tensor(step)}, {"version": str(VERSION)}))
 
 
 def _resume(path: Path, network: nn.Module, optimisers: list[torch.optim.Optimizer]) -> int:

@@ -1,17 +1,37 @@
-"""What the making of every network's model shares."""
+"""Where a new model goes, and what is written beside it."""
 
+import json
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import MISSING, fields
+from dataclasses import MISSING, dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-import torch
 from filelock import FileLock, Timeout
 
-Progress = Callable[[str, int, int, str], None]
-"""Is told the stage, how much of it is done, its total, and a note."""
+from sapwood.core.files import replace_file
+from sapwood.perception.storage import SUFFIX, FileFormat
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class Trained(Generic[Result]):
+    path: Path
+    manifest: Path
+    results: list[Result]
+    """How the finished model scored."""
+
+
+def model_path(out: Path, name: str) -> Path:
+    """`out` is a .safetensors file, or a folder for one of that name."""
+    return out if out.suffix == SUFFIX else out / f"{name}{SUFFIX}"
+
+
+def work_folder(model: Path) -> Path:
+    """For its data and checkpoints."""
+    return model.with_suffix(".work")
 
 
 def command_for(kind: str, settings: Any) -> str:
@@ -24,22 +44,18 @@ def command_for(kind: str, settings: Any) -> str:
 
 
 @contextmanager
-def making(model: Path, work: Path) -> Iterator[None]:
-    """Makes the folder for the work, and keeps other runs out of it."""
-    work.mkdir(parents=True, exist_ok=True)
+def making(model: Path) -> Iterator[Path]:
+    """Makes its work folder, and keeps other runs out of it."""
+    (work := work_folder(model)).mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(work / "lock", timeout=0):
-            yield
+            yield work
     except Timeout as error:
         raise ValueError(f"another run is making {model}\nWait, or use another --out.") from error
 
 
-def choose_device(name: str | None) -> torch.device:
-    """The named device, or else the GPU if there is one."""
-    try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).item()
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0][:100]
-        raise ValueError(f"torch cannot use '{name}' ({cause})\nUse --device cpu.") from error
-    return device
+def write_manifest(model: Path, stored: FileFormat[Any], command: str, **entries: object) -> Path:
+    """Record how a model was made, and what it scored, in a JSON file of the same name."""
+    made = {"version": 1, "sha256": stored.read(model)[2], "command": command, **entries}
+    replace_file(path := model.with_suffix(".json"), f"{json.dumps(made, indent=2)}\n".encode())
+    return path

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.affordance.files import SizeName
 from sapwood.perception.affordance.relief import PATCHES, RangeImage
+from sapwood.perception.networks.files import SizeName
 from sapwood.perception.networks.levels import Level, group
 from sapwood.perception.networks.sampling import Points
 from sapwood.perception.rasteriser import looking_at

@@ -1,6 +1,5 @@
 """A trained model, asked about raw clouds: in metres, in the world's frame, with z up."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.affordance.encoding import SIZES, Sample, encode_far, encode_near
-from sapwood.perception.affordance.files import FORMAT, find_model
 from sapwood.perception.affordance.gripper_view import Grips, occupancy
 from sapwood.perception.affordance.maps import (
     ACTIONS,
@@ -27,7 +25,8 @@ from sapwood.perception.affordance.networks import (
     propagate,
     stack,
 )
-from sapwood.perception.networks.sampling import Points
+from sapwood.perception.networks.files import AFFORDANCE_MODELS
+from sapwood.perception.networks.inputs import finite_points
 from sapwood.perception.networks.weights import restore
 
 CANDIDATES = 40
@@ -52,14 +51,15 @@ class AffordanceModel:
         if action not in ACTIONS:
             raise ValueError(f"the action is {' or '.join(ACTIONS)}, not {action!r}")
         eye = _point(camera, "camera")
-        return self.score_far(encode_far(_cloud(cloud), eye, self.networks.size.far), eye, action)
+        far = encode_far(finite_points(cloud, np.float32), eye, self.networks.size.far)
+        return self.score_far(far, eye, action)
 
     def fine(
         self, cloud: ArrayLike, camera: ArrayLike, far: CoarseMap, around: ArrayLike
     ) -> FineMap:
         """How to carry out `far`'s action, within 12 cm of the point that was zoomed in on."""
         eye, centre = _point(camera, "camera"), _point(around, "point to look round")
-        near = encode_near(_cloud(cloud), eye, centre, self.networks.size.near)
+        near = encode_near(finite_points(cloud, np.float32), eye, centre, self.networks.size.near)
         return self.score_near(near, eye, far)
 
     @torch.inference_mode()
@@ -107,8 +107,7 @@ class AffordanceModel:
 
 def load_model(name: str | Path = "compact") -> AffordanceModel:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    path = find_model(name)
-    return AffordanceModel(_load(path.resolve(), path.stat().st_mtime_ns))
+    return AffordanceModel(AFFORDANCE_MODELS.load(name, _read))
 
 
 def warm_up() -> None:
@@ -118,25 +117,15 @@ def warm_up() -> None:
     model.fine(cloud, camera, model.coarse(cloud, camera, "pull"), cloud[0]).over(cloud)
 
 
-@lru_cache(maxsize=4)
-def _load(path: Path, _written: int) -> Networks:
-    header, arrays, _ = FORMAT.read(path)
-    networks = Networks(SIZES[header.size])
-    restore(networks, arrays, path, FORMAT.remedy)
-    return networks
+def _read(path: Path) -> Networks:
+    header, arrays, _ = (stored := AFFORDANCE_MODELS.format).read(path)
+    return restore(Networks(SIZES[header.size]), arrays, path, stored.remedy)
 
 
 def _square(rotation: Array) -> Array:
     """The nearest rotation in double precision."""
     left, _, right = np.linalg.svd(rotation)
     return np.asarray(left @ right)
-
-
-def _cloud(cloud: ArrayLike) -> Points:
-    points = np.asarray(cloud, np.float32)
-    if points.ndim != 2 or points.shape[1] != 3:
-        raise ValueError(f"the cloud has the shape {points.shape}, not (n, 3)")
-    return points if np.isfinite(points).all() else points[np.isfinite(points).all(axis=1)]
 
 
 def _point(point: ArrayLike, what: str) -> Array:

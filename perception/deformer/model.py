@@ -1,7 +1,6 @@
 """A trained model, asked about raw clouds of the object alone, in metres in the world's frame."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -11,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from sapwood.core.geometry import Array
 from sapwood.perception.deformer.encoding import DENSE, SIZES, Action, encode
-from sapwood.perception.deformer.files import FORMAT, find_model
 from sapwood.perception.deformer.networks import Networks, stack
 from sapwood.perception.deformer.pinch import APART, DEPTH
+from sapwood.perception.networks.files import DEFORMER_MODELS
+from sapwood.perception.networks.inputs import finite_points
 from sapwood.perception.networks.sampling import Points, spread
 from sapwood.perception.networks.weights import restore
 
@@ -112,8 +112,7 @@ class Deformer:
 
 def load_model(name: str | Path = "compact") -> Deformer:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    path = find_model(name)
-    return _load(path.resolve(), path.stat().st_mtime_ns)
+    return DEFORMER_MODELS.load(name, _read)
 
 
 def warm_up() -> None:
@@ -123,20 +122,13 @@ def warm_up() -> None:
     model.predict(cloud, cloud, model.score_points(cloud, cloud, 2).best())
 
 
-@lru_cache(maxsize=4)
-def _load(path: Path, _written: int) -> Deformer:
-    header, arrays, _ = FORMAT.read(path)
-    networks = Networks(SIZES[header.size])
-    restore(networks, arrays, path, FORMAT.remedy)
-    return Deformer(networks)
+def _read(path: Path) -> Deformer:
+    header, arrays, _ = (stored := DEFORMER_MODELS.format).read(path)
+    return Deformer(restore(Networks(SIZES[header.size]), arrays, path, stored.remedy))
 
 
 def _prepared(cloud: ArrayLike, which: str) -> Points:
-    points = np.asarray(cloud, float)
-    if points.ndim != 2 or points.shape[1] != 3:
-        raise ValueError(f"the {which} cloud has the shape {points.shape}, not (n, 3)")
-    if not np.isfinite(points).all():
-        points = points[np.isfinite(points).all(axis=1)]
+    points = finite_points(cloud, float, f"{which} cloud")
     if len(points) < FEWEST_POINTS:
         raise ValueError(f"the {which} cloud has {len(points)} points, and needs {FEWEST_POINTS}")
     return spread(points, DENSE)

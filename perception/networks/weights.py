@@ -1,14 +1,16 @@
-"""A network's weights as plain arrays, for a model file, and the manifest that goes beside it."""
+"""A network's weights as plain arrays, for a model file."""
 
-import json
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+
+from sapwood.perception.storage import Arrays
+
+Network = TypeVar("Network", bound=nn.Module)
 
 
 def arrays_of(network: nn.Module) -> dict[str, NDArray[np.float16]]:
@@ -16,9 +18,7 @@ def arrays_of(network: nn.Module) -> dict[str, NDArray[np.float16]]:
     return {name: value.cpu().half().numpy() for name, value in network.state_dict().items()}
 
 
-def restore(
-    network: nn.Module, arrays: Mapping[str, NDArray[Any]], file: Path, remedy: str
-) -> None:
+def restore(network: Network, arrays: Arrays, file: Path, remedy: str) -> Network:
     """Make a network ready to predict. Raises ValueError if a file's arrays are not its weights."""
     unusable = f"{file.name} cannot be used"
     if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -27,11 +27,4 @@ def restore(
         network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
     except RuntimeError as error:
         raise ValueError(f"{unusable}: its weights do not fit its network\n{remedy}") from error
-    network.eval().requires_grad_(False)
-
-
-def write_manifest(model: Path, **entries: object) -> Path:
-    """Record how a model was made, and what it scored, in a JSON file of the same name."""
-    path = model.with_suffix(".json")
-    path.write_text(json.dumps({"version": 1, **entries}, indent=2) + "\n", encoding="utf-8")
-    return path
+    return network.eval().requires_grad_(False)

@@ -1,33 +1,26 @@
-"""Finding, reading and writing a pose model's file, without torch."""
+"""Reading and writing a pose model's file, without torch."""
 
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import BaseModel
 
-from sapwood.perception.storage import Arrays, FileFormat
+from sapwood.perception.networks.files import Header, ModelFiles, SizeName
+from sapwood.perception.storage import Arrays
 
 if TYPE_CHECKING:
     from sapwood.perception.pose.subject import Subject
 
-SHIPPED = Path(__file__).parent / "models"
-SUFFIX = ".safetensors"
 WEIGHTS = "weights/"
 
-SizeName = Literal["compact", "paper"]
 
-
-class Header(BaseModel):
-    size: SizeName
+class PoseHeader(Header):
     diameter: float
 
 
-FORMAT = FileFormat(
-    "pose model", 1, Header, "Make it again with `sapwood train pose`.", most_bytes=200_000_000
-)
+POSE_MODELS = ModelFiles("pose", PoseHeader, most_bytes=200_000_000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +28,6 @@ class Stored:
     size: SizeName
     subject: "Subject"
     weights: Arrays
-
-
-def find_model(name: str | Path) -> Path:
-    """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    return FORMAT.find(name, SHIPPED, "sapwood train pose")
 
 
 def write_model(path: Path, model: Stored) -> None:
@@ -53,7 +41,7 @@ def write_model(path: Path, model: Stored) -> None:
     if mesh.texture is not None:
         Image.fromarray(mesh.texture).save(png := io.BytesIO(), "png")
         arrays["png"] = np.frombuffer(png.getvalue(), np.uint8)
-    FORMAT.write(path, Header(size=model.size, diameter=subject.diameter), arrays)
+    POSE_MODELS.format.write(path, PoseHeader(size=model.size, diameter=subject.diameter), arrays)
 
 
 def read_model(path: Path) -> Stored:
@@ -63,7 +51,7 @@ def read_model(path: Path) -> Stored:
     from sapwood.perception.mesh import Mesh
     from sapwood.perception.pose.subject import Subject
 
-    header, held, _ = FORMAT.read(path)
+    header, held, _ = POSE_MODELS.format.read(path)
     texture = np.array(Image.open(io.BytesIO(held["png"].tobytes()))) if "png" in held else None
     mesh = Mesh(held["vertices"], held["faces"], held.get("colours"), held.get("uv"), texture)
     symmetries = held["shape_symmetries"], held["look_symmetries"]

@@ -4,7 +4,6 @@ Images are RGB bytes, free of lens distortion. Poses are camera-from-object.
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 
 import cv2
@@ -18,7 +17,7 @@ from sapwood.perception.networks.weights import restore
 from sapwood.perception.pose import beliefs
 from sapwood.perception.pose.correspondences import Hypothesis, consensus, pose_from_points
 from sapwood.perception.pose.crops import STRIDE, Box, Crop, Image, matrix_of, projected
-from sapwood.perception.pose.files import FORMAT, find_model, read_model
+from sapwood.perception.pose.files import POSE_MODELS, read_model
 from sapwood.perception.pose.layers import normalised
 from sapwood.perception.pose.networks import SIZES, Networks
 from sapwood.perception.pose.subject import Subject
@@ -151,15 +150,12 @@ class PoseModel:
 
 def load_model(name: str | Path = "carton") -> PoseModel:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
-    path = find_model(name)
-    return _load(path.resolve(), path.stat().st_mtime_ns)
+    return POSE_MODELS.load(name, _read)
 
 
-@lru_cache(maxsize=8)
-def _load(path: Path, _written: int) -> PoseModel:
-    stored = read_model(path)
-    networks = Networks(SIZES[stored.size])
-    restore(networks, stored.weights, path, FORMAT.remedy)
+def _read(path: Path) -> PoseModel:
+    stored, remedy = read_model(path), POSE_MODELS.format.remedy
+    networks = restore(Networks(SIZES[stored.size]), stored.weights, path, remedy)
     return PoseModel(stored.subject, networks)
 
 

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from sapwood.perception.networks.files import SizeName
 from sapwood.perception.pose.crops import SIDE
-from sapwood.perception.pose.files import SizeName
 from sapwood.perception.pose.layers import WIDTHS, Conv, Residual, Trunk, Unit, enlarged
 
 BELIEFS, AFFINITIES = 9, 16

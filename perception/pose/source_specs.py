@@ -1,11 +1,11 @@
 """What a skill is told to look for. Checking it imports nothing heavy."""
 
-from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 from pydantic import PlainValidator, ValidationInfo
 
-from sapwood.core.validation import describe, find_file
+from sapwood.core.validation import describe
 from sapwood.perception.pose.marker_specs import Marker
 
 
@@ -17,14 +17,10 @@ def _sought(value: Any, info: ValidationInfo) -> Marker | str:
             f"expected a pose model or a marker, not {describe(value)}\n"
             "Write a model's name or file, or a marker like {id: 3, size: 8 cm}."
         )
-    from sapwood.perception.pose.files import FORMAT, SHIPPED, SUFFIX, find_model
+    from sapwood.perception.pose.files import POSE_MODELS
 
-    if not (SHIPPED / f"{value}{SUFFIX}").is_file():
-        with suppress(ValueError):  # That is where `sapwood train pose` puts a model.
-            value = str(find_file(f"models/{value}{SUFFIX}", info).resolve())
-    path = find_model(find_file(value, info) if value.endswith(SUFFIX) else value)
-    FORMAT.read(path)
-    return str(path.resolve()) if value.endswith(SUFFIX) else value
+    path = Path(POSE_MODELS.validate(value, info))
+    return value if value in POSE_MODELS.shipped() else str(path.resolve())
 
 
 Sought: TypeAlias = Annotated[

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from sapwood.cli.main import execute
-from sapwood.perception.pose.files import find_model
+from sapwood.perception.pose.files import POSE_MODELS
 from sapwood.runtime import api, pose_sources
 from sapwood.runtime.checked import locate
 from sapwood.runtime.references import References
@@ -141,7 +141,7 @@ def test_a_hidden_target_is_waited_for_beside_its_like(tmp_path):
 
 def test_a_trained_model_is_found_by_its_name(tmp_path):
     (model := tmp_path / "models/drill.safetensors").parent.mkdir()
-    shutil.copy(find_model("carton"), model)
+    shutil.copy(POSE_MODELS.find("carton"), model)
     mission, references = write(tmp_path, mission="tree: {search: {object: drill}}"), References()
     assert [*pose_sources.pose_models(api.check(mission, cell="husky_ur5").plan)] == [str(model)]
     references.add(mission)

@@ -17,6 +17,7 @@ from sapwood.runtime import api
 from sapwood.runtime.cluster.parcels import Mirror, Sender
 from sapwood.runtime.references import References
 from sapwood.runtime.trials import Trials
+from sapwood.training import shards
 from support.cluster import local_cluster
 
 PLUGIN = """
@@ -136,10 +137,10 @@ def test_training_data_comes_back_as_it_would_be_made_here(
     for name, value in small.items():
         monkeypatch.setattr(module, name, value)
     monkeypatch.chdir(tmp_path)
-    module.Dataset(Path("here"), 0, 1, **options).generate(1, lambda *_: None)
-    monkeypatch.setattr(module, "map_unordered", afar(tmp_path / "worker", monkeypatch))
+    module.shards(Path("here"), 0, 1, **options).generate(1, lambda *_: None)
+    monkeypatch.setattr(shards, "map_unordered", afar(tmp_path / "worker", monkeypatch))
     for folder in (Path("relative/data"), tmp_path / "absolute"):
-        module.Dataset(folder, 0, 1, **options).generate(None, lambda *_: None)
+        module.shards(folder, 0, 1, **options).generate(None, lambda *_: None)
         assert [(f.name, f.read_bytes()) for f in folder.iterdir()] == [
             (f.name, f.read_bytes()) for f in Path("here").iterdir()
         ]

@@ -13,8 +13,8 @@ def run(checkpoint, stop_at=None, offset=0.0):
         inputs = torch.tensor(rng.standard_normal((32, 3)), dtype=torch.float32)
         return (network(inputs) - inputs[:, :1].abs() + offset).square().mean()
 
-    def progress(done, loss):
-        losses.append(loss)
+    def progress(done, total, note):
+        losses.append(note)
         if done == stop_at:
             raise KeyboardInterrupt
 

@@ -19,8 +19,8 @@ def test_the_command_has_the_arguments_and_only_the_options_that_differ():
 
 
 def test_two_runs_cannot_make_one_model_at_once(tmp_path):
-    model, work = tmp_path / "out" / "a.safetensors", tmp_path / "out" / "a.work"
-    with making(model, work), pytest.raises(ValueError, match="another run"), making(model, work):
+    model = tmp_path / "out" / "a.safetensors"
+    with making(model), pytest.raises(ValueError, match="another run"), making(model):
         pass
-    with making(model, work):
-        assert work.is_dir()
+    with making(model) as work:
+        assert list(model.parent.iterdir()) == [work]

@@ -5,7 +5,7 @@ start shut and half up to 60% open, and pushes start 10% to 90% open. The best s
 and the best proposal tried, whatever they score. The ablations share the trial's room and views.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,11 +23,11 @@ from sapwood.perception.affordance.networks import Variant
 from sapwood.perception.affordance.pictures import save_map
 from sapwood.perception.shapes.articulated.catalogue import HELD_OUT, SEEN, generate_furniture
 from sapwood.perception.shapes.articulated.furniture import Furniture
-from sapwood.runtime.batch import map_unordered
 from sapwood.training.affordance.bench import Bench
 from sapwood.training.affordance.grading import grade
 from sapwood.training.affordance.rooms import ZOOM, far_view, furnished, near_view
 from sapwood.training.affordance.views import Studio, View
+from sapwood.training.progress import StageProgress, map_in_order, silent
 
 OURS = "coarse to fine"
 METHODS = (OURS, "far view only", "random coarse point", "random fine point", "separate encoders")
@@ -96,7 +96,7 @@ def evaluate(
     trials: int = 200,
     seed: int = 0,
     jobs: int | None = None,
-    progress: Callable[[int, int, str], None] = lambda *_: None,
+    progress: StageProgress = silent,
     pictures: Path | None = None,
     groups: Sequence[str] = tuple(GROUPS),
     stream: int = STREAM,
@@ -104,25 +104,20 @@ def evaluate(
     """`trials` for each action and group. With `pictures`, the first maps are saved there."""
     load_model(model)
     wanted = [Trial(a, group, n) for a in ACTIONS for group in groups for n in range(trials)]
-    found: dict[Trial, dict[str, Attempt]] = {}
-    for trial, attempts in map_unordered(
-        partial(_run, model, stream, seed, pictures), wanted, jobs
-    ):
-        found[trial] = attempts
-        progress(len(found), len(wanted), "")
+    found = map_in_order(partial(_run, model, stream, seed, pictures), wanted, jobs, progress)
     cells = []
     for start in range(0, len(wanted), trials or 1):
-        own = wanted[start : start + trials]
+        own, outcomes = wanted[start : start + trials], found[start : start + trials]
         categories = tuple(trial.category for trial in own)
-        for method in found[own[0]]:
-            attempts_made = tuple(found[trial][method] for trial in own)
-            cells.append(Cell(own[0].action, own[0].group, method, categories, attempts_made))
+        for method in outcomes[0]:
+            attempts = tuple(outcome[method] for outcome in outcomes)
+            cells.append(Cell(own[0].action, own[0].group, method, categories, attempts))
     return cells
 
 
 def _run(
     model: str | Path, stream: int, seed: int, pictures: Path | None, trial: Trial
-) -> tuple[Trial, dict[str, Attempt]]:
+) -> dict[str, Attempt]:
     group = list(GROUPS).index(trial.group)
     rng = np.random.default_rng([stream, seed, ACTIONS.index(trial.action), group, trial.number])
     piece, ours = _piece(trial, rng), load_model(model)
@@ -159,7 +154,7 @@ def _run(
             attempt(close, spot.point, "separate"),
         )
         found |= dict(zip(METHODS[1:], ablations, strict=True))
-    return trial, found
+    return found
 
 
 def _piece(trial: Trial, rng: Generator) -> Furniture:

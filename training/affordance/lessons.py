@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 from numpy.random import Generator
-from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
@@ -26,7 +25,7 @@ from sapwood.perception.affordance.networks import (
 from sapwood.perception.affordance.relief import SIDE
 from sapwood.perception.networks.sampling import neighbours
 from sapwood.training.affordance.examples import Example
-from sapwood.training.loop import quick_precision
+from sapwood.training.loop import as_tensor, quick_precision
 
 FAR_BATCH, NEAR_BATCH = 10, 16
 JUDGED, PROPOSED = 40, 16
@@ -60,12 +59,12 @@ class CoarseLesson:
         with quick_precision(self.device):
             logits, closing, features, _ = self.network(stack(samples, self.device))
             guesses = self.network.kinds(features).float().flatten(0, 1)
-        grades = _tensor([example.grades.T for example in drawn], self.device)
+        grades = as_tensor([example.grades.T for example in drawn], self.device)
         ways = [
             e.best.rotations[..., 2] @ s.frame.rotation for e, s in zip(drawn, samples, strict=True)
         ]
-        errors = (closing[:, :, None] - _tensor(ways, self.device).transpose(1, 2)).norm(dim=3)
-        kinds = _tensor([example.kinds for example in drawn], self.device).long().flatten()
+        errors = (closing[:, :, None] - as_tensor(ways, self.device).transpose(1, 2)).norm(dim=3)
+        kinds = as_tensor([example.kinds for example in drawn], self.device).long().flatten()
         # Only the best point is used, so each cloud's ranking counts, however small its part.
         ranking = -(logits.log_softmax(1) + 2 * (grades + 0.01).log()).logsumexp(1)
         loss: Tensor = (
@@ -94,11 +93,11 @@ class FineLesson:
             told.append(far * (rng.random(far.shape[1]) > DROPOUT) / (1 - DROPOUT))
         with quick_precision(self.device):
             batch = stack([example.sample for example in drawn], self.device)
-            features = self.network(batch, _tensor(told, self.device))
+            features = self.network(batch, as_tensor(told, self.device))
             logits = self.network.scorer(features).float()
             points = features.flatten(0, 1)
             critic, actor = self._critic(points, drawn, rng), self._actor(points, drawn, rng)
-        grades = _tensor([example.grades.T for example in drawn], self.device)
+        grades = as_tensor([example.grades.T for example in drawn], self.device)
         return 2 * cross_entropy(logits, grades) + 3 * critic + actor
 
     def _critic(self, features: Tensor, drawn: list[Example], rng: Generator) -> Tensor:
@@ -114,7 +113,7 @@ class FineLesson:
             seen = describe(grips, near.points[rows], near), cells.reshape(-1, CELLS)
             parts.append((rows + number * len(near.points), *seen, tries["action"], tries["grade"]))
         points, described, filled, actions, grades = (
-            _tensor(np.concatenate(column), self.device) for column in zip(*parts, strict=True)
+            as_tensor(np.concatenate(column), self.device) for column in zip(*parts, strict=True)
         )
         logits = self.network.judge(features[points.long()], described, filled, actions.long())
         return cross_entropy(logits, grades)
@@ -134,7 +133,7 @@ class FineLesson:
             worth = example.grades[actions, rows] > 0.2
             parts.append((rows + number * len(near.points), actions, *wanted, best.openings, worth))
         points, kinds, steps, rotations, gaps, counted = (
-            _tensor(np.concatenate(column), self.device) for column in zip(*parts, strict=True)
+            as_tensor(np.concatenate(column), self.device) for column in zip(*parts, strict=True)
         )
         step, rotation, gap = self.network.propose(features[points.long()], kinds.long())
         with torch.autocast(self.device.type, enabled=False):
@@ -148,7 +147,3 @@ class FineLesson:
             )
         losses: Tensor = errors.min(dim=1).values + 0.1 * errors.mean(dim=1)
         return (losses * counted).sum() / (counted.sum() + 1)
-
-
-def _tensor(values: ArrayLike, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.array(values, np.float32)).to(device)

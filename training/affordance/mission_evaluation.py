@@ -3,26 +3,21 @@
 Every run counts. A run passes only if the mission reports success and the scene's goal is met.
 """
 
-import importlib
-import tempfile
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import partial
 from pathlib import Path
 from statistics import median
 
-from sapwood.runtime.batch import map_unordered
 from sapwood.runtime.checked import Mission, check_mission
 from sapwood.runtime.report import Trial
-from sapwood.runtime.simulation import simulate
+from sapwood.training.missions import Timed, run_missions
+from sapwood.training.progress import Progress, silent
 
 TIME_LIMIT = 400.0
 """Simulated seconds."""
 FIRST_SEED = 20_000
 """Seeds below this one were used in development."""
-
-Progress = Callable[[str, int, int, str], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +40,13 @@ SUITES = (
 @dataclass(frozen=True, slots=True)
 class Result:
     label: str
-    trials: tuple[Trial, ...]
-    seconds: tuple[float, ...]
-    """Of processor time, for each trial."""
+    runs: tuple[Timed, ...]
+
+    @property
+    def trials(self) -> list[Trial]:
+        return [run.trial for run in self.runs]
 
     def summary(self) -> dict[str, object]:
-        pairs = zip(self.trials, self.seconds, strict=True)
         return {
             "label": self.label,
             "trials": len(self.trials),
@@ -58,7 +54,7 @@ class Result:
             "goal_met": sum(bool(trial.goal_met) for trial in self.trials),
             "false_successes": sum(trial.false_success for trial in self.trials),
             "mission_time": median(trial.mission_time for trial in self.trials),
-            "times_real_time": median(trial.mission_time / spent for trial, spent in pairs),
+            "times_real_time": median(run.speed for run in self.runs),
             "failures": {t.seed: t.reason or t.unmet for t in self.trials if not t.passed},
         }
 
@@ -74,33 +70,20 @@ def evaluate_missions(
     model: str | Path = "compact",
     seed: int = 0,
     jobs: int | None = None,
-    progress: Progress | None = None,
+    progress: Progress = silent,
     suites: Sequence[Suite] = SUITES,
 ) -> list[Result]:
     """Run each suite, on the seeds from `FIRST_SEED + seed` on."""
     results = []
     for suite in suites:
-        count, done = max(1, round(trials * suite.share)), list[tuple[Trial, float]]()
-        cases = [(suite, model, FIRST_SEED + seed + index) for index in range(count)]
-        for timed in map_unordered(_run, cases, jobs):
-            done.append(timed)
-            if progress:
-                progress(suite.label, len(done), count, f"{sum(t.passed for t, _ in done)} passed")
-        runs, seconds = zip(*sorted(done, key=lambda pair: pair[0].seed), strict=True)
-        results.append(Result(suite.label, runs, seconds))
+        count, done = max(1, round(trials * suite.share)), list[Timed]()
+        runs = [(suite, FIRST_SEED + seed + index) for index in range(count)]
+        for _, run in run_missions(partial(_mission, model), runs, TIME_LIMIT, jobs):
+            done.append(run)
+            progress(suite.label, len(done), count, f"{sum(r.trial.passed for r in done)} passed")
+        results.append(Result(suite.label, tuple(sorted(done, key=lambda run: run.trial.seed))))
     return results
 
 
-@cache
-def _prepared(suite: Suite, model: str | Path) -> Mission:
-    mission = check_mission(suite.mission, suite.cell, suite.scene, {"model": str(model)})
-    for name in mission.modules:
-        importlib.import_module(name)
-    return mission
-
-
-def _run(case: tuple[Suite, str | Path, int]) -> tuple[Trial, float]:
-    mission, began = _prepared(*case[:2]), time.process_time()
-    with tempfile.TemporaryDirectory() as records:
-        trial = simulate(mission, case[2], Path(records), TIME_LIMIT)
-    return trial, time.process_time() - began
+def _mission(model: str | Path, suite: Suite) -> Mission:
+    return check_mission(suite.mission, suite.cell, suite.scene, {"model": str(model)})

@@ -6,6 +6,7 @@ interactions and the same number of steps, so that the ablations are fair.
 """
 
 import copy
+import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -18,19 +19,22 @@ from numpy.random import Generator
 from torch import Tensor, nn
 
 from sapwood.perception.affordance.encoding import SIZES, TooFewPoints, encode_far
-from sapwood.perception.affordance.files import FORMAT, SUFFIX, Header, SizeName
 from sapwood.perception.affordance.maps import CoarseMap
 from sapwood.perception.affordance.model import AffordanceModel
 from sapwood.perception.affordance.networks import Networks
-from sapwood.perception.networks.weights import arrays_of, write_manifest
-from sapwood.training.affordance.dataset import EPISODES, Dataset
+from sapwood.perception.networks.files import AFFORDANCE_MODELS, Header, SizeName
+from sapwood.perception.networks.weights import arrays_of
+from sapwood.perception.storage import SUFFIX
+from sapwood.training.affordance import dataset
 from sapwood.training.affordance.episodes import Episode
 from sapwood.training.affordance.evaluation import VALIDATION_STREAM, Cell, evaluate
 from sapwood.training.affordance.examples import Example, far_example, near_example
 from sapwood.training.affordance.lessons import CoarseLesson, FineLesson, mirrored
 from sapwood.training.affordance.views import View
-from sapwood.training.loop import Schedule, fit
-from sapwood.training.making import Progress, choose_device, command_for, making
+from sapwood.training.loop import Schedule, choose_device, fit, seeded
+from sapwood.training.making import Trained, command_for, making, model_path, write_manifest
+from sapwood.training.progress import Progress, silent
+from sapwood.training.shards import Shards
 
 FAR_SHARE = 3
 """Times as many episodes and steps for the coarse network: a whole scene is harder to read."""
@@ -52,58 +56,47 @@ class Settings:
         return command_for("affordance", self)
 
 
-@dataclass(frozen=True, slots=True)
-class Trained:
-    path: Path
-    manifest: Path
-    work: Path
-    """The data and checkpoints. They are needed only to train again without collecting again."""
-    results: list[Cell]
-
-
 def train(
     out: Path,
     settings: Settings,
     device: str | None = None,
     jobs: int | None = None,
-    progress: Progress = lambda *_: None,
-) -> Trained:
+    progress: Progress = silent,
+) -> Trained[Cell]:
     """`out` is a .safetensors file, or a folder for one. Run it again to resume.
 
     Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
     """
-    path = out if out.suffix == SUFFIX else out / f"affordance-{settings.size}{SUFFIX}"
-    work, processor = path.with_suffix(".work"), choose_device(device)
-    course = _Course(work / f"seed{settings.seed}", settings, processor, progress)
-    with making(path, work):
-        for dataset in (course.far, course.near):
-            dataset.generate(jobs, partial(progress, f"{dataset.kind} episodes"))
+    path, processor = model_path(out, f"affordance-{settings.size}"), choose_device(device)
+    with making(path) as work:
+        course = _Course(work / f"seed{settings.seed}", settings, processor, progress)
+        course.far.generate(jobs, partial(progress, "far episodes"))
+        course.near.generate(jobs, partial(progress, "near episodes"))
         course.teach_coarse()
         course.teach_fine()
-        FORMAT.write(path, Header(size=settings.size), arrays_of(course.networks))
+        AFFORDANCE_MODELS.format.write(path, Header(size=settings.size), arrays_of(course.networks))
     scored = partial(progress, "scores")
     results = evaluate(path, settings.trials, 0, jobs, scored, None, ["seen"], VALIDATION_STREAM)
     manifest = write_manifest(
         path,
-        sha256=FORMAT.read(path)[2],
-        command=settings.command,
+        AFFORDANCE_MODELS.format,
+        settings.command,
         seed=settings.seed,
         settings=asdict(settings),
         scores=[result.summary() for result in results],
     )
-    return Trained(path, manifest, work, results)
+    return Trained(path, manifest, results)
 
 
 class _Course:
     def __init__(
         self, folder: Path, settings: Settings, device: torch.device, progress: Progress
     ) -> None:
-        shards = -(-settings.episodes // EPISODES)
-        self.near = Dataset(folder, settings.seed, shards, "near")
-        self.far = Dataset(folder, settings.seed, FAR_SHARE * shards, "far")
+        count = math.ceil(settings.episodes / dataset.EPISODES)
+        self.near = dataset.shards(folder, settings.seed, count, "near")
+        self.far = dataset.shards(folder, settings.seed, FAR_SHARE * count, "far")
         self._settings, self._device, self._progress = settings, device, progress
-        with torch.random.fork_rng([]):
-            torch.manual_seed(settings.seed)
+        with seeded(settings.seed):
             self.networks = Networks(SIZES[settings.size]).to(device)
 
     def teach_coarse(self) -> None:
@@ -132,20 +125,18 @@ class _Course:
             lesson = FineLesson(network, variant, examples, self._device)
             self._fit(variant, network, lesson, self._settings.steps)
 
-    def _episodes(self, dataset: Dataset, stage: str) -> Iterator[tuple[Episode, Generator]]:
-        for shard in range(dataset.shards):
+    def _episodes(self, data: Shards, stage: str) -> Iterator[tuple[Episode, Generator]]:
+        for shard in range(data.count):
             rng = np.random.default_rng([self._settings.seed, shard])
-            yield from ((episode, rng) for episode in dataset.load(shard))
-            self._progress(stage, shard + 1, dataset.shards, "")
+            yield from ((episode, rng) for episode in dataset.load(data, shard))
+            self._progress(stage, shard + 1, data.count, "")
 
     def _fit(
         self, name: str, network: nn.Module, lesson: Callable[[Generator], Tensor], steps: int
     ) -> None:
-        def report(done: int, loss: float) -> None:
-            self._progress(name, done, steps, f"loss {loss:.3f}")
-
-        label = f"{name}-{self._settings.size}-{self.near.shards}-{steps}{SUFFIX}"
-        fit(network, lesson, Schedule(steps, self._settings.seed), self.near.folder / label, report)
+        label = f"{name}-{self._settings.size}-{self.near.count}-{steps}{SUFFIX}"
+        schedule, progress = Schedule(steps, self._settings.seed), partial(self._progress, name)
+        fit(network, lesson, schedule, self.near.folder / label, progress)
 
 
 def _far_maps(model: AffordanceModel, view: View) -> tuple[CoarseMap, CoarseMap]:

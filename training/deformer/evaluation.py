@@ -4,7 +4,7 @@ Each trial draws an object and a goal that training never saw. Nothing but the s
 the grippers. Every trial counts, whatever became of it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -19,10 +19,10 @@ from sapwood.perception.deformer.metrics import goal_rms, node_rms
 from sapwood.perception.deformer.model import FEWEST_POINTS, Deformer, load_model
 from sapwood.perception.deformer.pinch import pinch
 from sapwood.perception.shapes.soft import SOFT_SHAPES, SoftShape
-from sapwood.runtime.batch import map_unordered
 from sapwood.training.deformer.bench import Bench
 from sapwood.training.deformer.episodes import draw_grasp, draw_move, length_of
 from sapwood.training.deformer.views import Cameras, look
+from sapwood.training.progress import StageProgress, map_in_order, silent
 
 Points = Literal["dense", "classifier", "true", "random"]
 """Where the object is grasped: where a network says, where the goal's maker did, or anywhere."""
@@ -96,15 +96,13 @@ def evaluate(
     seed: int = 0,
     shape: SoftShape | None = None,
     jobs: int | None = None,
-    progress: Callable[[int, int, str], None] = lambda *_: None,
+    progress: StageProgress = silent,
 ) -> list[Result]:
     """A result for each number of arms and choice of points. The choices meet the same goals."""
     load_model(model)
     items = list(product(arms, range(trials)))
-    done: dict[tuple[int, int], list[Trial]] = {}
-    for item, outcomes in map_unordered(_Trials(model, points, seed, shape), items, jobs):
-        done[item] = outcomes
-        progress(len(done), len(items), "")
+    outcomes = map_in_order(_Trials(model, points, seed, shape), items, jobs, progress)
+    done = dict(zip(items, outcomes, strict=True))
     return [
         Result(count, choice, tuple(done[count, number][column] for number in range(trials)))
         for count in arms
@@ -118,7 +116,7 @@ def validate(
     trials: int,
     shape: SoftShape | None,
     jobs: int | None,
-    progress: Callable[[int, int, str], None],
+    progress: StageProgress,
 ) -> list[Result]:
     """The scores of a model that has just been trained."""
     seed, points = VALIDATION_SEED, POINTS[::2]
@@ -134,7 +132,7 @@ class _Trials:
     seed: int
     shape: SoftShape | None
 
-    def __call__(self, item: tuple[int, int]) -> tuple[tuple[int, int], list[Trial]]:
+    def __call__(self, item: tuple[int, int]) -> list[Trial]:
         arms, number = item
         rng = np.random.default_rng([STREAM, self.seed, arms, number])
         family, young = KINDS[number % len(KINDS)]
@@ -156,7 +154,7 @@ class _Trials:
             clouds = goal_rms(goal, rest), final, goal_rms(goal, again)
             nodes = node_rms(goal_nodes, rest_nodes), node_rms(goal_nodes, bench.nodes)
             outcomes.append(Trial(number, *clouds, *nodes, _grasp_error(grasp, true), steps))
-        return item, outcomes
+        return outcomes
 
 
 def _make_goal(bench: Bench, arms: int, rng: Generator) -> list[Pose]:

@@ -19,7 +19,7 @@ from sapwood.perception.deformer.networks import STILL, Networks, stack
 from sapwood.perception.deformer.pinch import DEPTH
 from sapwood.perception.networks.sampling import Points
 from sapwood.training.deformer.episodes import Episode
-from sapwood.training.loop import quick_precision
+from sapwood.training.loop import as_tensor, quick_precision
 
 CLOSE_SHARE = 0.45
 """Of the pairs: those that are neighbours in their episode, or one state seen twice."""
@@ -50,7 +50,7 @@ class Lessons:
         The chord between 6D rotations stands in for the angle, whose gradient is unbounded at 0.
         """
         samples, wanted = zip(*(self._move(rng) for _ in range(self.batch)), strict=True)
-        targets = self._tensor(wanted)
+        targets = as_tensor(wanted, self.device)
         outputs = self._ask(self.networks.servo, samples)
         first = functional.normalize(outputs[:, 3:6])
         second = outputs[:, 6:] - first * (first * outputs[:, 6:]).sum(1, keepdim=True)
@@ -67,10 +67,10 @@ class Lessons:
             origin, axes, unit = samples[-1].frame
             wanted.append((grasps[:, [0, -1]] - origin) @ axes / unit)
             pairs.append(grasps.shape[1] == 2)
-        batch, two = stack(samples, self.device), self._tensor(pairs) > 0
+        batch, two = stack(samples, self.device), as_tensor(pairs, self.device) > 0
         with quick_precision(self.device):
             logits = self.networks.dense(batch)
-        clouds, targets = batch.features[..., :3].chunk(2), self._tensor(wanted).unbind(1)
+        clouds, targets = batch.features[..., :3].chunk(2), as_tensor(wanted, self.device).unbind(1)
         here, there = (
             _patch_loss(*side, two) for side in zip(logits, clouds, targets, strict=True)
         )
@@ -91,7 +91,7 @@ class Lessons:
             columns.append(grasps.shape[1] - 1)
         logits = self._ask(self.networks.classifier, samples)
         chosen = logits[list(range(self.batch)), columns]
-        return functional.binary_cross_entropy_with_logits(chosen, self._tensor(labels))
+        return functional.binary_cross_entropy_with_logits(chosen, as_tensor(labels, self.device))
 
     def _move(self, rng: Generator) -> tuple[Encoded, Array]:
         episode = self.episodes[int(rng.integers(len(self.episodes)))]
@@ -132,9 +132,6 @@ class Lessons:
         with quick_precision(self.device):
             answers: Tensor = network(stack(samples, self.device))
         return answers
-
-    def _tensor(self, values: object) -> Tensor:
-        return torch.from_numpy(np.array(values, np.float32)).to(self.device)
 
 
 def _patch_loss(logits: Tensor, points: Tensor, grasps: Tensor, two: Tensor) -> Tensor:

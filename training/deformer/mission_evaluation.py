@@ -8,18 +8,20 @@ import hashlib
 import json
 import math
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass, field
-from math import inf
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from statistics import fmean, median
 
-from sapwood.core.problems import InvalidInput
-from sapwood.perception.deformer.files import find_model
-from sapwood.runtime.batch import map_unordered
-from sapwood.runtime.checked import Mission, check_mission
-from sapwood.runtime.simulation import simulate
+from sapwood.core.documents import load_document
+from sapwood.drivers.sim.scene import prepare_scene
+from sapwood.perception.mesh_files import read_mesh
+from sapwood.perception.networks.files import DEFORMER_MODELS
+from sapwood.runtime.checked import SHIPPED, Mission, check_mission
+from sapwood.training.missions import Timed, run_missions
 
 SHAPES = ("box", "cylinder", "hemi_ellipsoid")
 STIFFNESSES = {1: (800, 1200), 5: (4000, 6000), 10: (9000, 11000)}
@@ -110,16 +112,14 @@ def evaluate(
     on_row: Callable[[Row], None] | None = None,
 ) -> list[Row]:
     """Run those of the cases that `out` has no row for. `scale` is that of a mesh."""
-    runner = _Runner(str(find_model(model).resolve()), scale, out)
+    weights = DEFORMER_MODELS.check(model).resolve()
     out.mkdir(parents=True, exist_ok=True)
-    path = out / f"missions-{_fingerprint(runner, wanted)}.jsonl"
+    path = out / f"missions-{_fingerprint(weights, scale, wanted)}.jsonl"
     rows = {row.case: row for row in _read(path)}
-    missing = [case for case in wanted if case not in rows]
-    for case in {(case.variant, case.arms, case.shape): case for case in missing}.values():
-        runner.mission(case)
-    runner.missions.clear()
+    missing = [(replace(case, seed=0), case.seed) for case in wanted if case not in rows]
+    runs = run_missions(partial(_mission, weights, scale, out), missing, TIME_LIMIT, jobs)
     with path.open("a") as file:
-        for row in map_unordered(runner, missing, jobs):
+        for row in starmap(_row, runs):
             rows[row.case] = row
             print(f"\n{json.dumps({'version': 1, **asdict(row)})}", end="", file=file, flush=True)
             if on_row:
@@ -146,85 +146,49 @@ def summarise(label: str, rows: Sequence[Row]) -> Summary:
     )
 
 
-@dataclass
-class _Runner:
-    model: str
-    scale: float
-    out: Path
-    missions: dict[tuple[object, ...], Mission] = field(default_factory=dict)
+def _row(case: Case, run: Timed) -> Row:
+    trial = run.trial
+    metrics = {} if trial.outcome == "error" else trial.metrics
+    names = ("start_rms", "floor_rms", "true_rms", "true_node_rms")
+    start, floor, rms, node_rms = (metrics.get(name, math.inf) for name in names)
+    ending = replace(case, seed=trial.seed), trial.outcome, trial.code, trial.false_success
+    return Row(*ending, start, floor, rms, node_rms, metrics.get("steps", 0), run.speed)
 
-    def mission(self, case: Case) -> Mission:
-        """Raises `InvalidInput`, as for a mesh that is not closed."""
-        from sapwood.drivers.sim.scene import prepare_scene
 
-        key = (case.variant, case.arms, case.shape, case.stiffness)
-        if key not in self.missions:
-            with tempfile.NamedTemporaryFile(
-                "w", suffix=".yaml", dir=self.out, delete=False
-            ) as file:
-                json.dump(self._scene(case), file)
-            name = f"{case.variant}-{case.arms}-{Path(case.shape).stem}-{case.stiffness}kPa.yaml"
-            scene = Path(file.name).replace(self.out / name)
-            params = {"model": self.model, **VARIANTS[case.variant]}
-            mission = check_mission(
-                "shape_servo" + "_bimanual" * (case.arms == 2), None, scene, params
-            )
-            assert mission.scene is not None
-            prepare_scene(mission.scene)
-            self.missions[key] = mission
-        return self.missions[key]
+def _mission(model: Path, scale: float, out: Path, case: Case) -> Mission:
+    """Raises `InvalidInput`, as for a mesh that is not closed."""
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml", dir=out, delete=False) as file:
+        json.dump(
+            _scene(case, scale), file
+        )  # Under its own name, since other workers write it too.
+    name = f"{case.variant}-{case.arms}-{Path(case.shape).stem}-{case.stiffness}kPa.yaml"
+    scene = Path(file.name).replace(out / name)
+    params = {"model": str(model), **VARIANTS[case.variant]}
+    mission = check_mission("shape_servo" + "_bimanual" * (case.arms == 2), None, scene, params)
+    assert mission.scene is not None
+    prepare_scene(mission.scene)
+    return mission
 
-    def __call__(self, case: Case) -> Row:
-        mission, began = self.mission(case), time.process_time()
-        try:
-            with tempfile.TemporaryDirectory() as records:
-                trial = simulate(mission, case.seed, Path(records), TIME_LIMIT)
-        except InvalidInput:  # No goal could be drawn.
-            return Row(case, "error", "no_goal", False, inf, inf, inf, inf, 0, inf)
-        metrics = {} if trial.outcome == "error" else trial.metrics
-        names = ("start_rms", "floor_rms", "true_rms", "true_node_rms")
-        start, floor, rms, node_rms = (metrics.get(name, inf) for name in names)
-        speed = trial.mission_time / (time.process_time() - began)
-        steps = metrics.get("steps", 0)
-        return Row(
-            case,
-            trial.outcome,
-            trial.code,
-            trial.false_success,
-            start,
-            floor,
-            rms,
-            node_rms,
-            steps,
-            speed,
-        )
 
-    def _scene(self, case: Case) -> dict[str, object]:
-        """The shipped mission's own scene, with one shape and one range of stiffness."""
-        from sapwood.core.documents import load_document
-        from sapwood.runtime.checked import SHIPPED
-
-        name = "soft_object" + "_two_hands" * (case.arms == 2)
-        scene = json.loads(json.dumps(load_document(SHIPPED / f"scenes/{name}.yaml").data))
-        (body,), (goal,) = scene["objects"].values(), scene["goal"]
-        body["soft"]["young"] = {"between": STIFFNESSES[case.stiffness]}
-        body["shape"] = case.shape
-        if Path(case.shape).suffix:
-            del body["shape"]
-            body |= {"mesh": case.shape, "scale": self.scale}
-            body["soft"]["pinned"], quarter_turns = _long_axis(Path(case.shape), self.scale)
-            body["pose"]["rpy"][2] = {
-                "between": [f"{d - 90 * quarter_turns} deg" for d in (150, 210)]
-            }
-        if case.variant.endswith("true"):
-            goal["shaped"]["points_param"] = "points"
-        return dict(scene)
+def _scene(case: Case, scale: float) -> dict[str, object]:
+    """The shipped mission's own scene, with one shape and one range of stiffness."""
+    name = "soft_object" + "_two_hands" * (case.arms == 2)
+    scene = json.loads(json.dumps(load_document(SHIPPED / f"scenes/{name}.yaml").data))
+    (body,), (goal,) = scene["objects"].values(), scene["goal"]
+    body["soft"]["young"] = {"between": STIFFNESSES[case.stiffness]}
+    body["shape"] = case.shape
+    if Path(case.shape).suffix:
+        del body["shape"]
+        body |= {"mesh": case.shape, "scale": scale}
+        body["soft"]["pinned"], quarter_turns = _long_axis(Path(case.shape), scale)
+        body["pose"]["rpy"][2] = {"between": [f"{d - 90 * quarter_turns} deg" for d in (150, 210)]}
+    if case.variant.endswith("true"):
+        goal["shaped"]["points_param"] = "points"
+    return dict(scene)
 
 
 def _long_axis(mesh: Path, scale: float) -> tuple[str, int]:
     """The end of a mesh that is to be pinned, and the quarter turns from x to its length."""
-    from sapwood.perception.mesh_files import read_mesh
-
     try:
         x, y, _ = read_mesh(mesh, scale).vertices.std(axis=0)
     except ValueError:  # The scene's check will say what is wrong with it.
@@ -232,17 +196,17 @@ def _long_axis(mesh: Path, scale: float) -> tuple[str, int]:
     return ("-x", 0) if x >= y else ("-y", 1)
 
 
-def _fingerprint(runner: _Runner, wanted: Sequence[Case]) -> str:
+def _fingerprint(model: Path, scale: float, wanted: Sequence[Case]) -> str:
     meshes = sorted({Path(case.shape) for case in wanted if Path(case.shape).is_file()})
     sources = sorted(path for pattern in SOURCES for path in ROOT.glob(pattern))
-    contents = [path.read_bytes() for path in (Path(runner.model), *sources, *meshes)]
-    return hashlib.sha256(b"".join(contents) + repr(runner.scale).encode()).hexdigest()[:10]
+    contents = [path.read_bytes() for path in (model, *sources, *meshes)]
+    return hashlib.sha256(b"".join(contents) + repr(scale).encode()).hexdigest()[:10]
 
 
 def _read(path: Path) -> list[Row]:
     rows = []
     for line in path.read_text().splitlines() if path.exists() else ():
-        if line.endswith("}") and line.count("}") == 2:  # Else it was cut short as it was written.
+        with suppress(json.JSONDecodeError):  # It was cut short as it was written.
             fields = json.loads(line)
             del fields["version"]
             rows.append(Row(**fields | {"case": Case(**fields["case"])}))

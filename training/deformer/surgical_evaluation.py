@@ -1,16 +1,13 @@
 """The three surgical missions, by the DeformerNet paper's measures. Every run counts."""
 
 import math
-import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
+from itertools import starmap
 from statistics import fmean, median
 
-from sapwood.runtime.batch import map_unordered
-from sapwood.runtime.checked import Mission, check_mission
-from sapwood.runtime.simulation import simulate
+from sapwood.runtime.checked import check_mission
+from sapwood.training.missions import Timed, run_missions
 
 TRIALS = {"retract_tissue": 100, "connect_tubes": 30, "wrap_tissue": 30}
 """The missions, and how often each is run unless another number is asked for."""
@@ -72,7 +69,7 @@ def evaluate(
 ) -> Iterator[Row]:
     """Yield each run's row as it ends."""
     cases = [(name, first_seed + n) for name in missions for n in range(trials or TRIALS[name])]
-    return map_unordered(_Runner(), cases, jobs, lost=_lost)
+    return starmap(_row, run_missions(check_mission, cases, TIME_LIMIT, jobs))
 
 
 def summarise(rows: Sequence[Row]) -> Iterator[Summary]:
@@ -102,21 +99,8 @@ def summarise(rows: Sequence[Row]) -> Iterator[Summary]:
         )
 
 
-@dataclass
-class _Runner:
-    missions: dict[str, Mission] = field(default_factory=dict)
-
-    def __call__(self, case: tuple[str, int]) -> Row:
-        name, seed = case
-        if name not in self.missions:
-            self.missions[name] = check_mission(name)
-        began = time.process_time()
-        with tempfile.TemporaryDirectory() as records:
-            trial = simulate(self.missions[name], seed, Path(records), TIME_LIMIT)
-        speed = trial.mission_time / (time.process_time() - began)
-        metrics = {} if trial.outcome == "error" else trial.metrics
-        return Row(name, seed, trial.outcome, trial.code, trial.false_success, metrics, speed)
-
-
-def _lost(case: tuple[str, int]) -> Row:
-    return Row(*case, "error", "lost_worker", False, {}, 0.0)
+def _row(mission: str, run: Timed) -> Row:
+    trial = run.trial
+    metrics = {} if trial.outcome == "error" else trial.metrics
+    ending = trial.outcome, trial.code, trial.false_success
+    return Row(mission, trial.seed, *ending, metrics, run.speed)

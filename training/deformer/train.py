@@ -1,7 +1,8 @@
 """Makes a model from nothing: simulates the data, trains the three networks, and scores them."""
 
 import hashlib
-from dataclasses import asdict, dataclass, replace
+import math
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
@@ -10,17 +11,20 @@ import torch
 
 from sapwood.core.geometry import Pose
 from sapwood.perception.deformer.encoding import SIZES
-from sapwood.perception.deformer.files import FORMAT, SUFFIX, Header, SizeName
 from sapwood.perception.deformer.networks import Networks
 from sapwood.perception.mesh_files import read_mesh
-from sapwood.perception.networks.weights import arrays_of, write_manifest
+from sapwood.perception.networks.files import DEFORMER_MODELS, Header, SizeName
+from sapwood.perception.networks.weights import arrays_of
 from sapwood.perception.shapes.soft import SoftShape
 from sapwood.perception.shapes.soft_mesh import soften
-from sapwood.training.deformer.dataset import EPISODES, Dataset
+from sapwood.perception.storage import SUFFIX
+from sapwood.training.deformer import dataset
 from sapwood.training.deformer.evaluation import Result, validate
 from sapwood.training.deformer.lessons import Lessons
-from sapwood.training.loop import Schedule, fit
-from sapwood.training.making import Progress, choose_device, command_for, making
+from sapwood.training.loop import Schedule, choose_device, fit, seeded
+from sapwood.training.making import Trained, command_for, making, model_path, write_manifest
+from sapwood.training.progress import Progress, silent
+from sapwood.training.shards import Shards
 
 LONGEST_OBJECT = 0.8
 """Metres. The simulated cameras and grippers suit nothing larger."""
@@ -48,48 +52,40 @@ class Settings:
         return command_for("deformer", self)
 
 
-@dataclass(frozen=True, slots=True)
-class Trained:
-    path: Path
-    manifest: Path
-    work: Path
-    """The data and checkpoints. They are needed only to train again without simulating again."""
-    results: list[Result]
-
-
 def train(
     out: Path,
     settings: Settings,
     device: str | None = None,
     jobs: int | None = None,
-    progress: Progress = lambda *_: None,
-) -> Trained:
+    progress: Progress = silent,
+) -> Trained[Result]:
     """`out` is a .safetensors file, or a folder for one. Run it again to resume.
 
     Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
     """
     shape = own_shape(settings.mesh, settings.scale) if settings.mesh else None
-    name = settings.mesh.stem if settings.mesh else settings.size
-    path = out if out.suffix == SUFFIX else out / f"{name}{SUFFIX}"
-    work, processor = path.with_suffix(".work"), choose_device(device)
+    path = model_path(out, settings.mesh.stem if settings.mesh else settings.size)
+    processor, count = choose_device(device), math.ceil(settings.episodes / dataset.EPISODES)
     which = hashlib.sha256(shape.mesh.vertices.tobytes()).hexdigest()[:12] if shape else "generated"
-    shards = -(-settings.episodes // EPISODES)
-    dataset = Dataset(work / f"{which}-seed{settings.seed}", settings.seed, shards, shape)
-    with making(path, work):
-        dataset.generate(jobs, partial(progress, "episodes"))
-        replace(dataset, brief=True).generate(jobs, partial(progress, "brief episodes"))
-        networks = _fit_all(dataset, settings, processor, progress)
-        FORMAT.write(path, Header(size=settings.size), arrays_of(networks))
+    with making(path) as work:
+        folder = work / f"{which}-seed{settings.seed}"
+        full, brief = (
+            dataset.shards(folder, settings.seed, count, shape, b) for b in (False, True)
+        )
+        full.generate(jobs, partial(progress, "episodes"))
+        brief.generate(jobs, partial(progress, "brief episodes"))
+        networks = _fit_all(full, brief, settings, processor, progress)
+        DEFORMER_MODELS.format.write(path, Header(size=settings.size), arrays_of(networks))
     results = validate(path, settings.trials, shape, jobs, partial(progress, "scores"))
     manifest = write_manifest(
         path,
-        sha256=FORMAT.read(path)[2],
-        command=settings.command,
+        DEFORMER_MODELS.format,
+        settings.command,
         seed=settings.seed,
         settings=asdict(settings) | {"mesh": settings.mesh and settings.mesh.name},
         scores=[result.summary() for result in results],
     )
-    return Trained(path, manifest, work, results)
+    return Trained(path, manifest, results)
 
 
 def own_shape(mesh: Path, scale: float) -> SoftShape:
@@ -105,25 +101,20 @@ def own_shape(mesh: Path, scale: float) -> SoftShape:
 
 
 def _fit_all(
-    dataset: Dataset, settings: Settings, device: torch.device, progress: Progress
+    full: Shards, brief: Shards, settings: Settings, device: torch.device, progress: Progress
 ) -> Networks:
-    episodes = dataset.load()
+    episodes = dataset.load(full)
     if not episodes:
         raise ValueError(
             "the object could not be grasped, moved and seen in any episode\n"
             "Check --scale, and that the mesh has z up and its length along x."
         )
-    grasps = episodes + replace(dataset, brief=True).load()
-    with torch.random.fork_rng([]):
-        torch.manual_seed(settings.seed)
+    grasps = episodes + dataset.load(brief)
+    with seeded(settings.seed):
         networks = Networks(SIZES[settings.size]).to(device)
     for name, (share, batch) in LESSONS.items():
         schedule = Schedule(max(round(share * settings.steps), 1), settings.seed)
-        label = f"{name}-{settings.size}-{dataset.shards}-{schedule.steps}"
-
-        def report(done: int, loss: float, name: str = name, total: int = schedule.steps) -> None:
-            progress(name, done, total, f"loss {loss:.3f}")
-
+        checkpoint = full.folder / f"{name}-{settings.size}-{full.count}-{schedule.steps}{SUFFIX}"
         lesson = getattr(Lessons(episodes, grasps, networks, batch, device), name)
-        fit(getattr(networks, name), lesson, schedule, dataset.folder / f"{label}{SUFFIX}", report)
+        fit(getattr(networks, name), lesson, schedule, checkpoint, partial(progress, name))
     return networks

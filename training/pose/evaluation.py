@@ -1,7 +1,7 @@
 """`sapwood eval pose`: a model's accuracy on images from a renderer that it was not trained on."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +11,11 @@ import numpy as np
 from sapwood.core.geometry import Pose
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.mesh_files import read_mesh
-from sapwood.perception.pose.files import find_model, read_model
+from sapwood.perception.pose.files import POSE_MODELS, read_model
 from sapwood.perception.pose.learned import LearnedSource, load_source
-from sapwood.runtime.batch import map_unordered
 from sapwood.training.pose.evaluation_images import Shots
 from sapwood.training.pose.evaluation_scenes import LENS
+from sapwood.training.progress import StageProgress, map_in_order, silent
 
 WITHIN = 0.015
 """Metres of mean vertex distance within which a pose is right."""
@@ -100,13 +100,13 @@ def evaluate(
     images: int = 100,
     seed: int = 0,
     jobs: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: StageProgress = silent,
 ) -> Evaluation:
     """So many images with the object, and as many without it.
 
     They show `mesh`, or else the model's own copy of it. Raises `ValueError("cause\\nsuggestion")`.
     """
-    path = find_model(model).resolve()
+    path = POSE_MODELS.find(model).resolve()
     subject = read_model(path).subject
     shown = read_mesh(mesh, scale) if mesh else subject.mesh
     if mesh and np.abs(_box(shown) - _box(subject.mesh)).max() > SAME_MESH * subject.diameter:
@@ -117,14 +117,8 @@ def evaluate(
     others = [read_mesh(other, scale) for other in clutter]
     others = [other for other in others if not np.allclose(_box(other), _box(shown), atol=1e-4)]
     cases = [(number, present) for number in range(images) for present in (True, False)]
-    trials: list[Trial] = []
-    for trial in map_unordered(_Examiner(path, Shots(shown, others, seed)), cases, jobs):
-        trials.append(trial)
-        progress(len(trials), len(cases))
-    trials.sort(key=lambda trial: trial.number)
-    return Evaluation(
-        str(model), [t for t in trials if t.present], [t for t in trials if not t.present]
-    )
+    trials = map_in_order(_Examiner(path, Shots(shown, others, seed)), cases, jobs, progress)
+    return Evaluation(str(model), trials[::2], trials[1::2])
 
 
 def _box(mesh: Mesh) -> np.ndarray:

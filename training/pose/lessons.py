@@ -4,7 +4,6 @@ The trunk is not trained, so an image's features are worked out once and used se
 are made in rounds, from the seed and the round's number, which bounds memory and needs no disk.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -22,6 +21,7 @@ from sapwood.perception.pose.subject import Subject
 from sapwood.runtime.batch import map_unordered
 from sapwood.training.loop import quick_precision
 from sapwood.training.pose.images import CELLS, Sample, Studio
+from sapwood.training.progress import StageProgress
 
 Part = Literal["detector", "reader"]
 
@@ -55,9 +55,7 @@ class Lesson(nn.Module):
 
     step: Tensor
 
-    def __init__(
-        self, networks: Networks, course: Course, drawn: Callable[[int, int], None]
-    ) -> None:
+    def __init__(self, networks: Networks, course: Course, drawn: StageProgress) -> None:
         """`drawn` is told how many of a round's images are ready, and how many it has."""
         super().__init__()
         self.network = getattr(networks, course.part)
@@ -106,7 +104,7 @@ class Lesson(nn.Module):
                     inputs = normalised(some.to(self._device), quick_dtype(self._device))
                     levels = [level.permute(0, 2, 3, 1) for level in self._encode(inputs)]
                 self._keep(self._levels, start + 16 * n, levels)
-            self._drawn(min(done * SHARD, self._images), self._images)
+            self._drawn(min(done * SHARD, self._images), self._images, "")
 
     def _keep(self, store: list[Tensor], start: int, parts: list[Tensor]) -> None:
         if not store:

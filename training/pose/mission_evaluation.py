@@ -1,18 +1,17 @@
 """The three servoing missions, judged from ground truth. Every run counts."""
 
 import math
-import tempfile
-import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from statistics import median
 
 from sapwood.drivers.sim.chance import Chance
 from sapwood.drivers.sim.scene import prepare_scene
-from sapwood.runtime.batch import map_unordered
 from sapwood.runtime.checked import Mission, check_mission
-from sapwood.runtime.simulation import simulate
+from sapwood.training.missions import Timed, run_missions
 
 TIME_LIMIT = 180.0
 """Simulated seconds."""
@@ -73,11 +72,9 @@ def evaluate_missions(
     jobs: int | None = None,
 ) -> Iterator[Row]:
     """Yield each run's row as it ends. A `mesh` takes the carton's place. Raises `InvalidInput`."""
-    runner = _Runner(Path(model) if Path(model).is_file() else model, mesh, scale)
-    for case in cases:
-        runner.mission(case)
+    prepare = partial(_mission, Path(model) if Path(model).is_file() else model, mesh, scale)
     runs = [(case, seed + n) for case in cases for n in range(trials or CASES[case].trials)]
-    return map_unordered(replace(runner, missions={}), runs, jobs, lost=_lost)
+    return starmap(_row, run_missions(prepare, runs, TIME_LIMIT, jobs))
 
 
 def summarise(rows: Sequence[Row]) -> Iterator[Summary]:
@@ -100,37 +97,19 @@ def summarise(rows: Sequence[Row]) -> Iterator[Summary]:
             )
 
 
-@dataclass
-class _Runner:
-    model: Path | str
-    mesh: Path | None
-    scale: float
-    missions: dict[str, Mission] = field(default_factory=dict)
-
-    def mission(self, name: str) -> Mission:
-        if name not in self.missions:
-            case = CASES[name]
-            mission = check_mission(
-                case.mission, case.cell, case.scene, {"object": str(self.model)}
-            )
-            if self.mesh and (scene := mission.scene):
-                own = {"shape": None, "mesh": Chance((self.mesh,)), "scale": Chance((self.scale,))}
-                target = scene.spec.objects["target"].model_copy(update=own)
-                objects = {**scene.spec.objects, "target": target}
-                scene = replace(scene, spec=scene.spec.model_copy(update={"objects": objects}))
-                prepare_scene(scene)
-                mission = replace(mission, scene=scene)
-            self.missions[name] = mission
-        return self.missions[name]
-
-    def __call__(self, run: tuple[str, int]) -> Row:
-        mission, began = self.mission(run[0]), time.process_time()
-        with tempfile.TemporaryDirectory() as records:
-            trial = simulate(mission, run[1], Path(records), TIME_LIMIT)
-        reason = trial.reason or "; ".join(trial.unmet) or None
-        times = trial.mission_time, trial.mission_time / (time.process_time() - began)
-        return Row(*run, trial.passed, trial.false_success, reason, trial.metrics, *times)
+def _mission(model: Path | str, mesh: Path | None, scale: float, name: str) -> Mission:
+    case = CASES[name]
+    mission = check_mission(case.mission, case.cell, case.scene, {"object": str(model)})
+    if not (mesh and (scene := mission.scene)):
+        return mission
+    own = {"shape": None, "mesh": Chance((mesh,)), "scale": Chance((scale,))}
+    objects = {**scene.spec.objects, "target": scene.spec.objects["target"].model_copy(update=own)}
+    scene = replace(scene, spec=scene.spec.model_copy(update={"objects": objects}))
+    prepare_scene(scene)
+    return replace(mission, scene=scene)
 
 
-def _lost(run: tuple[str, int]) -> Row:
-    return Row(*run, False, False, "its process died", {}, 0.0, 0.0)
+def _row(case: str, run: Timed) -> Row:
+    trial = run.trial
+    verdict = trial.passed, trial.false_success, run.reason
+    return Row(case, trial.seed, *verdict, trial.metrics, trial.mission_time, run.speed)

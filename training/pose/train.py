@@ -4,6 +4,7 @@ import hashlib
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,20 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
-from sapwood.perception.networks.weights import arrays_of, write_manifest
-from sapwood.perception.pose import files
+from sapwood.perception.networks.files import SizeName
+from sapwood.perception.networks.weights import arrays_of
+from sapwood.perception.pose.files import POSE_MODELS, Stored, read_model, write_model
 from sapwood.perception.pose.model import load_model
 from sapwood.perception.pose.networks import ANCHORS, SIZES, Networks
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.sampling import farthest_points, sample_surface
-from sapwood.training.loop import Schedule, fit
-from sapwood.training.making import Progress, choose_device, command_for, making
+from sapwood.perception.storage import SUFFIX
+from sapwood.training.loop import Schedule, choose_device, fit, seeded
+from sapwood.training.making import Trained, command_for, making, model_path, write_manifest
 from sapwood.training.pose.lessons import Course, Lesson, Part
 from sapwood.training.pose.meshes import mesh_to_train_on
 from sapwood.training.pose.sheet import TRIALS, Check, draw_sheet
+from sapwood.training.progress import Progress, silent
 
 SHARES: dict[Part, float] = {"detector": 1.0, "reader": 0.7}
 """Each network's steps, as a share of `Settings.steps`."""
@@ -44,7 +48,7 @@ class Settings:
     scale: float = 1.0
     colour: str | None = None
     """Paints the whole mesh."""
-    size: files.SizeName = "compact"
+    size: SizeName = "compact"
     steps: int = 1600
     seed: int = 0
     start: str | Path = "carton"
@@ -61,58 +65,55 @@ class Settings:
         return path.parent.name if path.stem in GENERIC_NAMES and path.parent.name else path.stem
 
 
-@dataclass(frozen=True, slots=True)
-class Trained:
-    path: Path
-    manifest: Path
-    sheet: Path
-    check: Check
-
-
 def train(
     out: Path,
     settings: Settings,
     device: str | None = None,
     jobs: int | None = None,
-    progress: Progress = lambda *_: None,
+    progress: Progress = silent,
     announce: Callable[[Subject], None] = lambda _: None,
-) -> Trained:
+) -> Trained[Check]:
     """`out` is a .safetensors file, or a folder for one. Run it again to resume.
 
     Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
     """
     subject = Subject.of(mesh_to_train_on(settings.mesh, settings.scale, settings.colour))
     networks = _starting_networks(subject, settings).to(choose_device(device))
-    path = out if out.suffix == files.SUFFIX else out / f"{settings.name}{files.SUFFIX}"
-    work, label = path.with_suffix(".work"), _fingerprint(subject, networks, settings)
+    path, label = model_path(out, settings.name), _fingerprint(subject, networks, settings)
     announce(subject)
-    with making(path, work):
+    with making(path) as work:
         for part, share in SHARES.items():
             steps = max(round(share * settings.steps), 1)
             course = Course(subject, part, steps, settings.seed, jobs)
-            _teach(networks, course, work / f"{part}-{label}{files.SUFFIX}", progress)
-        files.write_model(path, files.Stored(settings.size, subject, arrays_of(networks)))
-        sheet = path.with_name(f"{path.stem}.samples.png")
-        check = draw_sheet(load_model(path.absolute()), sheet, settings.seed, settings.trials)
+            lesson = Lesson(networks, course, partial(progress, f"{part} images"))
+            schedule = Schedule(steps, settings.seed, RATE, DECAY)
+            fit(lesson, lesson, schedule, work / f"{part}-{label}{SUFFIX}", partial(progress, part))
+        write_model(path, Stored(settings.size, subject, arrays_of(networks)))
+        model = load_model(path.absolute())
+        check = draw_sheet(model, sheet_path(path), settings.seed, settings.trials)
     public = replace(settings, mesh=Path(settings.mesh).name, start=Path(settings.start).name)
     manifest = write_manifest(
         path,
-        sha256=files.FORMAT.read(path)[2],
-        command=public.command,
+        POSE_MODELS.format,
+        public.command,
         seed=settings.seed,
         settings=asdict(public),
         credit=CREDIT,
         scores=asdict(check),
     )
     shutil.rmtree(work)
-    return Trained(path, manifest, sheet, check)
+    return Trained(path, manifest, [check])
+
+
+def sheet_path(model: Path) -> Path:
+    """The pictures of what a new model found."""
+    return model.with_name(f"{model.stem}.samples.png")
 
 
 def _starting_networks(subject: Subject, settings: Settings) -> Networks:
-    with torch.random.fork_rng([]):
-        torch.manual_seed(settings.seed)
+    with seeded(settings.seed):
         networks = Networks(SIZES[settings.size])
-    path = files.find_model(settings.start)
+    path = POSE_MODELS.find(settings.start)
     try:
         tensors = load_file(path)
     except SafetensorError as error:
@@ -123,7 +124,7 @@ def _starting_networks(subject: Subject, settings: Settings) -> Networks:
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"{path.name} is not a ResNet-18\nLeave out --start.") from error
     else:
-        stored = files.read_model(path)
+        stored = read_model(path)
         parts = ("trunk", "reader", "detector")[: 3 if stored.size == settings.size else 2]
         kept = {n: torch.tensor(a) for n, a in stored.weights.items() if n.startswith(parts)}
         del kept["reader.surface.2.weight"], kept["reader.surface.2.bias"]  # Its anchors differ.
@@ -146,11 +147,3 @@ def _fingerprint(subject: Subject, networks: Networks, settings: Settings) -> st
     ):
         digest.update(b"" if array is None else np.ascontiguousarray(array).tobytes())
     return digest.hexdigest()[:12]
-
-
-def _teach(networks: Networks, course: Course, checkpoint: Path, progress: Progress) -> None:
-    def report(done: int, loss: float) -> None:
-        progress(course.part, done, course.steps, f"loss {loss:.3f}")
-
-    lesson = Lesson(networks, course, lambda n, of: progress(f"{course.part} images", n, of, ""))
-    fit(lesson, lesson, Schedule(course.steps, course.seed, RATE, DECAY), checkpoint, report)

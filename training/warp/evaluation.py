@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache, partial
@@ -22,8 +21,8 @@ from sapwood.perception.warp.demonstration import load_demonstration
 from sapwood.runtime.api import TIME_LIMIT
 from sapwood.runtime.batch import map_unordered
 from sapwood.runtime.checked import SHIPPED, Mission, PathLike, bad_option, check_mission
-from sapwood.runtime.simulation import simulate
 from sapwood.runtime.trials import check_batch
+from sapwood.training.missions import timed_run
 from sapwood.training.warp.placement_test import ORIENTATIONS, attempt, lay_out
 from sapwood.training.warp.tasks import TASKS
 
@@ -158,12 +157,8 @@ def _run(folder: Path, item: tuple[Case, int]) -> tuple[Case, Run]:
         task, shown = MISSIONS[case.task], SHIPPED / f"demos/{case.task}.safetensors"
         layout = lay_out(task, case.test, seed, child)
         return case, Run(seed, attempt(task, load_demonstration(shown), layout))
-    with tempfile.TemporaryDirectory(dir=folder) as records:
-        start = time.process_time()
-        trial = simulate(mission, seed, Path(records), TIME_LIMIT)
-        spent = time.process_time() - start
-    reason = None if trial.passed else trial.reason or "; ".join(trial.unmet)
-    return case, Run(seed, reason, trial.false_success, trial.mission_time, spent)
+    run = timed_run(mission, seed, TIME_LIMIT)
+    return case, Run(seed, run.reason, run.trial.false_success, run.trial.mission_time, run.seconds)
 
 
 @lru_cache(maxsize=64)

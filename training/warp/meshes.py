@@ -11,7 +11,8 @@ from sapwood.core.geometry import Array
 from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.perception.mesh_files import FORMATS, read_mesh
 from sapwood.perception.sampling import face_normals
-from sapwood.training.warp.shape_space import Progress, choose_canonical
+from sapwood.training.progress import Progress
+from sapwood.training.warp.shape_space import choose_canonical
 from sapwood.training.warp.specimen import Specimen, prepare, upright_axis
 
 FEWEST = 5
@@ -45,7 +46,7 @@ def read_specimens(folder: Path, progress: Progress) -> list[Specimen]:
         cause = f"too few meshes: {len(paths)} ({names}), and a model needs at least {FEWEST}"
         problems.append(_problem(folder, cause, "About ten varied ones work well."))
     for done, path in enumerate(paths):
-        progress("Reading", done, len(paths))
+        progress("Reading", done, len(paths), "")
         try:
             specimens.append(_read(folder, path))
         except ValueError as error:

@@ -12,10 +12,8 @@ from sapwood.perception.mesh import Mesh
 from sapwood.perception.sampling import face_normals
 from sapwood.perception.warp.category import ROUND, CategoryModel, Traits
 from sapwood.perception.warp.cpd import drift, kernel_basis
+from sapwood.training.progress import Progress
 from sapwood.training.warp.specimen import POINTS, Specimen, gaps, turned
-
-Progress = Callable[[str, int, int], None]
-"""Called with what is being done, how many steps are finished, and how many there are."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,11 +55,11 @@ def build_model(
     basis = kernel_basis(nodes, settings.kernel, settings.stages[-1][1])
     warps, normals = [], []
     for done, specimen in enumerate(specimens):
-        progress("Warping", done, len(specimens))
+        progress("Warping", done, len(specimens), "")
         moved, facing = _warp(canonical, specimen, nodes, basis, settings)
         warps.append(moved)
         normals.append(facing)
-    progress("Warping", len(specimens), len(specimens))
+    progress("Warping", len(specimens), len(specimens), "")
 
     count = min(settings.components, len(specimens) - 1)
     surfaces = np.array(warps)[:, :POINTS].reshape(len(warps), -1)

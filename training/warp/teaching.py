@@ -13,7 +13,15 @@ from sapwood.drivers.cell import load_cell
 from sapwood.perception.warp.category import SUFFIX, load_model
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.runtime import api
-from sapwood.runtime.checked import SHIPPED, Mission, PathLike, bad_option, check_mission, locate
+from sapwood.runtime.checked import (
+    SHIPPED,
+    Mission,
+    PathLike,
+    as_bad_input,
+    bad_option,
+    check_mission,
+    locate,
+)
 from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.report import Report
 from sapwood.runtime.set_up import Learnt, choose
@@ -67,11 +75,8 @@ def teach_demonstration(
 
 
 def _model(role: str, reference: PathLike) -> object:
-    try:
+    with as_bad_input(f"--{role} {reference}"):
         return load_model(os.fspath(reference))
-    except ValueError as error:
-        cause, _, advice = str(error).partition("\n")
-        raise bad_option(f"--{role} {reference}", cause, advice) from None
 
 
 def _new_file(path: Path) -> Path:

@@ -1,6 +1,5 @@
 """Making a category model from a user's meshes, and remaking the shipped ones."""
 
-import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -11,9 +10,11 @@ import numpy as np
 from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.perception.shapes import household
 from sapwood.perception.shapes.shape import Shape
-from sapwood.perception.warp.category import ROUND, SHIPPED, SUFFIX, CategoryModel
+from sapwood.perception.warp.category import FORMAT, ROUND, SHIPPED, SUFFIX, CategoryModel
+from sapwood.training.making import model_path, write_manifest
+from sapwood.training.progress import Progress, silent
 from sapwood.training.warp.meshes import read_specimens
-from sapwood.training.warp.shape_space import Progress, Scores, Settings, build_model
+from sapwood.training.warp.shape_space import Scores, Settings, build_model
 from sapwood.training.warp.specimen import Specimen, prepare
 
 GENERATORS: dict[str, Callable[[np.random.Generator], Shape]] = {
@@ -47,14 +48,13 @@ class Trained:
 
 
 def train(
-    folder: Path, out: Path, progress: Progress | None = None, *, replace: bool = False
+    folder: Path, out: Path, progress: Progress = silent, *, replace: bool = False
 ) -> Trained:
     """Make a model from a folder of meshes. Raises InvalidInput, naming each unfit mesh.
 
     `out` is a .safetensors file, or a folder to hold one that is named after `folder`.
     """
-    progress = progress or _silent
-    path = out if out.suffix == SUFFIX else out / f"{folder.resolve().name}{SUFFIX}"
+    path = model_path(out, folder.resolve().name)
     if path.exists() and not replace:
         advice = "Choose another --out, or pass --replace and record its demonstrations again."
         raise InvalidInput([Problem(Position(str(path)), "there is already such a file", advice)])
@@ -68,14 +68,14 @@ def train(
         ) from error
 
 
-def train_shipped(name: str, out: Path, progress: Progress | None = None) -> Trained:
+def train_shipped(name: str, out: Path, progress: Progress = silent) -> Trained:
     """Remake one of the shipped models, from generated shapes, in the folder `out`."""
     specimens = [
         prepare(f"{name} {i}", GENERATORS[name](np.random.default_rng([SHIPPED_SEED, i])).mesh)
         for i in range(SHIPPED_SHAPES)
     ]
     command = f"python -m sapwood.training.warp.train {name}"
-    return _train(specimens, out / f"{name}{SUFFIX}", command, SHIPPED_SEED, progress or _silent)
+    return _train(specimens, out / f"{name}{SUFFIX}", command, SHIPPED_SEED, progress)
 
 
 def _train(
@@ -84,31 +84,20 @@ def _train(
     settings = Settings()
     model, scores = build_model(path.stem, specimens, settings, progress)
     model = model.save(path)
-    manifest = {
-        "version": 1,
-        "sha256": model.sha256,
-        "command": command,
-        "seed": seed,
-        "traits": model.traits.model_dump(),
-        "settings": asdict(settings),
-        "scores": {
-            "meshes": len(specimens),
-            "canonical": scores.canonical,
-            "warped_rms_mm": _summary(scores.warped),
-            "reconstructed_rms_mm": _summary(scores.reconstructed),
-        },
+    summary = {
+        "meshes": len(specimens),
+        "canonical": scores.canonical,
+        "warped_rms_mm": _summary(scores.warped),
+        "reconstructed_rms_mm": _summary(scores.reconstructed),
     }
-    path.with_suffix(".json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-    return Trained(model, path, path.with_suffix(".json"), scores)
+    made = {"seed": seed, "traits": model.traits.model_dump(), "settings": asdict(settings)}
+    manifest = write_manifest(path, FORMAT, command, **made, scores=summary)
+    return Trained(model, path, manifest, scores)
 
 
 def _summary(errors: dict[str, float]) -> dict[str, float]:
     millimetres = 1000 * np.array(list(errors.values()))
     return {"mean": round(millimetres.mean(), 2), "worst": round(millimetres.max(), 2)}
-
-
-def _silent(*_: object) -> None:
-    pass
 
 
 if __name__ == "__main__":

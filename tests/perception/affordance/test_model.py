@@ -6,10 +6,10 @@ from PIL import Image
 
 from sapwood.core.geometry import Pose
 from sapwood.perception.affordance.encoding import TooFewPoints
-from sapwood.perception.affordance.files import FORMAT, Header, find_model
 from sapwood.perception.affordance.maps import PROMISING, AffordanceMap
 from sapwood.perception.affordance.model import load_model
 from sapwood.perception.affordance.pictures import RAMP, save_map
+from sapwood.perception.networks.files import AFFORDANCE_MODELS, Header
 from sapwood.perception.rasteriser import looking_at
 from sapwood.perception.shapes.articulated.catalogue import generate_furniture
 from sapwood.training.affordance.bench import Bench, Outcome
@@ -95,14 +95,19 @@ def test_clouds_that_cannot_be_scored_are_refused_with_the_cause():
 def test_a_wrong_model_file_is_refused(tmp_path):
     with pytest.raises(ValueError, match="no affordance model 'compct'\nUse compact"):
         load_model("compct")
-    FORMAT.write(tmp_path / "odd.safetensors", Header(size="compact"), {"a": np.zeros(2)})
+    AFFORDANCE_MODELS.format.write(
+        tmp_path / "odd.safetensors", Header(size="compact"), {"a": np.zeros(2)}
+    )
     with pytest.raises(ValueError, match="do not fit"):
         load_model(tmp_path / "odd.safetensors")
 
 
 def test_the_manifest_is_of_the_shipped_weights():
-    path = find_model("compact")
-    assert json.loads(path.with_suffix(".json").read_text())["sha256"] == FORMAT.read(path)[2]
+    path = AFFORDANCE_MODELS.check("compact")
+    assert (
+        json.loads(path.with_suffix(".json").read_text())["sha256"]
+        == AFFORDANCE_MODELS.format.read(path)[2]
+    )
 
 
 def test_a_picture_shows_the_best_points_red_where_the_camera_saw_them(tmp_path):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from sapwood.perception.deformer.encoding import SIZES
-from sapwood.perception.deformer.files import FORMAT, Header, find_model
 from sapwood.perception.deformer.model import Deformer, PointScores, load_model
 from sapwood.perception.deformer.networks import Networks
+from sapwood.perception.networks.files import DEFORMER_MODELS, Header
 
 CLOUD = np.random.default_rng(0).uniform((0, 0, 0.05), (0.3, 0.1, 0.051), (2000, 3))
 BENT = CLOUD + np.outer(CLOUD[:, 0] ** 2, (0, 0.5, 0.4))
@@ -68,27 +68,29 @@ def test_bad_input_is_named(goal, tools, cause):
 
 
 def test_bad_model_files_are_named(tmp_path):
-    path, shipped = tmp_path / "model.safetensors", find_model("compact")
+    path, shipped = tmp_path / "model.safetensors", DEFORMER_MODELS.check("compact")
     with pytest.raises(ValueError, match="no deformer model 'compcat'\nUse compact"):
         load_model("compcat")
     path.write_bytes(shipped.read_bytes()[:-100])
     with pytest.raises(ValueError, match="cannot be read as a deformer model"):
         load_model(path)
-    FORMAT.write(path, Header(size="paper"), FORMAT.read(shipped)[1])
+    DEFORMER_MODELS.format.write(
+        path, Header(size="paper"), DEFORMER_MODELS.format.read(shipped)[1]
+    )
     with pytest.raises(ValueError, match="do not fit"):
         load_model(path)
 
 
 def test_the_manifest_is_of_the_shipped_weights():
-    path = find_model("compact")
+    path = DEFORMER_MODELS.check("compact")
     manifest = json.loads(path.with_suffix(".json").read_text())
-    assert manifest["sha256"] == FORMAT.read(path)[2]
+    assert manifest["sha256"] == DEFORMER_MODELS.format.read(path)[2]
     assert manifest["command"] == "sapwood train deformer"
 
 
 def test_a_model_is_checked_without_torch():
     script = (
-        "import sys; from sapwood.perception.deformer.files import find_model; "
-        "find_model('compact'); assert not {'torch', 'numba'} & set(sys.modules)"
+        "import sys; from sapwood.perception.networks.files import DEFORMER_MODELS; "
+        "DEFORMER_MODELS.check('compact'); assert not {'torch', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

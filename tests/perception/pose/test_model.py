@@ -71,14 +71,17 @@ def test_a_processor_without_bfloat16_finds_the_same(monkeypatch):
     image, _ = photo(NEAR)
     usual = load_model("carton")
     monkeypatch.setattr(model, "quick_dtype", lambda _: torch.float32)
-    plain = model._load.__wrapped__(files.find_model("carton"), 0)
+    plain = model._read(files.POSE_MODELS.find("carton"))
     poses = [one.look(image, CAMERA, NEAR).hypotheses[0].pose for one in (usual, plain)]
     assert usual.subject.distance(*poses) < 0.005
 
 
 def test_the_manifest_and_the_mesh_are_those_of_the_shipped_model():
-    path = files.find_model("carton")
-    assert json.loads(path.with_suffix(".json").read_text())["sha256"] == files.FORMAT.read(path)[2]
+    path = files.POSE_MODELS.find("carton")
+    assert (
+        json.loads(path.with_suffix(".json").read_text())["sha256"]
+        == files.POSE_MODELS.format.read(path)[2]
+    )
     assert path.stat().st_size < 10**7
     assert np.array_equal(load_model("carton").subject.mesh.texture, carton_mesh().texture)
 
@@ -87,7 +90,7 @@ def test_bad_models_and_images_are_refused(tmp_path):
     with pytest.raises(ValueError, match="no pose model 'cartoon'\nUse carton"):
         load_model("cartoon")
     (cut := tmp_path / "cut.safetensors").write_bytes(
-        files.find_model("carton").read_bytes()[:9999]
+        files.POSE_MODELS.find("carton").read_bytes()[:9999]
     )
     with pytest.raises(ValueError, match="cannot be read as a pose model"):
         load_model(cut)

@@ -9,8 +9,7 @@ from sapwood.training.affordance import dataset, train
 
 def test_the_command_collects_trains_and_resumes(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for module in (dataset, train):
-        monkeypatch.setattr(module, "EPISODES", 2)
+    monkeypatch.setattr(dataset, "EPISODES", 2)
     command = "train affordance --episodes 2 --steps 2 --trials 1"
     words, fit = [*command.split(), "--jobs", "1"], train.fit
 

@@ -4,8 +4,8 @@ import pytest
 import trimesh
 
 from sapwood.cli.main import execute
-from sapwood.perception.deformer.files import find_model
 from sapwood.perception.deformer.model import load_model
+from sapwood.perception.networks.files import DEFORMER_MODELS
 from sapwood.training.deformer import dataset, train
 from sapwood.training.deformer.evaluation import evaluate
 
@@ -34,7 +34,7 @@ def test_the_command_trains_on_a_users_mesh_and_resumes(loaf, tmp_path, monkeypa
     assert execute(words) == 0
     progress = capsys.readouterr().err
     assert "servo 4/4" in progress
-    assert "episodes 0/1" not in progress
+    assert "episodes 0/" not in progress
     assert "dense" not in progress
     load_model("models/loaf.safetensors")
     manifest = json.loads((tmp_path / "models/loaf.json").read_text())
@@ -61,7 +61,9 @@ def test_bad_options_are_refused_before_anything_is_written(loaf, tmp_path, caps
 
 
 def test_the_defaults_are_those_of_the_shipped_model():
-    shipped = json.loads(find_model("compact").with_suffix(".json").read_text())["settings"]
+    shipped = json.loads(DEFORMER_MODELS.check("compact").with_suffix(".json").read_text())[
+        "settings"
+    ]
     assert train.Settings(**shipped) == train.Settings()
 
 

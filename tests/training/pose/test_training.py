@@ -119,7 +119,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(tmp_path, monkeypatch):
     assert written == ["box.json", "box.safetensors", "box.samples.png"]
     command = json.loads(resumed.manifest.read_text())["command"]
     assert command == "sapwood train pose box.obj --scale 0.001 --steps 4 --trials 1"
-    before, after = (files.read_model(p) for p in (files.find_model("carton"), resumed.path))
+    before, after = (files.read_model(p) for p in (files.POSE_MODELS.find("carton"), resumed.path))
     assert after.subject.diameter == pytest.approx(before.subject.diameter)
     for name, same in (("trunk.conv1.weight", True), ("reader.fine.weight", False)):
         assert np.array_equal(before.weights[name], after.weights[name]) == same
