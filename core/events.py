@@ -70,6 +70,7 @@ class Kind(IntEnum):
     """The tree has told a skill to stop, which may take some ticks."""
 
 
+ENDS = (Kind.SUCCEEDED, Kind.FAILED, Kind.STOPPED)
 _KINDS, _READ = tuple(Kind), -1 << NODE_SHIFT | Kind.READ
 
 

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import importlib
 import os
-import signal
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from queue import SimpleQueue
 from typing import ClassVar, TypeVar
 
-T = TypeVar("T")
+from sapwood.core.workers import become_worker, warm_up_modules
 
-_ORPHAN_CHECK_PERIOD = 0.5
-"""Seconds for which a worker may outlive a run that was killed."""
+T = TypeVar("T")
 
 
 class Offloader(ABC):
@@ -92,20 +88,6 @@ def _fulfil(future: Future[T], job: Callable[[], T]) -> None:
         future.set_exception(error)
 
 
-def become_worker(parent: int) -> None:
-    """Leave Ctrl-C to the parent process, which stops in order, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
-
-
 def _prepare_worker(modules: Sequence[str], parent: int) -> None:
     become_worker(parent)
-    for name in ("sapwood.core.tasks", "numpy.random", *modules):
-        if warm_up := getattr(importlib.import_module(name), "warm_up", None):
-            warm_up()
-
-
-def _exit_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(_ORPHAN_CHECK_PERIOD)
-    os._exit(1)
+    warm_up_modules(("sapwood.core.tasks", "numpy.random", *modules))

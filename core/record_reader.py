@@ -24,7 +24,7 @@ from typing import Any, cast
 from pydantic import TypeAdapter
 
 from sapwood.core import sightings
-from sapwood.core.events import Event, Kind, decode
+from sapwood.core.events import ENDS, Event, Kind, decode
 from sapwood.core.geometry import Pose
 from sapwood.core.gltf import Surface
 from sapwood.core.mcap_file import MAGIC
@@ -225,7 +225,7 @@ class Record:
             state.variables[node] = dict(cast(dict[str, Any], event.value))
         elif kind is Kind.STARTED:
             state.running.add(node)
-        elif kind in (Kind.SUCCEEDED, Kind.FAILED, Kind.STOPPED):
+        elif kind in ENDS:
             state.running.discard(node)
 
     def _first_path(self) -> Path:

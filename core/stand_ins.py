@@ -1,10 +1,12 @@
-"""Objects that have only some of another's fields: a recorded result, or a stub's."""
+"""Objects that have only some of another's fields: a recorded or stubbed result or device."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
+
+from sapwood.core.resources import Resource
 
 UNKNOWN_TEXT = "\N{OBJECT REPLACEMENT CHARACTER}"
 """Marks, in a log line, the place of an object whose text is not known."""
@@ -72,6 +74,18 @@ class StandIn:
         if self._items is None:
             raise TypeError(f"{self._source} does not hold the items of {self._name()}")
         return self._items
+
+
+class DeviceStandIn(Resource):
+    """Has nothing but readings, for which it asks `read` by names such as `arm.force`."""
+
+    def __init__(self, name: str, read: Callable[[str], object]) -> None:
+        self.name, self._read = name, read
+
+    def __getattr__(self, field: str) -> object:
+        if field.startswith("_"):
+            raise AttributeError(field)
+        return self._read(f"{self.name}.{field}")
 
 
 def member(value: Any, text: str) -> Any:

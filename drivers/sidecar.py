@@ -23,6 +23,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 from sapwood.core.errors import DeviceFault
+from sapwood.core.workers import ONE_THREAD
 
 Message = dict[str, Any]
 
@@ -78,7 +79,7 @@ class Sidecar:
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[file.fileno()],
-                env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | ONE_THREAD,
                 start_new_session=True,
             )
         self._commands, self._reports = _Mailbox(memory, 0), _Mailbox(memory, 1)

@@ -8,6 +8,7 @@ import sys
 from typing import Self
 
 from sapwood.core.problems import InvalidInput, Position, Problem
+from sapwood.core.workers import ONE_THREAD
 from sapwood.monitor.link import Link
 
 LOOPBACK = "127.0.0.1"
@@ -33,7 +34,7 @@ class PageServer:
                     pass_fds=numbers,
                     stdin=subprocess.DEVNULL,
                     stdout=subprocess.DEVNULL,
-                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+                    env=os.environ | ONE_THREAD,
                     start_new_session=True,  # Ctrl-C is for the run, whose end the page shows.
                 )
         self.pid = self._process.pid

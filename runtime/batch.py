@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from sapwood.core.offload import become_worker
+from sapwood.core.workers import ONE_THREAD, become_worker
 
 if TYPE_CHECKING:
     from sapwood.runtime.cluster.connection import RayCluster
@@ -24,7 +24,6 @@ Result = TypeVar("Result")
 ATTEMPTS = 2
 """An item gets this many workers, since one may be killed for reasons of its own."""
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _cluster: ContextVar[RayCluster | None] = ContextVar("cluster", default=None)
 _work: Callable[[Any], Any]
 """In a worker, the function of the batch that the worker was started for."""
@@ -148,7 +147,7 @@ class _LocalWorker:
         # loky replaces a worker that has grown, as one does when a later item loads torch.
         warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
         self._pool = loky.ProcessPoolExecutor(
-            1, initializer=_adopt, initargs=(work, os.getpid()), env=_ONE_THREAD
+            1, initializer=_adopt, initargs=(work, os.getpid()), env=ONE_THREAD
         )
 
     def submit(self, item: object) -> Future[Any]:

@@ -2,7 +2,7 @@
 
 from sapwood.core.extras import how_to_install, missing_from_extra
 from sapwood.core.problems import Problem
-from sapwood.runtime.model_agreement import calls_of
+from sapwood.trees.known_calls import calls_of
 from sapwood.trees.plan import Node, Plan
 
 LEARNED = "sapwood.perception.pose.learned"

@@ -109,7 +109,7 @@ class Builder:
         if isinstance(function, type):
             self.stock.append(StockLeaf(site, kind))
             return self.stock[-1]
-        if any(binding.exclusive or binding.moves for binding in kind.bindings.values()):
+        if any(binding.commands for binding in kind.bindings.values()):
             return SkillLeaf(site, kind)
         return (AsyncLeaf if inspect.iscoroutinefunction(function) else PlainLeaf)(site, kind)
 

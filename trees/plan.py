@@ -95,6 +95,11 @@ class Binding:
     def devices(self) -> tuple[str, ...]:
         return (self.names,) if isinstance(self.names, str) else self.names or ()
 
+    @property
+    def commands(self) -> bool:
+        """Whether the skill may command them, and so holds them while it runs."""
+        return self.exclusive or self.moves
+
 
 class SkillLike(Protocol):
     """What the engine needs of a skill's definition."""

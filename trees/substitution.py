@@ -43,6 +43,6 @@ def as_skill(kind: plan.Skill | plan.Subtree, function: Callable[..., Any]) -> p
     held: dict[str, plan.Binding] = {}
     for node in kind.body.walk():
         for binding in node.kind.bindings.values() if isinstance(node.kind, plan.Skill) else ():
-            for name in binding.devices if binding.exclusive or binding.moves else ():
+            for name in binding.devices if binding.commands else ():
                 held[f"@{name}"] = replace(binding, names=name)
     return plan.Skill(_Substitute(kind.name, function), kind.inputs, held)

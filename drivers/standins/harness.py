@@ -24,6 +24,8 @@ from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from typing import Any, Self
 
+from sapwood.core.workers import ONE_THREAD
+
 LONGEST_STEP = 0.05
 """Seconds. Time in which a busy machine did not run the stand-in is not put on its clock."""
 
@@ -88,7 +90,7 @@ class StandIn:
             [sys.executable, "-m", __name__, controller, json.dumps(settings)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | ONE_THREAD,
             start_new_session=True,
         )
         self.pid = self._process.pid

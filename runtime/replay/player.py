@@ -15,16 +15,17 @@ from typing import Any, cast
 
 from sapwood.core.clock import Clock
 from sapwood.core.errors import Failure
-from sapwood.core.events import EventBuffer, Kind, decode, live_name
+from sapwood.core.events import ENDS, EventBuffer, Kind, decode, live_name
 from sapwood.core.problems import Position
 from sapwood.core.record_reader import Record
 from sapwood.core.recorded_nodes import RecordedNode
 from sapwood.core.resources import Resource
 from sapwood.core.snapshots import Snapshots, restore
+from sapwood.core.stand_ins import DeviceStandIn
 from sapwood.core.tasks import Cancelled, Live, RunContext, next_tick
 from sapwood.runtime.replay.inputs import Inputs, Reference, first_mismatch
 from sapwood.runtime.replay.samples import Samples, Unknown
-from sapwood.runtime.replay.steps import ENDS, Sieve, Step, Tape, alike
+from sapwood.runtime.replay.steps import Sieve, Step, Tape, alike
 from sapwood.trees import plan
 from sapwood.trees.engine import Engine
 from sapwood.trees.nodes.calling import present_values
@@ -45,18 +46,6 @@ class Difference:
     position: Position
     replayed: str
     recorded: str
-
-
-class _Device(Resource):
-    """Gives the recorded readings."""
-
-    def __init__(self, name: str, read: Callable[[str], object]) -> None:
-        self.name, self._read = name, read
-
-    def __getattr__(self, field: str) -> object:
-        if field.startswith("_"):
-            raise AttributeError(field)
-        return self._read(f"{self.name}.{field}")
 
 
 class _Brake(Resource):
@@ -90,7 +79,9 @@ class Player:
         self._twins: dict[int, RecordedNode] = {}
         self._snapshots = Snapshots(record.metadata("language")["named"])
         self._stubbed = {(n.name, n.label) for n in record.nodes.values() if n.kind == "skill"}
-        self._resources: dict[str, Resource] = {name: _Device(name, self._read) for name in devices}
+        self._resources: dict[str, Resource] = {
+            name: DeviceStandIn(name, self._read) for name in devices
+        }
         mission = replace(mission, root=substituted(mission.root, self._substitute))
         self._nodes = {node.id: node for node in recorded_nodes(mission, self._snapshots)}
         self._sieve, self._events = Sieve(self._nodes), EventBuffer(self._snapshots)
@@ -233,7 +224,7 @@ class Player:
             return await self._act(node.id, live)
 
         skill = as_skill(kind, leaf)
-        if any(b.names and (b.exclusive or b.moves) for b in skill.bindings.values()):
+        if any(b.names and b.commands for b in skill.bindings.values()):
             name = f"#{node.id}"
             self._resources[name] = _Brake(name, partial(self._is_over, node.id))
             return replace(skill, bindings={**skill.bindings, "#": plan.Binding(name, True)})

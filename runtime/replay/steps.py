@@ -9,13 +9,12 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Any
 
-from sapwood.core.events import Event, Kind
+from sapwood.core.events import ENDS, Event, Kind
 from sapwood.core.recorded_nodes import RecordedNode
 from sapwood.core.snapshots import readable
 from sapwood.core.stand_ins import UNKNOWN_TEXT
 from sapwood.trees.expressions.functions import as_text
 
-ENDS = (Kind.SUCCEEDED, Kind.FAILED, Kind.STOPPED)
 LONGEST_VALUE = 120
 """Characters of a value in a message."""
 

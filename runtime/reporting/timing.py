@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 
-from sapwood.core.events import Kind
+from sapwood.core.events import ENDS, Kind
 from sapwood.core.record_reader import Record
-
-_ENDS = (Kind.SUCCEEDED, Kind.FAILED, Kind.STOPPED)
 
 
 def skill_times(record: Record) -> dict[str, float]:
@@ -24,7 +22,7 @@ def skill_times(record: Record) -> dict[str, float]:
             continue
         if event.kind is Kind.STARTED:
             began[node.id] = now
-        elif event.kind in _ENDS and node.id in began:
+        elif event.kind in ENDS and node.id in began:
             totals[node.name] += now - began.pop(node.id)
     for number, start in began.items():
         totals[timed[number].name] += now - start

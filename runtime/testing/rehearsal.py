@@ -15,6 +15,7 @@ from sapwood.core.clock import Clock
 from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import SimulatedOffloader
 from sapwood.core.resources import Resource
+from sapwood.core.stand_ins import DeviceStandIn
 from sapwood.core.tasks import TIME_TOLERANCE
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.inventory import inventory
@@ -46,16 +47,6 @@ def needs_physics(event: EventSpec) -> bool:
     return not played or bool(event.when or event.gripped)
 
 
-class _Device(Resource):
-    def __init__(self, name: str, readings: Mapping[str, object]) -> None:
-        self.name, self._readings = name, readings
-
-    def __getattr__(self, field: str) -> object:
-        if (name := f"{self.name}.{field}") not in self._readings:
-            raise AttributeError(f"with no physics, {name} {NO_READING}")
-        return self._readings[name]
-
-
 class Stage(Rig):
     """Plays the test's readings and events. A number starts at 0, and a flag at false."""
 
@@ -71,7 +62,7 @@ class Stage(Rig):
         self.readings: dict[str, object] = {}
         self._cell = mission.cell or Cell()
         for info in inventory(mission.cell)[1:]:
-            self.resources[info.name] = _Device(info.name, self.readings)
+            self.resources[info.name] = DeviceStandIn(info.name, self._reading)
             for field, annotation in info.fields.items():
                 if (kind := type_of(annotation).kind) in ("bool", "number"):
                     self.readings[f"{info.name}.{field}"] = False if kind == "bool" else 0.0
@@ -110,6 +101,11 @@ class Stage(Rig):
 
     def expects(self, kind: str) -> bool:
         return any(isinstance(e, EventSpec) and kind in (e.operator, e.kind) for _, e in self._due)
+
+    def _reading(self, name: str) -> object:
+        if name not in self.readings:
+            raise AttributeError(f"with no physics, {name} {NO_READING}")
+        return self.readings[name]
 
     def _schedule(self, time: float, what: Change | EventSpec) -> None:
         bisect.insort(self._due, (time, what), key=lambda entry: entry[0])

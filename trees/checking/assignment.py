@@ -254,7 +254,7 @@ class _Analysis:
 def takes_time(call: plan.Skill) -> bool:
     """Whether a skill can be running at the end of a tick."""
     function = call.definition.function
-    holds = any(binding.exclusive or binding.moves for binding in call.bindings.values())
+    holds = any(binding.commands for binding in call.bindings.values())
     return holds or isinstance(function, type) or inspect.iscoroutinefunction(function)
 
 

@@ -98,8 +98,7 @@ def _traits(node: plan.Node, traits: dict[int, _Traits]) -> _Traits:
     if isinstance(kind, plan.Skill):
         lasts |= takes_time(kind)
         for binding in kind.bindings.values():
-            names = [binding.names] if isinstance(binding.names, str) else binding.names or ()
-            held.update(dict.fromkeys(names if binding.exclusive else (), node))
+            held.update(dict.fromkeys(binding.devices if binding.exclusive else (), node))
     ok, failed = _ways(node, traits) if not given.every else (_Route.NONE, _Route.NONE)
     failed = _Route.QUICK if given.while_ else failed
     if given.finally_:

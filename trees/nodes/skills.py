@@ -30,7 +30,7 @@ class SkillLeaf(Caller):
 
     def __init__(self, site: Site, kind: plan.Skill) -> None:
         super().__init__(site, kind)
-        bindings = [b for b in kind.bindings.values() if b.names and (b.exclusive or b.moves)]
+        bindings = [b for b in kind.bindings.values() if b.names and b.commands]
         self.held = self._devices(bindings)
         self.exclusive = self._devices([binding for binding in bindings if binding.exclusive])
         self.moves = any(binding.moves for binding in bindings)
