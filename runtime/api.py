@@ -16,6 +16,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from sapwood.core.collector import collector_paused
 from sapwood.core.problems import InvalidInput, Problem
 from sapwood.core.validation import suggest
 from sapwood.runtime.checked import (
@@ -63,6 +64,7 @@ TIME_LIMIT = 1800.0
 """Simulated seconds after which a mission that has not ended is a failure."""
 
 
+@collector_paused()
 def check(
     mission: PathLike,
     *,
@@ -215,6 +217,7 @@ def doctor(cell: PathLike) -> list[Finding]:
     return examine(load_cell(locate(cell, "cell")))
 
 
+@collector_paused()
 def show(
     mission: PathLike, *, cell: PathLike | None = None, params: Mapping[str, object] | None = None
 ) -> str:

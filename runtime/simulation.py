@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import importlib
 import itertools
 import os
 from collections import deque
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sapwood.core.clock import Clock
+from sapwood.core.collector import collector_paused
 from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import SimulatedOffloader
 from sapwood.drivers.rig import Rig
@@ -105,6 +107,13 @@ class ScriptedOperator:
         session.stop(reason)
 
 
+@collector_paused()
+def load_libraries(mission: Mission) -> None:
+    """Call it before limiting threads, since a library that is loaded later escapes the limit."""
+    for name in ["sapwood.drivers.sim.simulator"] * bool(mission.cell) + mission.modules:
+        importlib.import_module(name)
+
+
 def simulate(
     mission: Mission,
     seed: int,
@@ -137,8 +146,9 @@ def simulate(
     watchers = [*watchers, person(simulator)] if person and simulator else watchers
     judged: dict[str, Any] = {}
     with ExitStack() as stack:
-        recorder = stack.enter_context(open_record(mission, out, seed, simulated=True))
-        session = Session(mission, rig, clock, seed, SimulatedOffloader(), recorder, scenery)
+        with collector_paused():
+            recorder = stack.enter_context(open_record(mission, out, seed, simulated=True))
+            session = Session(mission, rig, clock, seed, SimulatedOffloader(), recorder, scenery)
         watching: list[Watcher] = [*watchers, operator]
         film = None
         if video and simulator:

@@ -1,6 +1,5 @@
 """Simulates a mission as it was asked for, with one seed after another."""
 
-import importlib
 import json
 import math
 import os
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from sapwood.core.collector import collector_paused
 from sapwood.core.problems import InvalidInput
 from sapwood.runtime.api import TIME_LIMIT
 from sapwood.runtime.checked import Mission, PathLike, bad_option, check_mission, locate
@@ -19,7 +19,7 @@ from sapwood.runtime.isolation import blackboard_kept, global_generators_seeded
 from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.report import Trial, plain
 from sapwood.runtime.session import Session, Watcher
-from sapwood.runtime.simulation import simulate
+from sapwood.runtime.simulation import load_libraries, simulate
 
 MAX_TRIALS = 100_000
 MAX_JOBS = 256
@@ -62,6 +62,7 @@ class Trials:
     underway: Underway = field(default_factory=Underway)
 
     @cached_property
+    @collector_paused()
     def mission(self) -> Mission:
         mission = check_mission(self.path, self.cell, self.scene, self.params)
         if mission.scene:
@@ -90,8 +91,7 @@ class Trials:
             video = video.with_stem("-".join(filter(None, (video.stem, self.tag, f"seed{seed}"))))
         watchers: list[Watcher] = [self.underway, *self.watchers]
         mission = self.mission
-        for name in mission.modules:  # A library that is loaded later would escape the limit.
-            importlib.import_module(name)
+        load_libraries(mission)
         with ExitStack() as stack:
             if mission.file.plugins:
                 stack.enter_context(global_generators_seeded(seed))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from sapwood.core.collector import collector_paused
 from sapwood.core.problems import Problem
 from sapwood.core.record_reader import Record, refusal
 from sapwood.runtime.checked import PathLike
@@ -82,12 +83,13 @@ def replay(path: PathLike, mission: PathLike | None, params: Mapping[str, object
 
 def _player(record: Record, mission: PathLike | None, params: Mapping[str, object]) -> Player:
     devices = [info.name for info in recorded_devices(record)]
-    if mission:
-        plan, classes = edited_plan(record, mission, params)
-        return Player(record, plan, devices, classes, as_recorded)
-    plan = recorded_plan(record, params)
-    if not params:
-        return Player(record, plan, devices, {}, None)
+    with collector_paused():
+        if mission:
+            plan, classes = edited_plan(record, mission, params)
+            return Player(record, plan, devices, classes, as_recorded)
+        plan = recorded_plan(record, params)
+        if not params:
+            return Player(record, plan, devices, {}, None)
     baseline = Baseline()
     Player(record, recorded_plan(record, {}), devices, {}, baseline.learn).play()
     return Player(record, plan, devices, {}, baseline.recall)

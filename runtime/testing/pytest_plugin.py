@@ -70,9 +70,9 @@ class MissionTest(pytest.Item):
         self.case = case
 
     def runtest(self) -> None:
-        from sapwood.runtime.testing.running import run_case
+        from sapwood.runtime.testing.running import run_cases
 
-        verdict = run_case(self.case, self.config.rootpath / "runs")
+        (verdict,) = run_cases([self.case], self.config.rootpath / "runs")
         self.config.stash.setdefault(_RAN, []).append(
             (str(self.path), self.name, [*verdict.reached])
         )

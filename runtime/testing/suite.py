@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from sapwood.runtime.outputs import make_folder
 from sapwood.runtime.testing.cases import Case, load_cases
 from sapwood.runtime.testing.coverage import Coverage, Place, coverage
 from sapwood.runtime.testing.finding import has_test_name
-from sapwood.runtime.testing.running import Verdict, run_case
+from sapwood.runtime.testing.running import Verdict, run_cases
 from sapwood.runtime.trials import check_batch
 from sapwood.trees.sites import Report
 
@@ -81,10 +82,11 @@ def run_tests(
     if junit:
         _check_output(junit)
     verdicts = []
-    for case in cases:
-        verdicts.append(run_case(case, out, jobs))
-        if on_test:
-            on_test(verdicts[-1])
+    with closing(run_cases(cases, out, jobs)) as ended:
+        for verdict in ended:
+            verdicts.append(verdict)
+            if on_test:
+                on_test(verdict)
     suite = Suite(verdicts, coverage_of(cases, {p for each in verdicts for p in each.reached}))
     if junit:
         junit.write_bytes(suite.junit())

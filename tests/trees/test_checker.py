@@ -215,3 +215,10 @@ def test_no_mutation_gives_a_traceback_and_the_schema_accepts_what_passes(check)
         except InvalidInput:
             continue
         assert schema.is_valid(data), data
+
+
+def test_among_hundreds_of_names_a_slip_at_either_end_gets_its_suggestion(check):
+    slips = ["idth_1234", "widht_1234", "Width_1234", "width_1234x", "wwidth_1234"]
+    lines = [f"  - set: {{width_{n}: 1}}" for n in range(1000, 1500)]
+    problems = check.problems("\n".join(["tree:", *lines, *(f"  - check: {s} > 0" for s in slips)]))
+    assert [problem.suggestion for problem in problems] == ["Did you mean 'width_1234'?"] * 5

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from sapwood.core.problems import Position
 from sapwood.core.resources import ResourceInfo
 from sapwood.core.validation import closest, describe, suggest
+from sapwood.trees.checking.spellings import Spellings
 from sapwood.trees.checking.structure import WrittenNode, normalised
 from sapwood.trees.expressions.compiler import WORDS
 from sapwood.trees.expressions.syntax import BadExpression
@@ -70,6 +71,12 @@ class TreeNames:
     """Parameters that are read once, though what the caller gives keeps changing."""
     together: list[tuple[WrittenNode, WrittenNode]] = field(default_factory=list)
     """Each enclosing parallel, race or reactive node, with its child that leads here."""
+    _spellings: Spellings | None = None
+
+    def resembling(self, name: str) -> set[str]:
+        """The variables and devices of which an unknown name may be a misspelling."""
+        self._spellings = self._spellings or Spellings([*self.assigned, *self.types])
+        return {*self._spellings.near(name), *self.fixed, *self.devices, *(self.cell or ())}
 
     def take_reads(self) -> list[Read]:
         reads, self.reads = self.reads, []
@@ -134,14 +141,14 @@ class Lookup:
             )
         if names.cell is None and f"{name}." in str(self.site.value):
             return Term(ANY, lambda scope: None)
-        choices = {*names.fixed, *names.assigned, *names.types, *names.devices, *(names.cell or ())}
-        advice = (
-            suggest(name, choices)
-            if choices
-            else "Set it with `set` or `as`, or add it to `params`."
-        )
-        if not closest(name, choices):
-            advice += f' If it is text, write "{name}".'
+        choices = names.resembling(name)
+        if close := closest(name, choices):
+            advice = suggest(name, [close])
+        else:
+            define = "Set it with `set` or `as`, or add it to `params`."
+            advice = (
+                f'{suggest(name, choices) if choices else define} If it is text, write "{name}".'
+            )
         raise BadExpression(f"unknown name '{name}'", advice, offset)
 
     def device(self, name: str) -> tuple[str, Mapping[str, Type] | None] | None:

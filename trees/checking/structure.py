@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from sapwood.core.problems import Position
 from sapwood.core.validation import closest, describe, suggest
+from sapwood.trees.checking.spellings import Spellings
 from sapwood.trees.plan import MAX_DEPTH
 from sapwood.trees.sites import Report, Site
 from sapwood.trees.vocabulary import (
@@ -99,6 +100,7 @@ class StructureReader:
     ) -> None:
         self._report, self._subtrees, self._inputs_of = report, subtrees, inputs_of
         self._kinds = {*NODES, *skills, *subtrees}
+        self._spellings = Spellings(self._kinds)
         self._tolerant = tolerant
         self._count = 0
 
@@ -188,12 +190,9 @@ class StructureReader:
         if colon and first in self._kinds:
             self._report.add(position, "a colon needs a space after it", f"Write {first}: {rest}")
         elif not self._tolerant:
-            known = ELSEWHERE.get(str(word).lower())
-            advice = f"Did you mean '{known}'?" if known else suggest(word, self._kinds)
-            if not known and not closest(word, self._kinds):
-                advice = (
-                    "`sapwood skills` lists the skills. Your own need `plugins:` or `include:`."
-                )
+            known = ELSEWHERE.get(str(word).lower()) or closest(word, self._spellings.near(word))
+            listed = "`sapwood skills` lists the skills. Your own need `plugins:` or `include:`."
+            advice = f"Did you mean '{known}'?" if known else listed
             self._report.add(position, f"unknown node '{word}'", advice)
 
     def _stray(self, site: Site, kind: str) -> None:
