@@ -2,7 +2,12 @@
 
 import sapwood.perception.libusb  # noqa: F401
 
-# isort: split
-import open3d
+try:
+    import open3d
+except ImportError as error:
+    raise OSError(
+        f"Open3D does not load ({error}). It links to graphics libraries: on Debian or Ubuntu, "
+        "run `apt-get install libgl1 libegl1 libx11-6 libidn2-0 libudev1`."
+    ) from error
 
 __all__ = ["open3d"]
