@@ -23,6 +23,8 @@ OVERLOAD_SLACK = 0.2
 """The share of its limit by which an overload may grow while the arm backs out of it."""
 CREEP = 0.001
 """The speed, in m/s or rad/s, below which a motion does not count as pushing into a load."""
+BLOW_TIME, LEAST_IMPACT = 0.033, 1800.0
+"""A blow costs the arm's spring so many seconds of travel, and its inertia so many N s/m."""
 
 
 class ArmControl(Control):
@@ -37,6 +39,7 @@ class ArmControl(Control):
         self.state = ArmState(-math.inf, limb.home.copy(), 0 * limb.home, np.zeros(6))
         self._tooling = cell.payload(name)
         self._max_payload = cell.arms[name].description.payload
+        self._stiffnesses = np.array(cell.arms[name].description.stiffnesses)
         self._freedrive = self._located = self._sprung = False
         self._frames = np.empty((len(posture.q) + 1, 3, 4))
         self._pose, self._jacobian = np.empty((3, 4)), np.empty((6, len(self.chain)))
@@ -77,6 +80,12 @@ class ArmControl(Control):
         u, v, w = wrench[0].tolist()
         wrench[1] += (y * w - z * v, z * u - x * w, x * v - y * u)
         return wrench.reshape(6)
+
+    def impact(self, heading: Array) -> float:
+        """From the stiffness h' (J K^-1 J')^-1 h of a tool that friction keeps from sliding."""
+        jacobian = self.jacobian()[:3]
+        give = jacobian / self._stiffnesses @ jacobian.T + 1e-7 * np.eye(3)
+        return BLOW_TIME * float(heading @ np.linalg.solve(give, heading)) + LEAST_IMPACT
 
     def set_payload(self, mass: float, centre: ArrayLike) -> None:
         point = self.limb.tool_from_flange.inverse().apply(centre)

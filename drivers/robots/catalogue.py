@@ -50,6 +50,11 @@ class ArmModel:
     def dof(self) -> int:
         return len(self.joint_names)
 
+    @property
+    def stiffnesses(self) -> tuple[float, ...]:
+        """Of its joints, in Nm/rad. Makers give none, so they are assumed from rated torques."""
+        return tuple(max(70.0 * torque, 1500.0) for torque in self.max_torques)
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class GripperModel:

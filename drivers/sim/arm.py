@@ -13,9 +13,6 @@ from sapwood.drivers.sim.compliance import Tool
 from sapwood.drivers.sim.device import Servo, VelocityControlled
 from sapwood.drivers.sim.physics import Physics
 
-STIFFNESS = 70.0
-"""A joint's stiffness in Nm/rad, for each Nm of its rated torque."""
-LEAST_STIFFNESS = 1500.0
 COLLISION_FORCE = 250.0
 """Newtons from outside at which the controller stops, unless the cell allows nearly as much."""
 COLLISION_TORQUE = 1.5
@@ -38,7 +35,7 @@ class SimArm(VelocityControlled[ArmState], ArmDriver, Freedrive):
         super().__init__(name, physics, spec.description.dof)
         self._rng, self._description = rng, spec.description
         torques = np.array(spec.description.max_torques, float)
-        stiffness = np.maximum(STIFFNESS * torques, LEAST_STIFFNESS)
+        stiffness = spec.description.stiffnesses
         self._servo = Servo(physics, arm_joints(cell, name), stiffness, spec.home_joints)
         self._tool = Tool(physics, name, self._servo.dofs)
         self._velocity = self._still
