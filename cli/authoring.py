@@ -17,12 +17,19 @@ WithPlugins = Annotated[
 ]
 
 
-def new(folder: Annotated[str, Argument(metavar="DIR", help="Where to put it.")]) -> None:
+def new(
+    folder: Annotated[str, Argument(metavar="DIR", help="Where to put it.")],
+    like: Annotated[
+        str | None,
+        Option("--from", metavar="MISSION", help="Copy a shipped mission, its cell and its scene."),
+    ] = None,
+) -> None:
     """Start a project: a mission, a cell, a scene, a skill, a test, and completion in VS Code."""
-    for path in api.new(folder):
+    for path in api.new(folder, like=like):
         print(f"made {path}")
     print(f"\nNext:\n    cd {shlex.quote(folder)}\n    sapwood sim mission.yaml --video run.gif")
-    print("    sapwood test")
+    if like is None:
+        print("    sapwood test")
 
 
 @collector_paused()

@@ -246,8 +246,11 @@ def schema(kind: str = "mission", *, mission: PathLike | None = None) -> dict[st
     return schema_of(kind, skills_for(mission))
 
 
-def new(folder: PathLike) -> list[Path]:
-    """Start a project in a folder, and return the files made. Nothing is overwritten."""
+def new(folder: PathLike, *, like: str | None = None) -> list[Path]:
+    """Start a project in a folder, and return the files made. Nothing is overwritten.
+
+    `like` names a shipped mission to start from, as `--from` does.
+    """
     from sapwood.runtime.project import create_project
 
-    return create_project(Path(folder))
+    return create_project(Path(folder), like)

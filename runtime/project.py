@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from sapwood.core.documents import load_document
 from sapwood.core.validation import Spec, suggest
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.sim.scene import SceneSpec
@@ -41,12 +42,14 @@ def schema_of(kind: str, skills: SkillRegistry) -> dict[str, Any]:
     return models[kind].model_json_schema(schema_generator=_WithoutOpaqueDefaults)
 
 
-def create_project(folder: Path) -> list[Path]:
+def create_project(folder: Path, like: str | None = None) -> list[Path]:
     """Write every file, or none if one is in the way."""
+    copies = _COPIES if like is None else _files_of(like)
     skills = skills_for(SHIPPED / "starter/mission.yaml")
     settings = {"yaml.schemas": {f"./schemas/{k}.json": files for k, files in _PATTERNS.items()}}
-    texts = {name: _with_schema(name, *source) for name, source in _COPIES.items()}
-    texts["my_skills.py"] = (SHIPPED / "starter/my_skills.py").read_text("utf-8")
+    texts = {name: _with_schema(name, *source) for name, source in copies.items()}
+    if like is None:
+        texts["my_skills.py"] = (SHIPPED / "starter/my_skills.py").read_text("utf-8")
     texts |= {f"schemas/{kind}.json": _json(schema_of(kind, skills)) for kind in _PATTERNS}
     texts[".vscode/settings.json"] = _json(settings)
     texts[".vscode/extensions.json"] = _json({"recommendations": ["redhat.vscode-yaml"]})
@@ -63,6 +66,17 @@ def create_project(folder: Path) -> list[Path]:
         cause = f"cannot write '{error.filename}': {error.strerror}"
         raise bad_option(f"new {folder}", cause, "Name a new folder.") from None
     return list(files)
+
+
+def _files_of(mission: str) -> dict[str, tuple[str, str]]:
+    """A shipped mission with its cell and scene. Its libraries and models stay shipped."""
+    names = sorted(path.stem for path in SHIPPED.glob("*.yaml"))
+    if (name := mission.removesuffix(".yaml")) not in names:
+        cause = f"there is no shipped mission '{mission}'"
+        raise bad_option(f"--from {mission}", cause, suggest(name, names))
+    keys = load_document(SHIPPED / f"{name}.yaml").data
+    named = {keys[kind]: (keys[kind], kind) for kind in ("cell", "scene") if kind in keys}
+    return {"mission.yaml": (f"{name}.yaml", "mission")} | named
 
 
 def _with_schema(name: str, source: str, kind: str) -> str:

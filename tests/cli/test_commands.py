@@ -155,6 +155,19 @@ def test_a_new_project_fits_its_schemas_and_is_never_overwritten(tmp_path):
     assert (project / "mission.yaml").read_text() == "mine"
 
 
+def test_a_project_can_start_from_a_shipped_mission(tmp_path, capsys):
+    assert execute(["new", "mugs", "--from", "hang_mugs"]) == 2
+    assert "hang_mug'" in capsys.readouterr().err
+    assert not (tmp_path / "mugs").exists()
+    assert execute(["new", "mugs", "--from", "hang_mug"]) == 0
+    assert execute(["check", "mugs/mission.yaml"]) == 0
+    for copy in ("cells/ur5e_table.yaml", "scenes/mug_and_rack.yaml"):
+        text = (path := tmp_path / "mugs" / copy).read_text()
+        path.write_text(text + "nonsense: 1\n")
+        assert execute(["check", "mugs/mission.yaml"]) == 2
+        path.write_text(text)
+
+
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_a_closed_pipe_is_quiet(unbuffered):
     reader, writer = os.pipe()
