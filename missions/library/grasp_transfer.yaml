@@ -23,7 +23,7 @@ trees:
         do:
           for_each: {item: thing, in: "=seen.objects + seen.containers + seen.glimpsed"}
           do:
-            optional: true
+            optional: [unreachable, no_path, empty_cloud]
             sequence:
               - look_from: {target: =thing, bearing: =bearing, height: =height}
               - sense: {merge: =all}
@@ -42,7 +42,9 @@ trees:
             as: seen
           - confirm_placed: {placed: =placed, seen: =seen}
         retry: 2
-        recover: {set: {bearing: "=70 deg if attempt == 1 else -70 deg"}}
+        recover:                       # but not after a bump
+          - check: failure.code in ['not_placed', 'unreachable', 'no_path', 'empty_cloud']
+          - set: {bearing: "=70 deg if attempt == 1 else -70 deg"}
 
   find_in:                   # find a shape in one place, with more views while it is not made out
     params:
