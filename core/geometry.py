@@ -71,6 +71,12 @@ def rotvec_from_rotation(rotation: Array) -> Array:
     return quaternion[1:] * (2 * math.atan2(sine, quaternion[0]) / sine if sine else 2.0)
 
 
+def nearest_rotation(matrix: Array) -> Array:
+    """Never a reflection. Of the covariance of paired points, it is the turn that aligns them."""
+    u, _, vt = np.linalg.svd(matrix)
+    return np.asarray(u * [1, 1, np.sign(np.linalg.det(u @ vt))] @ vt)
+
+
 class PoseSpec(Spec):
     """A position and an orientation."""
 
@@ -100,6 +106,11 @@ class Pose:
     def from_matrix(cls, matrix: ArrayLike) -> Pose:
         array = np.array(matrix, float)
         return cls(array[:3, 3].copy(), array[:3, :3].copy())
+
+    @classmethod
+    def about(cls, centre: Array, rotation: Array) -> Pose:
+        """The motion that turns everything about a point."""
+        return cls(centre - rotation @ centre, rotation)
 
     @property
     def xyz(self) -> Point:
@@ -151,6 +162,15 @@ class Pose:
         """The same pose, moved along the axes of the frame that it is given in."""
         return Pose(self.position + np.asarray(offset, float), self.rotation)
 
+    def backed_off(self, distance: float) -> Pose:
+        """The same pose, moved back along its own z: for a tool, away from what it points at."""
+        return self.shifted(-distance * self.rotation[:, 2])
+
+    def part_way_to(self, end: Pose, share: float) -> Pose:
+        """A pose on the straight way, and the shortest turn, to another."""
+        turn = rotation_from_rotvec(share * rotvec_from_rotation(end.rotation @ self.rotation.T))
+        return Pose(self.position + share * (end.position - self.position), turn @ self.rotation)
+
     def distance_to(self, other: Pose) -> tuple[Length, Angle]:
         """How far apart two poses are, and by what angle they differ."""
         turn = rotvec_from_rotation(self.rotation.T @ other.rotation)
@@ -176,3 +196,7 @@ class Pose:
                 lambda pose: {"xyz": pose.position.tolist(), "rpy": list(pose.rpy)}
             ),
         )
+
+
+HALF_TURN = Pose.from_xyz_rpy(rpy=(0, 0, math.pi))
+"""About z. `world_from_tool @ HALF_TURN` is the same grasp with the fingers swapped."""

@@ -63,7 +63,7 @@ class Grasp:
 
     def backed_off(self, clearance: float) -> Pose:
         """Where the approach begins: the fingertips are `clearance` short of the object."""
-        return self.world_from_tool @ Pose(np.array([0, 0, -self.depth - clearance]))
+        return self.world_from_tool.backed_off(self.depth + clearance)
 
 
 def find_grasps(

@@ -25,6 +25,14 @@ class Mesh:
     def moved(self, pose: Pose) -> "Mesh":
         return replace(self, vertices=pose.apply(self.vertices))
 
+    def points_on_top(self, count: int, rng: "np.random.Generator") -> Array:
+        """Random points, even as seen from above, of the faces within 60 degrees of level."""
+        corners = self.vertices[self.faces]
+        normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+        upwards = np.where(normals[:, 2] > 0.5 * np.linalg.norm(normals, axis=1), normals[:, 2], 0)
+        faces = rng.choice(len(corners), count, p=upwards / upwards.sum())
+        return np.asarray(rng.dirichlet(np.ones(3), count)[:, None] @ corners[faces])[:, 0]
+
     def painted(self, rgb: Sequence[int]) -> "Mesh":
         """The same surface in one colour, each channel from 0 to 255."""
         colours = np.tile(np.array(rgb, np.uint8), (len(self.vertices), 1))

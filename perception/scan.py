@@ -4,11 +4,12 @@ A camera's frame has x to the right of the image, y down and z along the line of
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.core.geometry import Pose
+from sapwood.core.geometry import Array, Pose
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +22,15 @@ class Intrinsics:
     fy: float
     cx: float
     cy: float
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+
+    def points(self, u: NDArray[Any], v: NDArray[Any], depth: NDArray[Any]) -> Array:
+        """What pixels show, in the camera's frame."""
+        x, y = (u - self.cx) / self.fx, (v - self.cy) / self.fy
+        return np.column_stack([x * depth, y * depth, depth])
 
 
 @dataclass(frozen=True, slots=True, eq=False)

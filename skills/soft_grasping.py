@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from sapwood.core.geometry import Array
+from sapwood.core.geometry import HALF_TURN, Array
 from sapwood.drivers.devices.group import Group
 from sapwood.perception.networks.files import DEFORMER_MODELS
 from sapwood.perception.servoing.body import Grip, ManipulationPoints, ShapeGoal, SoftBody
@@ -35,7 +35,6 @@ from sapwood.skills.soft_sensing import MODELLING
 NETWORKS = [*MODELLING, "sapwood.perception.servoing.choosing", "sapwood.perception.deformer.model"]
 STANDOFF = Pose.from_xyz_rpy((0, 0, -0.08))
 """Where the straight approach begins, in the frame of the tool at its pinch."""
-HALF_TURN = Pose.from_xyz_rpy(rpy=(0, 0, math.pi))
 OPENING = 0.035
 """Metres between the fingers as they sink in."""
 ANGLES_TRIED = 12
@@ -202,12 +201,10 @@ async def _reach(
     arm: ArmView, grip: Grip, body: SoftBody, onward: float
 ) -> tuple[Grip, Array] | str:
     """The grip or its twin, whichever is nearer, with its posture. Or why neither will do."""
-    from sapwood.perception.servoing.hands import between
-
     aim, turned = grip.aim or grip.start, grip.start @ HALF_TURN
     twins = [grip, replace(grip, start=turned, pose=turned, aim=aim @ HALF_TURN)]
     routes = [
-        [g.start @ STANDOFF, g.start, between(g.start, g.aim or g.start, onward)] for g in twins
+        [g.start @ STANDOFF, g.start, g.start.part_way_to(g.aim or g.start, onward)] for g in twins
     ]
     reaches = await arm.reachable(routes, opening=OPENING, ignore=body.name)
     twin, reach = min(zip(twins, reaches, strict=True), key=lambda pair: pair[1].travel)

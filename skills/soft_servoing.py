@@ -9,7 +9,6 @@ from pydantic import Field
 from sapwood.core.units import Number
 from sapwood.drivers.devices.group import Group
 from sapwood.perception.servoing.body import Moved, ShapeAction, ShapeGoal, SoftBody
-from sapwood.perception.servoing.hands import between
 from sapwood.skills.api import Arm, Duration, Failure, offload, skill, sleep
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.soft_grasping import NETWORKS, DeformerModel, arms_named
@@ -83,7 +82,9 @@ async def servo_step(
         reason = f"the next move would stretch {body} by {strain:.0%}, more than {max_strain:.0%}"
         raise Failure(reason, code="strain")
     for share in SHARES:
-        poses = [between(a, b, share) for a, b in zip(action.starts, action.targets, strict=True)]
+        poses = [
+            a.part_way_to(b, share) for a, b in zip(action.starts, action.targets, strict=True)
+        ]
         try:
             await group.move_linear(poses, speed=speed)
         except Failure as failure:

@@ -24,10 +24,6 @@ ROLL_COST = 4.0
 """Radians of the arm's travel that are worth a radian less of departure from the demonstration."""
 
 
-def backed_off(world_from_tool: Pose, distance: float = STANDOFF) -> Pose:
-    return world_from_tool @ Pose.from_xyz_rpy((0, 0, -distance))
-
-
 async def choose_grasp(
     arm: Arm,
     gripper: Gripper,
@@ -45,7 +41,7 @@ async def choose_grasp(
     refusals, tried = [], 0
     while grasps and tried < MOST_GRASPS:
         reaches = await arm.reachable(
-            [[backed_off(g.pose), g.pose, g.pose.shifted((0, 0, lift))] for g in grasps],
+            [[g.pose.backed_off(STANDOFF), g.pose, g.pose.shifted((0, 0, lift))] for g in grasps],
             opening=[grasp.opening for grasp in grasps],
             ignore=child.name,
             first=1,
@@ -94,7 +90,7 @@ async def _best_of(
     child = held.shape.name
     paths = [placement.tool_path(held.child_from_tool) for placement in placements]
     routes = [
-        [*path, backed_off(path[-1], STANDOFF + SPARE).shifted((0, 0, -SPARE))] for path in paths
+        [*path, path[-1].backed_off(STANDOFF + SPARE).shifted((0, 0, -SPARE))] for path in paths
     ]
     bare = await arm.reachable(routes, opening=held.opening, without=child)
     free = [k for k, reach in enumerate(bare) if reach]

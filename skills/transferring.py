@@ -31,7 +31,7 @@ from sapwood.skills.api import (
 from sapwood.skills.gripping import GripForce
 from sapwood.skills.picking import forget_load, require_load, take_hold
 from sapwood.skills.shapes import put_in_world
-from sapwood.skills.transfer_routes import backed_off, choose_grasp, choose_placement
+from sapwood.skills.transfer_routes import STANDOFF, choose_grasp, choose_placement
 
 TRANSFER = [
     f"sapwood.perception.warp.{module}"
@@ -193,11 +193,13 @@ async def _let_go(
     finally:
         world.release(gripper.name, arm.pose)
     if not placed.hangs:
-        await arm.move_linear(backed_off(arm.pose), ignore=[placed.shape.name, placed.parent.name])
+        await arm.move_linear(
+            arm.pose.backed_off(STANDOFF), ignore=[placed.shape.name, placed.parent.name]
+        )
         return
     await _slip_out(arm, placed)
     try:
-        await arm.move_linear(backed_off(arm.pose), ignore=placed.shape.name)
+        await arm.move_linear(arm.pose.backed_off(STANDOFF), ignore=placed.shape.name)
     except Failure as failure:  # Further is better, but the arm may have no room for it.
         if failure.code not in ("unreachable", "collision", "workspace", "joint_limit"):
             raise
@@ -206,7 +208,7 @@ async def _let_go(
 
 async def _slip_out(arm: Arm, placed: PlacedShape) -> None:
     """An object that swings against a finger can jam on it, so give way sideways to any snag."""
-    clear, ahead = backed_off(arm.pose), arm.pose.rotation[:, 2]
+    clear, ahead = arm.pose.backed_off(STANDOFF), arm.pose.rotation[:, 2]
     for _ in range(MOST_SNAGS):
         if not await arm.move_linear(clear, speed=2 * CLOSE_SPEED, until_force=SNAG):
             return

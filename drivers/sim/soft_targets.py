@@ -11,7 +11,7 @@ from sapwood.drivers.sim.soft_specs import Shaped
 from sapwood.drivers.sim.soft_world import SoftWorld
 from sapwood.perception.cloud import Surface
 from sapwood.perception.mesh import Mesh
-from sapwood.perception.servoing.hands import between, clearances, pinch_point, plain_pinches
+from sapwood.perception.servoing.hands import clearances, pinch_point, plain_pinches
 
 FREE_PART = 0.6
 """The share of the object, furthest from its pinned nodes, in which it is gripped."""
@@ -51,7 +51,7 @@ def draw_target(world: SoftWorld, goal: Shaped, rng: np.random.Generator) -> Tar
             break
         pairs = list(zip(starts, ends, strict=True))
         steps = math.ceil(np.divide([a.distance_to(b) for a, b in pairs], STRIDE).max()) or 1
-        route = [[between(a, b, step / steps) for a, b in pairs] for step in range(steps + 1)]
+        route = [[a.part_way_to(b, step / steps) for a, b in pairs] for step in range(steps + 1)]
         try:
             with world.rehearsal():
                 if world.pull(goal.object, route) and not flex.inverted:
@@ -66,11 +66,7 @@ def draw_target(world: SoftWorld, goal: Shaped, rng: np.random.Generator) -> Tar
 
 def _free_top(surface: Mesh, pins: Array, rng: np.random.Generator) -> Array:
     """Random points of the upper surface that are well away from the pins."""
-    corners = surface.vertices[surface.faces]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    upwards = np.where(normals[:, 2] > 0.5 * np.linalg.norm(normals, axis=1), normals[:, 2], 0)
-    faces = rng.choice(len(corners), 500, p=upwards / upwards.sum())
-    points: Array = (rng.dirichlet(np.ones(3), len(faces))[:, None] @ corners[faces])[:, 0]
+    points = surface.points_on_top(500, rng)
     if not len(pins):
         return points
     gaps = np.linalg.norm(points[:, None] - pins, axis=2).min(axis=1)

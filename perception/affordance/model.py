@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from sapwood.core.geometry import Array, Pose
+from sapwood.core.geometry import Array, Pose, nearest_rotation
 from sapwood.perception.affordance.encoding import SIZES, Sample, encode_far, encode_near
 from sapwood.perception.affordance.gripper_view import Grips, occupancy
 from sapwood.perception.affordance.maps import (
@@ -96,7 +96,7 @@ class AffordanceModel:
         proposals = tuple(
             Proposal(
                 points[i],
-                Pose(grips.positions[i], _square(grips.rotations[i])),
+                Pose(grips.positions[i], nearest_rotation(grips.rotations[i])),
                 float(openings[i]),
                 float(grades[i]),
             )
@@ -120,12 +120,6 @@ def warm_up() -> None:
 def _read(path: Path) -> Networks:
     header, arrays, _ = (stored := AFFORDANCE_MODELS.format).read(path)
     return restore(Networks(SIZES[header.size]), arrays, path, stored.remedy)
-
-
-def _square(rotation: Array) -> Array:
-    """The nearest rotation in double precision."""
-    left, _, right = np.linalg.svd(rotation)
-    return np.asarray(left @ right)
 
 
 def _point(point: ArrayLike, what: str) -> Array:

@@ -33,8 +33,7 @@ class Joint:
         """What that much travel does to every point of the part."""
         if self.centre is None:
             return Pose(self.axis * travel)
-        turn = rotation_from_rotvec(self.axis * travel)
-        return Pose(self.centre - turn @ self.centre, turn)
+        return Pose.about(self.centre, rotation_from_rotvec(self.axis * travel))
 
     def velocity_at(self, point: Array) -> Array:
         """How a point moves for each unit of travel."""

@@ -64,9 +64,8 @@ def find_board(colour: NDArray[np.uint8], lens: Intrinsics, square: float = SQUA
     centre = np.array([COLUMNS, ROWS, 0]) * square / 2
     corners = np.asarray(board.getChessboardCorners(), float)[ids.ravel()] - centre
     pixels = _refined(grey, np.asarray(found, np.float32).reshape(-1, 2))
-    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
-    _, turn, shift = cv2.solvePnP(corners, pixels, matrix, None, flags=cv2.SOLVEPNP_SQPNP)
-    turn, shift = cv2.solvePnPRefineLM(corners, pixels, matrix, None, turn, shift)
+    _, turn, shift = cv2.solvePnP(corners, pixels, lens.matrix, None, flags=cv2.SOLVEPNP_SQPNP)
+    turn, shift = cv2.solvePnPRefineLM(corners, pixels, lens.matrix, None, turn, shift)
     return Sighting(corners, pixels, lens, Pose(shift.ravel(), rotation_from_rotvec(turn.ravel())))
 
 

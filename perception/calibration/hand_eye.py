@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.core.geometry import Array, Pose, nearest_rotation, rotation_from_rotvec
 from sapwood.perception.calibration.sighting import Calibration, Sighting
 
 MIN_VIEWS = 6
@@ -69,18 +69,17 @@ def _linear(views: Sequence[Sighting]) -> tuple[Pose, Pose]:
     """`vec(Ry) = (Ra ⊗ Rbᵀ) vec(Rx)`, so both rotations are singular vectors of the sum."""
     pairs = [(view.holder_from_mount, view.camera_from_board) for view in views]
     left, _, right = np.linalg.svd(sum(np.kron(a.rotation, b.rotation.T) for a, b in pairs))
-    camera, board = _nearest_rotation(right[0]), _nearest_rotation(left[:, 0])
+    camera, board = _as_rotation(right[0]), _as_rotation(left[:, 0])
     rows = np.vstack([np.hstack([a.rotation, -np.eye(3)]) for a, _ in pairs])
     known = np.concatenate([-a.apply(camera @ b.position) for a, b in pairs])
     positions = np.linalg.lstsq(rows, known)[0]
     return Pose(positions[:3], camera), Pose(positions[3:], board)
 
 
-def _nearest_rotation(entries: Array) -> Array:
+def _as_rotation(entries: Array) -> Array:
+    """From a singular vector, whose sign and length mean nothing."""
     matrix = entries.reshape(3, 3)
-    left, _, right = np.linalg.svd(matrix * np.sign(np.linalg.det(matrix)))
-    rotation: Array = left @ right
-    return rotation
+    return nearest_rotation(matrix * np.sign(np.linalg.det(matrix)))
 
 
 class _Fit:

@@ -10,10 +10,9 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sapwood.core.geometry import Array
+from sapwood.perception.graphs import components
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.sampling import face_normals
 
@@ -62,9 +61,7 @@ def _links(mesh: Mesh, places: Array) -> NDArray[np.intp]:
 
 def _joined(cells: NDArray[np.intp], links: NDArray[np.intp]) -> NDArray[np.intp]:
     """A number for each vertex, the same for those that are linked inside their cell."""
-    starts, ends = links[:, cells[links[0]] == cells[links[1]]]
-    joins = coo_array((np.ones(len(starts)), (starts, ends)), (len(cells),) * 2)
-    return np.asarray(connected_components(joins, directed=False)[1], np.intp)
+    return components(links[:, cells[links[0]] == cells[links[1]]], len(cells))
 
 
 def _means(rows: NDArray[Any], groups: NDArray[Any]) -> Array:

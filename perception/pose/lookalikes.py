@@ -47,7 +47,7 @@ def _near_symmetries(subject: Subject, axes: Array) -> list[Pose]:
     for axis in axes:
         for part in range(1, TURNS):
             rotation = rotation_from_rotvec(axis * part * 2 * np.pi / TURNS)
-            turn, misfit = _settled(Pose(middle - rotation @ middle, rotation), probes, surface)
+            turn, misfit = _settled(Pose.about(middle, rotation), probes, surface)
             new = np.einsum("nij,ij->n", known, turn.rotation).max() < 1 + 2 * np.cos(DISTINCT)
             if new and (misfit < NEAR_FIT * subject.diameter or 2 * part == TURNS):
                 known.append(turn.rotation)

@@ -15,7 +15,6 @@ from sapwood.perception.servoing.body import Grip, ShapeAction, ShapeGoal, SoftB
 from sapwood.perception.servoing.hands import (
     FINGERS,
     SPHERES,
-    between,
     clearances,
     pinch_point,
     pinch_rotations,
@@ -104,7 +103,7 @@ def _angles(body: SoftBody, grip: Grip, base: Array) -> list[tuple[float, Grip, 
     options = []
     for rotation in pinch_rotations():
         start = Pose(grip.start.position, rotation)
-        way = [start, between(start, motion @ start, 0.5), motion @ start]
+        way = [start, start.part_way_to(motion @ start, 0.5), motion @ start]
         gaps = [clearances([pose], body.surface) for pose in way]
         if gaps[0].min() < 0:
             continue

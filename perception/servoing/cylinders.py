@@ -29,13 +29,11 @@ class Cylinder:
 
 def thing_at(points: Array, row: int, gap: float) -> Array:
     """The points that are joined to one of them by steps of no more than `gap`."""
-    from scipy.sparse.csgraph import connected_components
     from scipy.spatial import KDTree
 
-    tree = KDTree(points)
-    labels = connected_components(tree.sparse_distance_matrix(tree, gap, output_type="coo_matrix"))[
-        1
-    ]
+    from sapwood.perception.graphs import components
+
+    labels = components(KDTree(points).query_pairs(gap, output_type="ndarray").T, len(points))
     return np.asarray(points[labels == labels[row]])
 
 

@@ -9,7 +9,7 @@ from sapwood.core.geometry import Pose
 from sapwood.perception.cloud import Surface
 from sapwood.perception.servoing.body import Grip, ShapeAction, ShapeGoal, SoftBody
 from sapwood.perception.servoing.elasticity import Elastic
-from sapwood.perception.servoing.hands import between, pinch_point
+from sapwood.perception.servoing.hands import pinch_point
 from sapwood.perception.servoing.lattice import pinned_at
 from sapwood.perception.servoing.matching import CloudGoal
 from sapwood.perception.servoing.planning import Imagined, Planner, top_point
@@ -111,4 +111,4 @@ def _bounded(here: ShapeAction, poses: Sequence[Pose]) -> tuple[Pose, ...]:
     """Part of the way there, if all of it is further than the model can be trusted."""
     whole = replace(here, targets=tuple(poses))
     share = 1 / max(1.0, *np.divide((whole.distance, whole.angle), TRUSTED))
-    return tuple(between(a, b, share) for a, b in zip(here.starts, poses, strict=True))
+    return tuple(a.part_way_to(b, share) for a, b in zip(here.starts, poses, strict=True))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sapwood.core.geometry import Array, Pose, rotation_from_rotvec, rotvec_from_rotation
+from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.cloud import Surface
 from sapwood.perception.deformer.pinch import DEPTH
 
@@ -60,9 +60,3 @@ def plain_pinches(points: Sequence[Array], yaw: float) -> list[Pose]:
     turn = rotation_from_rotvec((0, 0, np.arctan2(y, x)))
     leans = [rotation_from_rotvec((0, side * TILTS[0], 0)) for side in (1, -1)]
     return [Pose(point, turn @ lean @ DOWN) for point, lean in zip(points, leans, strict=True)]
-
-
-def between(start: Pose, end: Pose, share: float) -> Pose:
-    """A pose on the straight way from one to another."""
-    turn = rotation_from_rotvec(share * rotvec_from_rotation(end.rotation @ start.rotation.T))
-    return Pose(start.position + share * (end.position - start.position), turn @ start.rotation)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.core.geometry import Array, Pose, nearest_rotation, rotation_from_rotvec
 from sapwood.core.units import Point
 from sapwood.perception.servoing.body import Grip, Pulls, ShapeGoal, Skin, SoftBody
 from sapwood.perception.servoing.hands import DOWN, pinch_point
@@ -50,8 +50,7 @@ class PlacedGoal(ShapeGoal):
         """The rigid motion that takes the material round a point to its place."""
         offsets = PATCH / 2 * np.vstack([np.eye(3), -np.eye(3)])
         placed = self.place(point + offsets)
-        u, _, vt = np.linalg.svd((placed - placed.mean(axis=0)).T @ offsets)
-        rotation = u @ np.diag([1, 1, np.linalg.det(u @ vt)]) @ vt
+        rotation = nearest_rotation((placed - placed.mean(axis=0)).T @ offsets)
         return Pose(placed.mean(axis=0) - rotation @ point, rotation)
 
     def pinch(self, near: Array, bearing: Array, lean: float) -> Grip:

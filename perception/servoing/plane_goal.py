@@ -115,7 +115,7 @@ def peeling(body: SoftBody, angle: float) -> ShapeAction:
     """The action that swings a sheet's grips up about its clamp. Fails with `no_clamp`."""
     hinge, here = clamp_of(body), body.staying
     turn = rotation_from_rotvec(angle * unit(np.cross(body.centre - hinge, UP)))
-    swing = Pose(hinge - turn @ hinge, turn)
+    swing = Pose.about(hinge, turn)
     return ShapeAction(here.arms, here.starts, tuple(swing @ pose for pose in here.starts))
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.servoing.body import Grip, Pulls, ShapeGoal, Skin, SoftBody
 from sapwood.perception.servoing.elasticity import Elastic, Springs
-from sapwood.perception.servoing.hands import between, clearances
+from sapwood.perception.servoing.hands import clearances
 
 STRIDE = (0.025, 0.3)
 """The most metres and radians that a tool moves in one iteration."""
@@ -74,7 +74,9 @@ class Planner:
         sizes = [np.divide(grip.pose.distance_to(pose), STRIDE).max() for grip, pose in pairs]
         count, balanced = max(math.ceil(max(sizes, default=0)), 1), self.body.balanced
         for step in range(1, count + 1):
-            moved = tuple(replace(g, pose=between(g.pose, pose, step / count)) for g, pose in pairs)
+            moved = tuple(
+                replace(g, pose=g.pose.part_way_to(pose, step / count)) for g, pose in pairs
+            )
             balanced = self.elastic.settle(balanced, moved, self.body.sag, steps=3)
         return self._settled(balanced, moved, self.body.sag, 15)
 

@@ -1,10 +1,9 @@
 """Closes the hole that a scan has where the object stood on the scanner's table."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from sapwood.core.geometry import Array
+from sapwood.perception.graphs import components
 from sapwood.perception.mesh import Mesh
 
 BASE = 0.2
@@ -22,8 +21,7 @@ def with_closed_base(mesh: Mesh, up: Array) -> Mesh:
     keys = np.sort(edges, axis=1) @ (len(rounded), 1)
     _, rows, uses = np.unique(keys, return_index=True, return_counts=True)
     rim = edges[rows[uses == 1]]
-    links = coo_array((np.ones(len(rim)), tuple(rim.T)), shape=(len(rounded),) * 2)
-    holes = connected_components(links, directed=False)[1][rim[:, 0]]
+    holes = components(rim.T, len(rounded))[rim[:, 0]]
     heights = mesh.vertices @ up
     too_high = heights[rim[:, 0]] >= heights.min() + BASE * np.ptp(heights)
 

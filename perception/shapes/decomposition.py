@@ -1,6 +1,7 @@
 """Convex parts for any mesh, so that a mug's handle and cavity stay open in a simulation."""
 
 import hashlib
+import io
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +9,7 @@ from filelock import FileLock
 from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.cache import cache_folder
+from sapwood.core.files import replace_file
 from sapwood.core.geometry import Array
 from sapwood.perception.mesh import Mesh
 
@@ -37,9 +39,8 @@ def convex_parts(mesh: Mesh) -> tuple[Array, ...]:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                unfinished = path.with_suffix(".part.npz")
-                np.savez(unfinished, *_decompose(Mesh(unit.round(6), mesh.faces)))
-                unfinished.replace(path)
+                np.savez(content := io.BytesIO(), *_decompose(Mesh(unit.round(6), mesh.faces)))
+                replace_file(path, content.getvalue())
     with np.load(path) as stored:
         return tuple(thickened(stored[name] * length + low) for name in stored.files)
 

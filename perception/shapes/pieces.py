@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull
 
 from sapwood.core.geometry import Array
+from sapwood.perception.graphs import components
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.shapes.decomposition import THINNEST, convex_parts, thickened
 
@@ -50,8 +49,7 @@ def _loose_solids(mesh: Mesh) -> list[Mesh]:
     vertices, merged = np.unique(mesh.vertices.round(6), axis=0, return_inverse=True)
     faces = merged.ravel()[mesh.faces]
     edges = (faces[:, :2].ravel(), faces[:, 1:].ravel())
-    graph = coo_array((np.ones(len(edges[0])), edges), shape=(len(vertices),) * 2)
-    labels = connected_components(graph, directed=False)[1][faces[:, 0]]
+    labels = components(edges, len(vertices))[faces[:, 0]]
     solids = []
     for label in np.unique(labels):
         used, own = np.unique(faces[labels == label], return_inverse=True)

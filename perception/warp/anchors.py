@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Array, Pose, rotation_from_rpy
+from sapwood.core.geometry import Array, Pose, nearest_rotation, rotation_from_rpy
 from sapwood.perception.warp.category import ROUND, Traits
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.shape_fit import ShapeFit
@@ -41,8 +41,7 @@ def align(source: Array, target: Array, expected: Array, stiffness: float) -> Po
     """
     start, end = source.mean(axis=0), target.mean(axis=0)
     covariance = (target - end).T @ (source - start) / len(source) + stiffness**2 * expected
-    u, _, vt = np.linalg.svd(covariance)
-    rotation = u * [1, 1, np.sign(np.linalg.det(u @ vt))] @ vt
+    rotation = nearest_rotation(covariance)
     return Pose(end - rotation @ start, rotation)
 
 

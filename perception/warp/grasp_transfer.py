@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.core.geometry import HALF_TURN, Array, Pose, rotation_from_rotvec
 from sapwood.perception.sampling import face_normals, sample_surface
 from sapwood.perception.warp.anchors import Anchors, align, reflection_of, require_match, turns_of
 from sapwood.perception.warp.demonstration import Demonstration
@@ -66,7 +66,6 @@ def transfer_grasp(
     mesh = child.local_mesh
     points, on = sample_surface(mesh, 8000)
     normals = face_normals(mesh.vertices, mesh.faces)[0][on]
-    half_turn = Pose.from_xyz_rpy(rpy=(0, 0, np.pi))
     grasps = []
     for twin, departure in _twins(demonstration, child):
         near = np.linalg.norm(points - twin.position, axis=1) < 0.13
@@ -75,7 +74,7 @@ def transfer_grasp(
             tool = _squared(twin @ nudge, *skin, jaws, demonstration.width)
             grasp = _seated(child, tool, *skin, jaws, departure + cost)
             if grasp is not None:
-                turned = grasp.pose @ half_turn, grasp.child_from_tool @ half_turn
+                turned = grasp.pose @ HALF_TURN, grasp.child_from_tool @ HALF_TURN
                 grasps += [grasp, TransferredGrasp(*turned, grasp.width, grasp.opening, grasp.cost)]
     if not grasps:
         raise Failure(

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array
+from sapwood.perception.graphs import components
 from sapwood.perception.sampling import farthest_points
 
 FEWEST_POINTS = 60
@@ -198,10 +197,7 @@ def _inliers(
     dense = (density > usual / 12) & (reach < 1.7 * np.median(reach[around], axis=1))
     rows = np.repeat(np.arange(len(points)), NEIGHBOURS)
     links = dense[rows] & dense[around.ravel()]
-    graph = coo_array(
-        (np.ones(links.sum()), (rows[links], around.ravel()[links])), (len(points),) * 2
-    )
-    labels = connected_components(graph, directed=False)[1]
+    labels = components((rows[links], around.ravel()[links]), len(points))
     members = np.bincount(labels, dense)
     kept = members[labels] > 0.15 * members.max()
     if (loose := dense & ~kept & (members[labels] >= 5)).any():

@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
-from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.core.geometry import Array, Pose
 from sapwood.perception.sampling import farthest_points, sample_surface
-from sapwood.perception.warp.anchors import Anchors, align, reflection_of, require_match, turns_of
-from sapwood.perception.warp.category import ROUND
+from sapwood.perception.warp.anchors import require_match
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.insertion import HORIZON, Obstacle, Slider, simplified
+from sapwood.perception.warp.placement_goals import (
+    CLOSED,
+    DOWN,
+    Goal,
+    placement_goals,
+    release_gaps,
+    widest_opening,
+    yaw_matters,
+)
 from sapwood.perception.warp.shape_fit import ShapeFit
 
-NEARBY = 0.012
-"""Metres. Points are paired if they are within this much of the closest pair's gap."""
-MOST_PAIRS = 100
-ANCHORS = 10
 KEEP_CLEAR = 0.007
 """Metres kept between the objects on the way in, where there is room."""
 LEAST_CLEAR = 0.0015
@@ -32,13 +36,6 @@ FALL_SHORT = 0.02
 """Metres. A placement is dropped if the child is stopped further than this from its goal."""
 STAND_OFF = 0.02
 """Metres between the objects where the approach begins."""
-FARTHEST = 0.05
-"""Metres. Objects further apart than this at release were not placed on one another."""
-CLOSED = np.radians(25)
-"""A ring of points with no wider gap than this is closed."""
-PLUMB = 0.95
-"""The cosine of the angle from upright within which a way in counts as straight down."""
-DOWN = np.array([0.0, 0.0, -1.0])
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -61,34 +58,6 @@ class TransferredPlacement:
         return [pose @ child_from_tool for pose in self.path]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Goal:
-    """Where the interaction points put the child, in the parent's frame."""
-
-    pose: Pose
-    outwards: Array
-    """The direction from the release back to the approach."""
-    lead_in: float
-    """Metres between those two in the demonstration."""
-    pivot: Array
-    """The middle of the interaction points."""
-    encircles: bool
-    """Whether the child goes right round the line through the pivot, as a handle does a peg."""
-    may_roll: bool
-    """Whether a turn about `outwards` is harmless, as it is about a peg or a plumb line."""
-    roll: float = 0.0
-    """Radians by which it has been turned so, away from the demonstration."""
-
-    @property
-    def hangs(self) -> bool:
-        """In the world's frame, whether it is threaded on from the side."""
-        return bool(self.encircles and self.outwards[2] < PLUMB)
-
-    def moved(self, by: Pose) -> Goal:
-        outwards, pivot = by.rotation @ self.outwards, by.apply(self.pivot)
-        return replace(self, pose=by @ self.pose, outwards=outwards, pivot=pivot)
-
-
 def transfer_placement(
     demonstration: Demonstration, child: ShapeFit, parent: ShapeFit, limit: int = 16
 ) -> list[TransferredPlacement]:
@@ -104,10 +73,10 @@ def transfer_placement(
         if not fit.yaw_known and yaw_matters(demonstration, role):
             raise Failure(f"it is not known which way the {shown.model.name} faces", "unknown_yaw")
     skin, obstacle = _dense(child, 0.0025), Obstacle(_dense(parent, 0.002))
-    shown_gap = float(_gaps(demonstration).min())
+    shown_gap = float(release_gaps(demonstration).min())
     tried = (
         _inserted(goal, skin, obstacle, parent.pose, shown_gap)
-        for goal in islice(_goals(demonstration, child, parent), 2 * limit + 8)
+        for goal in islice(placement_goals(demonstration, child, parent), 2 * limit + 8)
     )
     if placements := list(islice(filter(None, tried), limit)):
         return placements
@@ -116,26 +85,6 @@ def transfer_placement(
         "they would collide on the way in",
         "no_placement",
     )
-
-
-def pairs(demonstration: Demonstration) -> Array:
-    """The parent's points that were near the child at the release, in the parent's frame."""
-    surface = demonstration.parent.fit.points
-    gaps = _gaps(demonstration)
-    near = surface[gaps < gaps.min() + NEARBY]
-    return np.take(near, farthest_points(near, MOST_PAIRS), axis=0)
-
-
-def yaw_matters(demonstration: Demonstration, role: str) -> bool:
-    """Whether the placement depends on which way the "child" or the "parent" faces.
-
-    It does not for a mug under a bowl, where the interaction points go right round the axis.
-    """
-    fit = (demonstration.child if role == "child" else demonstration.parent).fit
-    places = pairs(demonstration)
-    if role == "child":
-        places = _released(demonstration).inverse().apply(places)
-    return fit.model.traits.turns != ROUND and _widest_opening(places, DOWN) > np.pi / 2
 
 
 def best_demonstration(demonstrations: Sequence[Demonstration]) -> Demonstration:
@@ -153,96 +102,6 @@ def best_demonstration(demonstrations: Sequence[Demonstration]) -> Demonstration
     if len(demonstrations) == 1:
         return demonstrations[0]
     return min(demonstrations, key=lambda one: sum(error(one, other) for other in demonstrations))
-
-
-def _widest_opening(points: Array, axis: Array) -> float:
-    """The widest angle about an axis through the origin in which there is no point."""
-    bearings = np.sort(np.arctan2(*np.linalg.svd(axis[None])[2][1:] @ points.T))
-    return float(np.diff(bearings, append=bearings[0] + 2 * np.pi).max())
-
-
-def _released(demonstration: Demonstration) -> Pose:
-    """`parent_from_child` at the release."""
-    return demonstration.parent.fit.pose.inverse() @ demonstration.child_at(demonstration.release)
-
-
-def _gaps(demonstration: Demonstration) -> Array:
-    child = _released(demonstration).apply(demonstration.child.fit.points)
-    gaps = np.asarray(KDTree(child).query(demonstration.parent.fit.points)[0])
-    if gaps.min() > FARTHEST:
-        raise Failure(
-            f"in the demonstration the {demonstration.child.fit.model.name} is released "
-            f"{100 * gaps.min():.0f} cm from the {demonstration.parent.fit.model.name}",
-            "bad_demonstration",
-        )
-    return gaps
-
-
-def _goals(demonstration: Demonstration, child: ShapeFit, parent: ShapeFit) -> Iterator[Goal]:
-    goals = [_warped(demonstration, child, parent)]
-    ours, theirs = reflection_of(child.model.traits), reflection_of(parent.model.traits)
-    if ours is not None and theirs is not None:
-        goals.append(_warped(demonstration, child, parent, (ours, theirs)))
-    sides = turns_of(parent.model.traits) if yaw_matters(demonstration, "parent") else [Pose()]
-    twins = [
-        replace(g, pose=g.pose @ turn).moved(side)
-        for side in sides
-        for turn in turns_of(child.model.traits)
-        for g in goals
-    ]
-    yield from twins
-    for angle in np.radians([15, -15, 30, -30, 45, -45]):
-        for goal in (twin for twin in twins if twin.may_roll):
-            turn = rotation_from_rotvec(angle * goal.outwards)
-            rolled = Pose(goal.pivot - turn @ goal.pivot, turn) @ goal.pose
-            yield replace(goal, pose=rolled, roll=float(angle))
-
-
-def _warped(
-    demonstration: Demonstration,
-    child: ShapeFit,
-    parent: ShapeFit,
-    reflections: tuple[Array, Array] | None = None,
-) -> Goal:
-    """The paper's transfer. Reflecting both objects gives a twin: a mug that faces away."""
-    ours, theirs = reflections or (np.eye(3), np.eye(3))
-    shown_child, shown_parent = demonstration.child.fit, demonstration.parent.fit
-    released, places = _released(demonstration), pairs(demonstration)
-    virtual = released.inverse().apply(places) @ ours
-    places = places @ theirs
-    # The first points are the sparsest, so a virtual point's anchors lie on several sides of it.
-    virtual = Anchors.tie(virtual, shown_child.points[:800], ANCHORS).on(child.points)
-    before, after = shown_parent.points, parent.points
-    targets = Anchors.tie(places, before, 1).on(after)
-
-    approached = shown_parent.pose.inverse() @ demonstration.child_at(demonstration.approach)
-    pivot = places.mean(axis=0)
-    way = theirs @ ((approached @ released.inverse()).apply(theirs @ pivot) - theirs @ pivot)
-    up = -DOWN @ parent.pose.rotation
-    if np.linalg.norm(way) < 0.005:
-        way = 0.05 * -DOWN @ shown_parent.pose.rotation
-    shown_way = way / np.linalg.norm(way)
-    spread = places - pivot
-    threaded = np.square(spread @ shown_way).mean() > 0.3 * np.square(spread).sum(axis=1).mean()
-    outwards = _along(before, after, places, way) if threaded else shown_way
-    swing = rotation_from_rotvec(np.cross(shown_way, outwards))
-    pose = align(virtual, targets, swing @ theirs @ released.rotation @ ours, stiffness=0.15)
-    may_roll = bool(threaded or outwards @ up > PLUMB)
-    around = released.apply(shown_child.points) @ theirs - pivot
-    encircles = _widest_opening(around, shown_way) < CLOSED
-    lead_in = float(np.linalg.norm(way))
-    return Goal(pose, outwards, lead_in, targets.mean(axis=0), encircles, may_roll)
-
-
-def _along(before: Array, after: Array, places: Array, way: Array) -> Array:
-    """The direction of `way` on a new parent, from how the part that it runs along has warped."""
-    line = (places[:, None] + np.linspace(0, 1, 12)[:, None] * way).reshape(-1, 3)
-    rows = KDTree(line).query(before)[0] < 0.006
-    direction = way / np.linalg.norm(way)
-    stations = before[rows] @ direction
-    stations -= stations.mean()
-    bent: Array = direction + stations @ (after - before)[rows] / (stations @ stations + 1e-6)
-    return bent / np.linalg.norm(bent)
 
 
 def _dense(fit: ShapeFit, spacing: float) -> Array:
@@ -274,7 +133,7 @@ def _inserted(
         path.append(path[-1] + down * min(spare, 0.005))
     if (
         goal.encircles
-        and _widest_opening(points + path[-1] - goal.pivot, goal.outwards) > 2 * CLOSED
+        and widest_opening(points + path[-1] - goal.pivot, goal.outwards) > 2 * CLOSED
     ):
         return None
     close = next((k for k, at in enumerate(path) if slider.gap(at) < HORIZON), len(path) - 1)

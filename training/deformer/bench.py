@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 import sapwood.drivers.sim.physics  # noqa: F401  It keeps MuJoCo from writing a log file.
-from sapwood.core.geometry import Array, Pose, rotation_from_rotvec, rotvec_from_rotation
+from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.sim.flex import RADIUS, Flex, Material, add_flex
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.shapes.soft import SoftShape
@@ -67,7 +67,7 @@ class Bench:
         steps = math.ceil(np.divide([a.distance_to(b) for a, b in pairs], STRIDE).max()) or 1
         try:
             for step in range(1, steps + 1):
-                self._place([_between(a, b, step / steps) for a, b in pairs])
+                self._place([a.part_way_to(b, step / steps) for a, b in pairs])
                 mujoco.mj_step(self._model, self._data)
             self._settle()
             if self.flex.fault() is None:
@@ -88,8 +88,3 @@ class Bench:
             mujoco.mj_step(self._model, self._data)
             if self.flex.speed < AT_REST:
                 break
-
-
-def _between(start: Pose, end: Pose, share: float) -> Pose:
-    turn = rotation_from_rotvec(share * rotvec_from_rotation(end.rotation @ start.rotation.T))
-    return Pose(start.position + share * (end.position - start.position), turn @ start.rotation)

@@ -53,11 +53,7 @@ def draw_material(rng: Generator) -> Material:
 def draw_grasp(bench: Bench, arms: int, rng: Generator) -> list[Pose]:
     """Tool poses that pinch the top of the object, away from its pinned end."""
     surface = bench.surface
-    corners = surface.vertices[surface.faces]
-    normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    upwards = np.where(normals[:, 2] > 0.5 * np.linalg.norm(normals, axis=1), normals[:, 2], 0)
-    faces = rng.choice(len(corners), 200, p=upwards / upwards.sum())
-    points = np.einsum("pc,pcx->px", rng.dirichlet(np.ones(3), len(faces)), corners[faces])
+    points = surface.points_on_top(200, rng)
     points = points[points[:, 0] > surface.vertices[:, 0].max() - FREE_PART * length_of(bench)]
     chosen = points[:1]
     if arms == 2:

@@ -62,8 +62,7 @@ def look(surface: Mesh, tools: Sequence[Pose], cameras: Cameras, rng: Generator)
         noise = DepthNoise(subpixel=cameras.subpixel * focal / REAL_FOCAL_LENGTH, patch=2)
         depth = noisy_depth(depth, lens, rng, noise)
         v, u = np.nonzero(depth)
-        rays = np.column_stack([(u - lens.cx) / focal, (v - lens.cy) / focal, np.ones(len(u))])
-        clouds.append(world_from_camera.apply(rays * depth[v, u, None]))
+        clouds.append(world_from_camera.apply(lens.points(u, v, depth[v, u])))
     points = np.concatenate(clouds)
     kept = points[:, 2] > cameras.table_margin
     for tool in tools:

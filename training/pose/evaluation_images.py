@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 
 from sapwood.core.cache import cache_folder
+from sapwood.core.files import replace_file
 from sapwood.core.geometry import Pose
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.sources import Image
@@ -49,9 +49,7 @@ class Shots:
         scene, sensor = np.random.default_rng([self._seed, size, number, present]).spawn(2)
         if not path.is_file():
             path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(f".{os.getpid()}")
-            partial.write_bytes(self._draw(scene, present))
-            partial.replace(path)
+            replace_file(path, self._draw(scene, present))
         with np.load(path) as kept:
             clean = np.asarray(cv2.imdecode(kept["png"], cv2.IMREAD_COLOR))
             truth, hidden = Pose.from_matrix(kept["pose"]), float(kept["hidden"])

@@ -27,8 +27,7 @@ def capture(
         image = stage.render([Pose()] * len(meshes), LENS, world_from_camera, lit=False)
         depth = noisy_depth(image.depth, LENS, rng, DepthNoise())
         v, u = np.nonzero(depth)
-        rays = np.column_stack([(u - LENS.cx) / LENS.fx, (v - LENS.cy) / LENS.fy, np.ones(len(u))])
-        points = world_from_camera.apply(rays * depth[v, u, None])
+        points = world_from_camera.apply(LENS.points(u, v, depth[v, u]))
         cloud = Cloud(points, image.colour[v, u], 0.0, np.broadcast_to(eye, points.shape))
         views.append([cloud[image.labels[v, u] == label] for label in range(len(meshes))])
     return [Cloud.merge(parts) for parts in zip(*views, strict=True)]

@@ -4,10 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from sapwood.core.documents import load_document
-from sapwood.core.geometry import Pose
+from sapwood.core.geometry import HALF_TURN, Pose
 from sapwood.core.validation import Spec, validate
 from sapwood.drivers.sim.simulator import Simulator
 from sapwood.perception.shapes.shape import Shape
@@ -22,7 +20,6 @@ ARRIVED = (0.0005, 0.005)
 """Metres and radians."""
 PATIENCE = 20.0
 """Seconds after which the person gives up on a pose."""
-HALF_TURN = Pose.from_xyz_rpy(rpy=(0, 0, np.pi))
 
 
 class WrittenScript(Spec):
@@ -92,15 +89,12 @@ class Demonstrator:
         grasp = min(
             grasp, grasp @ HALF_TURN, key=lambda pose: pose.distance_to(truth(self._arm))[1]
         )
-        yield _backed_off(grasp).shifted((0, 0, HEADROOM)), _backed_off(grasp), grasp
+        before = grasp.backed_off(STANDOFF)
+        yield before.shifted((0, 0, HEADROOM)), before, grasp
         held = truth(child).inverse() @ truth(self._arm)
         approach = truth(parent) @ script.approach @ held
         height = max(grasp.z, approach.z) + HEADROOM
         yield *(pose.shifted((0, 0, height - pose.z)) for pose in (grasp, approach)), approach
         held = truth(child).inverse() @ truth(self._arm)
         yield (truth(parent) @ script.release @ held,)
-        yield (_backed_off(truth(self._arm)),)
-
-
-def _backed_off(world_from_tool: Pose) -> Pose:
-    return world_from_tool @ Pose.from_xyz_rpy((0, 0, -STANDOFF))
+        yield (truth(self._arm).backed_off(STANDOFF),)

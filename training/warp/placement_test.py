@@ -8,7 +8,6 @@ that lies on the rack's foot, and a bowl that has tipped over.
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
@@ -18,9 +17,10 @@ from sapwood.core.geometry import Pose, rotation_from_rpy
 from sapwood.perception.cloud import Cloud
 from sapwood.perception.shapes.shape import Shape
 from sapwood.perception.warp.category import load_model
-from sapwood.perception.warp.demonstration import Demonstration, Sighting, load_demonstration
+from sapwood.perception.warp.demonstration import Demonstration, Sighting
 from sapwood.perception.warp.fitting import fit_shape
-from sapwood.perception.warp.placement_transfer import transfer_placement, yaw_matters
+from sapwood.perception.warp.placement_goals import yaw_matters
+from sapwood.perception.warp.placement_transfer import transfer_placement
 from sapwood.training.warp.cameras import capture
 from sapwood.training.warp.settling import Pair
 from sapwood.training.warp.tasks import TASKS
@@ -36,19 +36,6 @@ MOST_OVERLAP = 0.002
 """Metres."""
 
 
-@dataclass(frozen=True, slots=True)
-class Trial:
-    task: str
-    orientation: Orientation
-    seed: int
-    reason: str | None
-    """Why it failed, or None."""
-
-    @property
-    def success(self) -> bool:
-        return self.reason is None
-
-
 @dataclass(frozen=True, slots=True, eq=False)
 class Layout:
     """Two objects on a table at z = 0, and what the cameras saw of each."""
@@ -59,14 +46,6 @@ class Layout:
     world_from_parent: Pose
     child_cloud: Cloud
     parent_cloud: Cloud
-
-
-def trial(
-    task: str, orientation: Orientation, seed: int, demonstration: Path | None = None
-) -> Trial:
-    """One trial of one of `TASKS`. With no file, the demonstration is a scripted one."""
-    shown = load_demonstration(demonstration) if demonstration else scripted_demonstration(task)
-    return Trial(task, orientation, seed, attempt(task, shown, lay_out(task, orientation, seed)))
 
 
 def lay_out(

@@ -8,12 +8,11 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array
-from sapwood.perception.mesh import Mesh
-from sapwood.perception.sampling import face_normals
 from sapwood.perception.warp.category import ROUND, CategoryModel, Traits
 from sapwood.perception.warp.cpd import drift, kernel_basis
 from sapwood.training.progress import Progress
-from sapwood.training.warp.specimen import POINTS, Specimen, gaps, turned
+from sapwood.training.warp.remeshing import divided, simplified
+from sapwood.training.warp.specimen import POINTS, Specimen, gaps, turned, unit
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +49,7 @@ def build_model(
     name: str, specimens: Sequence[Specimen], settings: Settings, progress: Progress
 ) -> tuple[CategoryModel, Scores]:
     canonical = choose_canonical(specimens)
-    mesh = _divided(_simplified(canonical.mesh), settings.longest_edge)
+    mesh = divided(simplified(canonical.mesh), settings.longest_edge)
     nodes = np.vstack([canonical.points, mesh.vertices])
     basis = kernel_basis(nodes, settings.kernel, settings.stages[-1][1])
     warps, normals = [], []
@@ -102,7 +101,7 @@ def _warp(
 ) -> tuple[Array, Array]:
     """The nodes moved onto the target, and the normals of the surface points there."""
     stretch = target.extents / canonical.extents
-    goal, facing = target.points / stretch, _unit(target.normals * stretch)
+    goal, facing = target.points / stretch, unit(target.normals * stretch)
     moved, normals, variance = canonical.points, canonical.normals, 0.25**2
     weights = np.zeros((1, 3))
     for count, rank, rounds in settings.stages:
@@ -116,7 +115,7 @@ def _warp(
             moved, variance = nodes[:count] + part @ weights, max(found, 0.8 * variance)
         normals = _carried_normals(canonical, basis[:POINTS, : len(weights)] @ weights)
     shifts = basis[:, : len(weights)] @ weights
-    return (nodes + shifts) * stretch, _unit(normals / stretch)
+    return (nodes + shifts) * stretch, unit(normals / stretch)
 
 
 def _carried_normals(canonical: Specimen, shifts: Array) -> Array:
@@ -126,12 +125,7 @@ def _carried_normals(canonical: Specimen, shifts: Array) -> Array:
     change = shifts[around] - shifts[:, None]
     spread = before.mT @ before + 1e-3 * np.eye(3)
     gradient = np.eye(3) + np.linalg.solve(spread, before.mT @ change)
-    return _unit(np.linalg.solve(gradient, canonical.normals[..., None])[..., 0].astype(float))
-
-
-def _unit(vectors: Array) -> Array:
-    unit: Array = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
-    return unit
+    return unit(np.linalg.solve(gradient, canonical.normals[..., None])[..., 0].astype(float))
 
 
 def _error(target: Specimen, nodes: Array, normals: Array) -> float:
@@ -165,37 +159,3 @@ def _telling(canonical: Specimen) -> NDArray[np.bool_]:
     """The points that leave the surface when the shape is turned."""
     left = np.median([gaps(turned(canonical.points, yaw), canonical) for yaw in range(1, 6)], 0)
     return np.asarray(left > 0.35 * left.max())
-
-
-def _simplified(mesh: Mesh, limit: int = 4000) -> Mesh:
-    """Merge the vertices that share a cell and face the same way, until few faces are left."""
-    normals, areas = face_normals(mesh.vertices, mesh.faces)
-    sums = np.zeros_like(mesh.vertices)
-    np.add.at(sums, mesh.faces, (normals * areas[:, None])[:, None])
-    vertices, inverse = np.unique(mesh.vertices.round(6), axis=0, return_inverse=True)
-    facing = np.zeros_like(vertices)
-    np.add.at(facing, inverse, sums)
-    sides = np.sign(_unit(facing) + np.array([0.3, 0.2, 0.1]))
-    simple, cell = Mesh(vertices, inverse[mesh.faces].astype(np.int32)), 0.03
-    while len(simple.faces) > limit:
-        keys = np.hstack([vertices // cell, sides])
-        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        faces = group[inverse[mesh.faces]]
-        faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
-        simple, cell = Mesh(vertices[first], faces.astype(np.int32)), cell * 1.2
-    return simple
-
-
-def _divided(mesh: Mesh, longest: float) -> Mesh:
-    """Halve each triangle across its longest edge until all are short. Neighbours agree."""
-    triangles, finished = mesh.vertices[mesh.faces], []
-    while len(triangles):
-        lengths = np.linalg.norm(triangles - np.roll(triangles, -1, axis=1), axis=2)
-        long = lengths.max(axis=1) > longest
-        finished.append(triangles[~long])
-        order = (lengths[long].argmax(axis=1)[:, None] + np.arange(3)) % 3
-        a, b, c = np.take_along_axis(triangles[long], order[..., None], 1).swapaxes(0, 1)
-        middle = (a + b) / 2
-        triangles = np.vstack([np.stack([a, middle, c], 1), np.stack([middle, b, c], 1)])
-    vertices, faces = np.unique(np.vstack(finished).reshape(-1, 3), axis=0, return_inverse=True)
-    return Mesh(vertices, faces.reshape(-1, 3).astype(np.int32))

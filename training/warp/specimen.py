@@ -82,3 +82,7 @@ def gaps(points: Array, specimen: Specimen) -> Array:
 
 def turned(points: Array, yaw: float) -> Array:
     return points @ rotation_from_rpy((0, 0, yaw)).T
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12))

@@ -22,7 +22,7 @@ from sapwood.runtime.checked import (
     check_mission,
     locate,
 )
-from sapwood.runtime.outputs import make_folder
+from sapwood.runtime.outputs import make_folder, numbered
 from sapwood.runtime.report import Report
 from sapwood.runtime.set_up import Learnt, choose
 
@@ -92,10 +92,7 @@ def _new_file(path: Path) -> Path:
 def _save(report: Report, shown: Demonstration, target: Path) -> Learnt:
     """If the name has been taken meanwhile, the file gets a number."""
     what = f"{shown.child.fit.model.name} to {shown.parent.fit.model.name}"
-    path, number = target, 1
-    while path.exists():
-        number += 1
-        path = target.with_stem(f"{target.stem}-{number}")
+    path = next(name for name in numbered(target) if not name.exists())
     try:
         shown.save(path)
     except OSError as error:

@@ -90,8 +90,7 @@ class Part:
         """Takes a point of the shut part to where it is with the joint at `position`."""
         if self.joint == "slide":
             return Pose().shifted(self.axis * position)
-        turn = rotation_from_rotvec(self.axis * position)
-        return Pose(self.anchor - turn @ self.anchor, turn)
+        return Pose.about(self.anchor, rotation_from_rotvec(self.axis * position))
 
     def opening_direction(self, points: Array) -> Array:
         """The unit vector along which each point moves as the part opens."""

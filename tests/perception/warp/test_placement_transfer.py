@@ -6,11 +6,8 @@ import pytest
 from scipy.spatial import KDTree
 
 from sapwood.core.errors import Failure
-from sapwood.perception.warp.placement_transfer import (
-    best_demonstration,
-    transfer_placement,
-    yaw_matters,
-)
+from sapwood.perception.warp.placement_goals import yaw_matters
+from sapwood.perception.warp.placement_transfer import best_demonstration, transfer_placement
 from sapwood.training.warp.placement_test import judge, scripted_demonstration
 from sapwood.training.warp.tasks import TASKS
 from support.warping import fitted, skin

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from sapwood.core.geometry import Pose
-from sapwood.training.warp.placement_test import ORIENTATIONS, judge, trial
+from sapwood.training.warp.placement_test import (
+    ORIENTATIONS,
+    attempt,
+    judge,
+    lay_out,
+    scripted_demonstration,
+)
 from sapwood.training.warp.tasks import TASKS
 from sapwood.training.warp.train import GENERATORS
 
@@ -18,7 +24,7 @@ def scripted(task):
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("orientation", ORIENTATIONS)
 def test_one_demonstration_places_unseen_objects(task, orientation):
-    assert trial(task, orientation, 2003).reason is None
+    assert attempt(task, scripted_demonstration(task), lay_out(task, orientation, 2003)) is None
 
 
 @pytest.mark.parametrize("task", TASKS)
