@@ -57,7 +57,7 @@ async def push_closed(
         at: From `fine_affordance`.
         force: The most to push with. The default, and the most, is 70% of the arm's limit.
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
-            limit: 1 cm/s for 60 N. Furniture that gives a little allows more.
+            limit, and depends on the arm's posture. Furniture that gives a little allows more.
     """
     if gripper.holding:
         raise Failure(f"{gripper.name} already holds something", code="already_holding")
@@ -148,7 +148,7 @@ class _Push:
         try:
             touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
             await arm.move_to(posture)
-            contact = await reach_for(arm, world, touch.pose, slack=0.015)
+            contact = await reach_for(arm, world, touch.pose, slack=0.015, feel=0.012)
             world.remove(PART)
             track = Track(joint, [arm.pose.position], learning=False, easiest=self.easiest)
             end = await contact.follow(

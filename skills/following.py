@@ -18,9 +18,12 @@ EFFORT = 0.7
 """The share of the arm's force limit that is used at most. The rest is for overshoot."""
 DAMPING, FIRM_DAMPING = 1000.0, 2500.0
 """In N s/m, for a light and a firm contact. With less, an arm's delay would make it chatter."""
-IMPACT = 6000.0
-"""Newtons for each m/s at which an arm runs into a rigid stop. No controller is quick enough to
-soften that, so it sets the speed."""
+BLOW = 0.85
+"""The share of the force limit that a bump into a rigid stop may reach, which sets the speed."""
+FASTEST = 0.03
+"""Metres a second along a joint, however soft the arm is."""
+SLIPPING = 5000.0
+"""The most that `Arm.impact` comes to where the pads of a light grip slip."""
 EASING = 0.55
 """The last share of the force, over which the speed falls to zero."""
 CREEP, RISE, PLAY = 0.25, 4.0, 0.002
@@ -72,25 +75,34 @@ class End(Enum):
 class Effort:
     force: float
     speed: float
+    blow: float
+    """The newtons that a bump may reach."""
     cushioned: bool = False
-    """Whether something other than a low speed softens a blow."""
+    """Whether the grip is so light that it slips in one."""
 
     @property
     def damping(self) -> float:
         return DAMPING if self.cushioned else FIRM_DAMPING
 
-    def speed_against(self, resistance: float, usual: float, gone: float) -> float:
+    def safe_speed(self, impact: float, load: float = 0.0) -> float:
+        """At which a bump, on top of the newtons that are borne already, is not too hard."""
+        spare = max(self.blow - max(load, 0.0), 0.1 * self.blow)
+        return min(self.speed, spare / (min(impact, SLIPPING) if self.cushioned else impact))
+
+    def speed_against(self, resistance: float, usual: float, gone: float, impact: float) -> float:
         """Falls to zero at the full force. It creeps at the start, and while a load builds up."""
         wary = gone < PLAY or (resistance > usual + RISE and not self.cushioned)
         spare = min(1.0, 1 - resistance / self.force)
         shoved = max(0.0, -resistance - RISE) / self.damping
-        return (CREEP * spare if wary else min(1.0, spare / EASING)) * self.speed + shoved
+        eased = (CREEP * spare if wary else spare / EASING) * self.safe_speed(impact)
+        return min(eased, self.safe_speed(impact, max(resistance, usual))) + shoved
 
     @classmethod
     def of(cls, arm: Arm, force: float | None, speed: float | None) -> Effort:
         """What was asked for, or else what keeps within the arm's force limit."""
         limit = arm.limits.force
-        return cls(min(force or math.inf, EFFORT * limit), speed or limit / IMPACT)
+        most = min(force or math.inf, EFFORT * limit)
+        return cls(most, speed or FASTEST, math.inf if speed else BLOW * limit)
 
 
 @dataclass
@@ -190,13 +202,14 @@ class Contact:
             if track.laboured > GIVE:
                 end = End.STOPPED
                 break
-            allowed = effort.speed_against(resistance, track.usual, gone)
+            impact = arm.impact(heading / lever)
+            allowed = effort.speed_against(resistance, track.usual, gone, impact)
             speed = allowed if resistance < -RISE else min(allowed, speed + ACCELERATION * period())
             across = wrench[:3] + resistance * heading / lever
             still = now() - marked_at > STALL_TIME / 2 or gone < PLAY / 2
             damping = effort.damping * (STIFFER if still and not effort.cushioned else 1)
             velocity = speed * heading / lever + across / damping
-            if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.speed:
+            if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.safe_speed(impact):
                 mark, marked_at = track.point, now()
             elif now() - marked_at > STALL_TIME and resistance > BORNE * effort.force:
                 end = End.STOPPED

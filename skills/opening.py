@@ -57,10 +57,10 @@ async def pull_open(
         distance: Open a sliding part just so far. Without it, about half the furniture's depth is.
         force: The most to pull with. The default, and the most, is 70% of the arm's limit.
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
-            limit: 1 cm/s for 60 N. Furniture that gives a little allows more.
+            limit, and depends on the arm's posture. Furniture that gives a little allows more.
         grip: How hard to squeeze where it resists. The default is 70 N, or the most there is.
-        loosen: While the part runs freely, hold it lightly and go at 3 cm/s. The grip then slips
-            before a rigid stop can overload the arm. Turn it off for a slippery handle.
+        loosen: While the part runs freely, hold it lightly and go faster, since the grip then slips
+            at a rigid stop and softens the blow. Turn it off for a slippery handle.
     """
     from sapwood.perception.articulation.parts import likely_joints
 

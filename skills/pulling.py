@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,8 +32,6 @@ RATTLE = 0.012
 """Metres. A part that moves less is locked."""
 BREAKAWAY = 0.02
 """Metres that a part is drawn in a firm grip before that is loosened."""
-BRISK = 0.03
-"""Metres a second in a light grip, which pulls no harder than it squeezes."""
 LID_BENDS = (9.0, 6.0, 5.0, 4.0, 3.0, 3.0)
 """A lid's hinge is so near that it cannot rise unless the hand turns with it. Each time that it
 resists, its path is bent towards the torque that is felt, by so many radians a metre."""
@@ -84,7 +82,7 @@ class Pull:
         arm, gripper = self.arm, self.gripper
         await gripper.open(grasp.opening)
         await arm.move_to(posture)
-        contact = await reach_for(arm, self.world, grasp.pose, slack=0.008)
+        contact = await reach_for(arm, self.world, grasp.pose, slack=0.008, feel=0.035)
         try:
             await contact.yielding(gripper.close(gripper.model.min_force))
             if not gripper.holding:
@@ -159,7 +157,7 @@ class Pull:
         """
         track, light = self.track, self.gripper.model.min_force
         most, bends = min(self.effort.force, light), list(LID_BENDS)
-        brisk = Effort(2 * most, max(self.effort.speed, BRISK), cushioned=True)
+        brisk = replace(self.effort, force=2 * most, cushioned=True)
 
         def resisted() -> End | None:
             return self._done() or (End.STOPPED if track.resistance > most else None)

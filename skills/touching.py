@@ -13,7 +13,7 @@ from sapwood.drivers.devices.targets import Course, Reach
 from sapwood.perception.articulation.joint import Joint
 from sapwood.perception.cloud import SEEN_AT
 from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, publish
-from sapwood.skills.following import ARM_LIMITS, Contact
+from sapwood.skills.following import ARM_LIMITS, Contact, Effort
 from sapwood.skills.scanning import sensed_clouds
 
 if TYPE_CHECKING:
@@ -25,8 +25,6 @@ STANDOFF = 0.07
 """Metres from a touch at which its straight approach begins."""
 APPROACH_SPEED, BUMP = 0.04, 15.0
 """In m/s, and the newtons that end an approach or a retreat."""
-FEELING = 3500.0
-"""As `IMPACT`, for the second half of an approach, where the fingers pass close to things."""
 TILT = 0.35
 """Radians by which the hand may turn on its way out."""
 AWKWARD = 0.12
@@ -66,16 +64,18 @@ def _merit(pair: tuple[Reach, Touch]) -> float:
     return pair[0].progress - AWKWARD * pair[1].awkwardness if pair[0] else -math.inf
 
 
-async def reach_for(arm: Arm, world: World, target: Pose, slack: float) -> Contact:
-    """Go straight to a pose. A bump more than `slack` metres short of it fails with `blocked`."""
+async def reach_for(arm: Arm, world: World, target: Pose, slack: float, feel: float) -> Contact:
+    """Go straight to a pose. A bump more than `slack` metres short of it fails with `blocked`.
+
+    For the last `feel` metres the fingers are close to things, and go slowly enough to strike one.
+    """
     wrenches = []
     for _ in range(5):
         await next_tick()
         wrenches.append(arm.wrench)
-    close_by, feeling = target @ Pose(np.array([0, 0, -STANDOFF / 2])), arm.limits.force / FEELING
-    for pose, speed in ((close_by, APPROACH_SPEED), (target, feeling)):
-        if await arm.move_linear(pose, speed=speed, until_force=BUMP, ignore=touchable(world)):
-            break
+    if not await _slide(arm, world, target @ Pose(np.array([0, 0, -feel])), APPROACH_SPEED):
+        impact = arm.impact(target.rotation[:, 2])
+        await _slide(arm, world, target, Effort.of(arm, None, None).safe_speed(impact))
     if math.dist(arm.pose.position, target.position) > slack:
         await back_off(arm, world)
         raise Failure("the hand bumped into something on its way in", code="blocked")
@@ -89,11 +89,13 @@ async def back_off(arm: Arm, world: World) -> None:
     for distance, tilt in (*straight, *tilted, (0.025, (0.0, 0.0, 0.0))):
         target = arm.pose @ Pose.from_xyz_rpy((0, 0, -distance), tilt)
         try:
-            await arm.move_linear(
-                target, speed=APPROACH_SPEED, until_force=BUMP, ignore=touchable(world)
-            )
+            await _slide(arm, world, target, APPROACH_SPEED)
         except Failure as failure:
             if failure.code not in (*ARM_LIMITS, "unreachable"):
                 raise
         else:
             return
+
+
+async def _slide(arm: Arm, world: World, target: Pose, speed: float) -> bool:
+    return await arm.move_linear(target, speed=speed, until_force=BUMP, ignore=touchable(world))
