@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,12 @@ class Problem:
     cause: str
     suggestion: str = ""
 
+    @classmethod
+    def of(cls, position: Position, error: Exception) -> Self:
+        """From an error that has the cause on its first line, and a suggestion after it."""
+        cause, _, suggestion = str(error).partition("\n")
+        return cls(position, cause, suggestion)
+
     def __str__(self) -> str:
         lines = [f"{self.position}: {self.cause}"]
         if self.position.source_line:
@@ -40,6 +47,11 @@ class InvalidInput(Exception):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
         super().__init__(self.problems)
+
+    @classmethod
+    def in_order(cls, problems: Iterable[Problem]) -> Self:
+        """For those of one file, from its top down."""
+        return cls(sorted(problems, key=lambda p: (p.position.line, p.position.column)))
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))

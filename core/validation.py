@@ -140,6 +140,9 @@ class Mistake:
     expected: str = ""
     """Set if the value is of the wrong kind altogether."""
 
+    def within(self, document: Document) -> Problem:
+        return Problem(document.position(self.loc, key=self.at_key), self.cause, self.suggestion)
+
 
 _EXPECTED = {
     "string": ("text", "Put it in quotes."),
@@ -243,9 +246,5 @@ def validate(model: type[Model], document: Document, shipped: Path | None = None
     try:
         return model.model_validate(document.data, context=Folders(document.path.parent, shipped))
     except ValidationError as error:
-        problems = [
-            Problem(document.position(m.loc, key=m.at_key), m.cause, m.suggestion)
-            for m in mistakes_in(error, document.data)
-        ]
-        problems.sort(key=lambda problem: (problem.position.line, problem.position.column))
-        raise InvalidInput(problems) from None
+        mistakes = mistakes_in(error, document.data)
+        raise InvalidInput.in_order(mistake.within(document) for mistake in mistakes) from None

@@ -165,7 +165,7 @@ def cell_in(document: Document) -> Cell:
 
 def _refuse(problems: list[Problem]) -> None:
     if problems:
-        raise InvalidInput(sorted(problems, key=lambda p: (p.position.line, p.position.column)))
+        raise InvalidInput.in_order(problems)
 
 
 def _refuse_newer(document: Document) -> None:

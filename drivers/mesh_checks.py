@@ -46,8 +46,7 @@ def _problems(path: Path, scale: float, position: Position, *, fixed: bool) -> l
     try:
         read_mesh(path, scale, largest=LARGEST_FIXED if fixed else LARGEST)
     except ValueError as error:
-        cause, _, suggestion = str(error).partition("\n")
-        return [Problem(position, cause, suggestion)]
+        return [Problem.of(position, error)]
     with suppress(OSError):
         passed.parent.mkdir(parents=True, exist_ok=True)
         passed.touch()

@@ -128,7 +128,5 @@ def _check_options(cell: Cell, name: str, model: type[BaseModel] | None) -> None
         if model:
             model.model_validate(options)
     except ValidationError as error:
-        raise InvalidInput(
-            Problem(cell.position(*mistake.loc), mistake.cause, mistake.suggestion)
-            for mistake in mistakes_in(error, options, ("devices", name, "options"))
-        ) from None
+        mistakes = mistakes_in(error, options, ("devices", name, "options"))
+        raise InvalidInput.in_order(mistake.within(cell.document) for mistake in mistakes) from None

@@ -57,9 +57,9 @@ class Rig:
         self.motion = None
         if cell is None:
             return
-        from sapwood.drivers.motion.setup import build_motion  # Heavy, and only cells need it.
+        from sapwood.drivers.motion.setup import Motion  # Heavy, and only cells need it.
 
-        self.motion = motion = build_motion(cell, drivers, clock, real_time=real_time)
+        self.motion = motion = Motion(cell, drivers, clock, real_time=real_time)
         self.resources |= {"world": motion.world, **motion.devices}
         self._readers += [partial(self._read_moving, motion, name) for name in motion.devices]
         self._senders.append(motion.send)

@@ -11,7 +11,7 @@ import numpy as np
 from sapwood.core.geometry import Array
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.interfaces import ArmState, BaseState, GripperState
-from sapwood.drivers.robots.assembly import arm_joints, base_joints, build_spec, finger_joints
+from sapwood.drivers.robots.assembly import build_spec, device_joints
 from sapwood.drivers.sim.appearance import body_meshes
 from sapwood.drivers.sim.items import obstacle_mesh
 from sapwood.perception.mesh import Mesh
@@ -98,9 +98,7 @@ class RealScenery(Scenery):
             spec.worldbody.add_body(name=f"scene:{name}", pos=pose.position, quat=pose.quaternion)
         self._model = model = spec.compile()
         self._data = mujoco.MjData(model)
-        joints = {name: arm_joints(cell, name) for name in cell.arms}
-        joints |= {name: base_joints(cell, name) for name in cell.bases}
-        joints |= {name: finger_joints(cell, name) for name in cell.grippers}
+        joints = device_joints(cell)
         self._places = {n: [model.joint(j).qposadr[0] for j in js] for n, js in joints.items()}
         drawn = body_meshes(model, range(1, model.nbody))
         drawn |= {model.body(f"scene:{n}").id: obstacle_mesh(o) for n, o in cell.obstacles.items()}

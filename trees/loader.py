@@ -22,7 +22,6 @@ class MissionFile:
 
     top: Site
     shipped: Path | None = None
-    description: str = ""
     cell: Path | None = None
     scene: Path | None = None
     files: list[Path] = field(default_factory=list)
@@ -53,11 +52,9 @@ def read_mission(path: Path | str, shipped: Path | None = None) -> MissionFile:
     report = Report()
     top = _read(Path(path), report)
     mission = MissionFile(top, shipped, files=[Path(path)])
-    if description := top.get("description"):
-        if isinstance(description.value, dict | list):
-            cause = f"expected text, not {describe(description.value)}"
-            report.add(description, cause, "Put it in quotes.")
-        mission.description = str(description.value or "").strip()
+    if (description := top.get("description")) and isinstance(description.value, dict | list):
+        cause = f"expected text, not {describe(description.value)}"
+        report.add(description, cause, "Put it in quotes.")
     mission.cell = _find(top.get("cell"), mission, report)
     mission.scene = _find(top.get("scene"), mission, report)
     pending, seen = [top], {Path(path).resolve()}
@@ -118,14 +115,12 @@ def _listed(site: Site | None) -> list[Site]:
 
 
 def _find(site: Site | None, mission: MissionFile, report: Report) -> Path | None:
+    if site is None:
+        return None
     try:
-        return (
-            Folders(site.document.path.parent, mission.shipped).find(site.value) if site else None
-        )
+        return Folders(site.document.path.parent, mission.shipped).find(site.value)
     except ValueError as error:
-        assert site is not None
-        cause, _, suggestion = str(error).partition("\n")
-        report.add(site, cause, suggestion)
+        report.extend([Problem.of(site.position, error)])
         return None
 
 

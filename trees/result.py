@@ -1,7 +1,7 @@
 """How a run ended, and why."""
 
 import traceback
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from sapwood.core.errors import DeviceFault
@@ -31,7 +31,6 @@ class Result:
     node_id: int | None = None
     skipped: tuple[str, ...] = ()
     """The `finally` steps that were left out or cut short, each as `label (file:line:column)`."""
-    error: BaseException | None = field(default=None, compare=False)
 
     @property
     def explanation(self) -> str:

@@ -70,7 +70,7 @@ class RunState:
         reason, code = explain(error, file)
         self.events.note(Kind.ERROR, reason, code, node.id, inner=file is not None)
         if self.ending is None or self.ending.outcome != "error":
-            self._end("error", reason, code, node, error)
+            self._end("error", reason, code, node)
 
     def stop(self, reason: str, node: Node) -> None:
         """Begin to end the run for the operator."""
@@ -86,16 +86,9 @@ class RunState:
             except BaseException as error:
                 self.crash(error, node)
 
-    def _end(
-        self,
-        outcome: Outcome,
-        reason: str,
-        code: str,
-        node: Node,
-        error: BaseException | None = None,
-    ) -> None:
+    def _end(self, outcome: Outcome, reason: str, code: str, node: Node) -> None:
         first = self.ending is None
-        self.ending = Result(outcome, reason, code, node.label, node.position, node.id, (), error)
+        self.ending = Result(outcome, reason, code, node.label, node.position, node.id)
         if first:
             self.halt_devices(self.resources.values(), node)
             for leaf in self.active:

@@ -91,9 +91,7 @@ class Report:
             self.count += 1
 
     def add_mistakes(self, document: Document, mistakes: Iterable[Mistake]) -> None:
-        for mistake in mistakes:
-            position = document.position(mistake.loc, key=mistake.at_key)
-            self.add(position, mistake.cause, mistake.suggestion)
+        self.extend(mistake.within(document) for mistake in mistakes)
 
     def stop(self, where: Site | Position, cause: str, suggestion: str) -> NoReturn:
         """Add a problem after which checking cannot go on."""

@@ -66,10 +66,6 @@ class ArmView(Resource):
         return self._control.tool_pose()
 
     @property
-    def flange_pose(self) -> Pose:
-        return self.pose @ self._control.limb.tool_from_flange
-
-    @property
     def base_pose(self) -> Pose:
         """`world_from_base`."""
         return self._control.base_pose()
@@ -96,19 +92,6 @@ class ArmView(Resource):
     @property
     def moving(self) -> bool:
         return not self._control.at_rest
-
-    @property
-    def rest_since(self) -> float | None:
-        """The stamp at which the arm came to rest, or None while it moves."""
-        return self._control.rest_since
-
-    def impact(self, heading: Array) -> float:
-        """The newtons, for each m/s, with which the tool would now strike a rigid thing.
-
-        `heading` is a unit vector. Along an outstretched arm a blow is several times as hard as
-        across it, and it is over before a controller can act, so only a low speed softens it.
-        """
-        return self._control.impact(heading)
 
     def named_pose(self, name: str) -> Pose:
         """The tool's pose at one of the cell's named poses."""

@@ -53,11 +53,6 @@ class BaseView(Resource):
         return not self._control.at_rest
 
     @property
-    def rest_since(self) -> float | None:
-        """The stamp at which the base came to rest, or None while it moves."""
-        return self._control.rest_since
-
-    @property
     def driven_since_located(self) -> Length:
         """How far it has gone on odometry alone since `locate` last bore its pose out."""
         return self._control.locator.travelled

@@ -52,7 +52,7 @@ class ArmControl(Control):
             raise DeviceFault(self.name, "its state has values that are not numbers")
         self.state, self._located = state, False
         self.posture.update(self.name, state.stamp, state.q.copy())
-        self._note_reading(state.stamp, max(map(abs, rates)) < STILL)
+        self._still = max(map(abs, rates)) < STILL
 
     def jacobian(self) -> Array:
         """Of the tool, in the world's axes. It is overwritten in the next tick."""

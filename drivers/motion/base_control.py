@@ -53,7 +53,7 @@ class BaseControl(Control):
         self.state, previous = state, self.posture.q[self.chain[2]]
         yaw = previous + math.remainder(state.yaw - previous, math.tau)
         self.posture.update(self.name, state.stamp, np.array([state.x, state.y, yaw]))
-        self._note_reading(state.stamp, max(abs(state.speed), abs(state.turn_rate)) < STILL)
+        self._still = max(abs(state.speed), abs(state.turn_rate)) < STILL
 
     def command(self, velocity: tuple[float, float], ignore: frozenset[str]) -> None:
         self.request(Command(np.array(velocity, float), ignore))

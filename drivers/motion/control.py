@@ -46,7 +46,6 @@ class Control(ABC):
         self.horizon = REACTION_TIME + clock.period
         """The seconds at its present speed that take the device as far as a stop would."""
         self.halts = 0
-        self.rest_since: float | None = None
         self.pending: Command | None = None
         self.sent: Array | None = None
         """The last tick's velocity, or None if there was no command."""
@@ -89,17 +88,10 @@ class Control(ABC):
             self.horizon = REACTION_TIME + self.clock.period
             self.driver.halt()
 
-    def _note_reading(self, stamp: float, still: bool) -> None:
-        self._still = still
-        if not self.at_rest:
-            self.rest_since = None
-        elif self.rest_since is None:
-            self.rest_since = stamp
-
     def _note_sent(self, velocity: Array, pushes: bool) -> None:
         self.sent, self.pending = velocity, None
         if pushes:
-            self._pushed_at, self.rest_since = self.clock.stamp, None
+            self._pushed_at = self.clock.stamp
 
     def _check_stall(self, stalled: bool) -> None:
         self._stalled_for = self._stalled_for + self.clock.period if stalled else 0.0
@@ -119,6 +111,13 @@ class Control(ABC):
 
     @abstractmethod
     def transmit(self, command: Command) -> None: ...
+
+
+def raise_refusal(controls: Sequence[Control]) -> None:
+    """Raise what the guard had against the last command of any. It counts for all of them."""
+    refusals = [control.take_refusal() for control in controls]
+    if refusal := next(filter(None, refusals), None):
+        raise refusal
 
 
 async def come_to_rest(controls: Sequence[Control]) -> None:

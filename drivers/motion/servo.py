@@ -9,7 +9,7 @@ from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotvec_from_rotation
 from sapwood.drivers.motion.arm_control import ArmControl
 from sapwood.drivers.motion.base_control import BaseControl
-from sapwood.drivers.motion.control import Command, Control
+from sapwood.drivers.motion.control import Command, Control, raise_refusal
 from sapwood.drivers.motion.kinematics import away_from_limits, resolve
 
 DAMPING = 1e-4
@@ -66,9 +66,7 @@ def servo_together(
 ) -> None:
     """Command arms, and a base that may carry them, so that the tools move so in the world."""
     controls: list[Control] = [*arms, base] if base else [*arms]
-    refusals = [control.take_refusal() for control in controls]
-    if refusal := next(filter(None, refusals), None):
-        raise refusal
+    raise_refusal(controls)
     own, carried, excess = [], [], 1.0
     for arm, twist in zip(arms, twists, strict=True):
         own.append(rates_for(arm, as_twist(twist, arm.name)))

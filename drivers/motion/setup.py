@@ -23,14 +23,14 @@ from sapwood.drivers.motion.posture import Posture
 from sapwood.drivers.motion.skeleton import Skeleton
 from sapwood.drivers.motion.warming import warm_up
 
-__all__ = ["Motion", "build_motion", "warm_up"]
+__all__ = ["Motion", "warm_up"]
 
 
 class Motion:
     """In each tick: `read`, then the tree, then `send`. Building it calls no driver."""
 
     def __init__(
-        self, cell: Cell, drivers: Mapping[str, Driver], clock: Clock, real_time: bool
+        self, cell: Cell, drivers: Mapping[str, Driver], clock: Clock, *, real_time: bool = False
     ) -> None:
         self._clock, self._skeleton = clock, Skeleton(cell)
         self._posture = Posture(self._skeleton, clock.period)
@@ -88,11 +88,3 @@ class Motion:
 
     def obstacle_mask(self, padding: float) -> Mask:
         return self._scenery.obstacle_mask(padding)
-
-    warm_up = staticmethod(warm_up)
-
-
-def build_motion(
-    cell: Cell, drivers: Mapping[str, Driver], clock: Clock, *, real_time: bool = False
-) -> Motion:
-    return Motion(cell, drivers, clock, real_time)

@@ -12,7 +12,7 @@ from sapwood.drivers.motion.distance import BOX, CYLINDER
 from sapwood.drivers.motion.kinematics import JOINT, Indices, Records, forward, tool_poses
 from sapwood.drivers.motion.solids import Form, Solid, pose_from, transform
 from sapwood.drivers.motion.sphere_tree import sphere_tree
-from sapwood.drivers.robots.assembly import arm_joints, base_joints, build_spec, finger_joints
+from sapwood.drivers.robots.assembly import build_spec, device_joints
 from sapwood.perception.mesh import Mesh
 
 
@@ -71,9 +71,7 @@ class Skeleton:
         model = build_spec(cell).compile()
         data = mujoco.MjData(model)
         mujoco.mj_kinematics(model, data)
-        names = {name: base_joints(cell, name) for name in cell.bases}
-        names |= {name: arm_joints(cell, name) for name in cell.arms}
-        names |= {name: finger_joints(cell, name) for name in cell.grippers}
+        names = device_joints(cell)
         ids = sorted(model.joint(joint).id for joints in names.values() for joint in joints)
         self.joints_of: dict[str, Indices] = {
             name: np.array([ids.index(model.joint(joint).id) for joint in joints], np.int64)

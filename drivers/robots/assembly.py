@@ -56,6 +56,12 @@ def base_joints(cell: Cell, name: str) -> list[str]:
     return [f"{name}/x", f"{name}/y", f"{name}/yaw"]
 
 
+def device_joints(cell: Cell) -> dict[str, list[str]]:
+    """Those of each arm, base and gripper."""
+    kinds = (cell.arms, arm_joints), (cell.bases, base_joints), (cell.grippers, finger_joints)
+    return {name: joints(cell, name) for names, joints in kinds for name in names}
+
+
 def _place(pose: Pose) -> dict[str, Any]:
     return {"pos": pose.position, "quat": pose.quaternion}
 

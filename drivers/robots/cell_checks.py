@@ -12,7 +12,7 @@ from sapwood.core.documents import Document
 from sapwood.core.geometry import Pose
 from sapwood.core.problems import Problem
 from sapwood.core.resources import Resource
-from sapwood.core.validation import suggest
+from sapwood.core.validation import Loc, suggest
 from sapwood.drivers.robots import catalogue
 from sapwood.drivers.robots.arm_file import ArmFileError
 from sapwood.drivers.robots.catalogue import ArmModel
@@ -29,7 +29,6 @@ from sapwood.drivers.robots.device_specs import (
 if TYPE_CHECKING:
     from sapwood.drivers.cell import Cell
 
-Loc = tuple[str | int, ...]
 
 MAX_MOUNT_OFFSET = 1.0
 """Metres from a flange. More than this is taken for a length in the wrong unit."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.robots.arm_import import attach
-from sapwood.drivers.robots.assembly import arm_joints, base_joints, build_spec, finger_joints
+from sapwood.drivers.robots.assembly import build_spec, device_joints, finger_joints
 from sapwood.drivers.sim.appearance import FLOOR_COLOUR
 from sapwood.drivers.sim.items import Item
 
@@ -84,8 +84,7 @@ def _add_motors(spec: mujoco.MjSpec, cell: Cell) -> None:
     """One for each joint, under the joint's name. Its driver sets its gains."""
     for body in spec.bodies[1:]:
         body.gravcomp = 1
-    kinds = ((cell.arms, arm_joints), (cell.bases, base_joints), (cell.grippers, finger_joints))
-    for name in (joint for names, joints in kinds for n in names for joint in joints(cell, n)):
+    for name in (joint for joints in device_joints(cell).values() for joint in joints):
         joint = spec.joint(name)
         joint.damping, joint.stiffness = 0 * joint.damping, 0 * joint.stiffness
         joint.frictionloss, joint.actfrclimited = 0, mujoco.mjtLimited.mjLIMITED_FALSE

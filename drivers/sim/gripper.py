@@ -96,7 +96,7 @@ class SimGripper(Reporting[GripperState], GripperDriver):
     def sense(self, seconds: float) -> None:
         if self._moving:
             # By position, since the fingers' speed chatters on a light object.
-            width = sum(self._servo.q.tolist())
+            width = self.width
             if abs(width - self._slow_since) < STALLED * self._speed * STALL_TIME:
                 self._slow_for += seconds
             else:
@@ -114,5 +114,5 @@ class SimGripper(Reporting[GripperState], GripperDriver):
         self._moving, self._slow_for = True, 0.0
 
     def _state(self) -> GripperState:
-        width = min(max(sum(self._servo.q.tolist()), 0.0), self._description.stroke)
+        width = min(max(self.width, 0.0), self._description.stroke)
         return GripperState(self._physics.time, width, self._moving)

@@ -148,9 +148,8 @@ def _obstacle(name: str, obstacle: Obstacle, cell: Cell) -> Item:
         try:
             shape = sources.mesh_shape(obstacle.mesh, obstacle.scale, LARGEST_FIXED)
         except ValueError as error:
-            cause, _, suggestion = str(error).partition("\n")
             position = cell.position("obstacles", name, "mesh")
-            raise InvalidInput([Problem(position, cause, suggestion)]) from error
+            raise InvalidInput([Problem.of(position, error)]) from error
         return Item(name, name, replace(shape, mesh=_coloured(shape.mesh)), start=obstacle.pose)
     mesh = obstacle_mesh(obstacle)
     return Item(name, name, Shape(mesh, (mesh.vertices,)), start=obstacle.pose)

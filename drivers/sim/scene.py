@@ -58,32 +58,19 @@ class Scene:
     spec: SceneSpec
     document: Document | None = None
 
-    @property
-    def files(self) -> tuple[Path, ...]:
-        """The scene's own file, and the meshes and models that it names."""
-        sources = [item.mesh or item.model for item in self.spec.objects.values()]
-        named = [path for source in sources if source for path in source.values]
-        return (*([self.document.path] if self.document else []), *named)
-
     def position(self, *loc: str | int, key: bool = False) -> Position:
         return self.document.position(loc, key=key) if self.document else Position("scene")
 
-    def problem(self, loc: Loc, message: object) -> Problem:
-        """From a message that has the cause on its first line and a suggestion after it."""
-        cause, _, suggestion = str(message).partition("\n")
-        return Problem(self.position(*loc), cause, suggestion)
+    def problem(self, loc: Loc, error: Exception) -> Problem:
+        return Problem.of(self.position(*loc), error)
 
 
 def load_scene(path: Path | str, cell: Cell) -> Scene:
     """Raises `InvalidInput` with every problem that shows without reading a mesh."""
     document = load_document(Path(path))
     scene = Scene(validate(SceneSpec, document), document)
-    problems = [
-        Problem(scene.position(*m.loc, key=m.at_key), m.cause, m.suggestion)
-        for m in scene_mistakes(scene.spec, cell)
-    ]
-    if problems:
-        raise InvalidInput(sorted(problems, key=lambda p: (p.position.line, p.position.column)))
+    if problems := [mistake.within(document) for mistake in scene_mistakes(scene.spec, cell)]:
+        raise InvalidInput.in_order(problems)
     return scene
 
 

@@ -11,7 +11,7 @@ from sapwood.core.geometry import Pose
 from sapwood.core.tasks import RunContext, Task
 from sapwood.drivers.cell import load_cell
 from sapwood.drivers.interfaces import ArmDriver, ArmState, BaseDriver, BaseState, Freedrive
-from sapwood.drivers.motion.setup import build_motion
+from sapwood.drivers.motion.setup import Motion
 from sapwood.drivers.robots.assembly import build_spec
 
 TABLE = "table: {box: [2.4, 2.4, 0.04], pose: {xyz: [0, 0, -0.02]}}"
@@ -114,7 +114,7 @@ class Workbench:
         arms = self.cell.arms.items()
         self.drivers = {name: arm_driver(self.clock, s.home_joints, delay) for name, s in arms}
         self.drivers |= {name: LateBase(self.clock) for name in self.cell.bases}
-        self.motion = build_motion(self.cell, self.drivers, self.clock, real_time=real_time)
+        self.motion = Motion(self.cell, self.drivers, self.clock, real_time=real_time)
         self.context = RunContext(self.clock, seed)
         self.world, self.devices = self.motion.world, self.motion.devices
         self.arm, self.driver = self.devices.get("arm"), self.drivers.get("arm")

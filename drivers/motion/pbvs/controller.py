@@ -8,7 +8,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.drivers.motion.arm_control import ArmControl
 from sapwood.drivers.motion.base_control import BaseControl
 from sapwood.drivers.motion.collision import CollisionModel
-from sapwood.drivers.motion.control import Command, Control
+from sapwood.drivers.motion.control import Command, Control, raise_refusal
 from sapwood.drivers.motion.pbvs.berthing import Plan
 from sapwood.drivers.motion.pbvs.body import Body
 from sapwood.drivers.motion.pbvs.guidance import Aim, tool_twist
@@ -44,9 +44,7 @@ class Controller:
     ) -> None:
         """Raises what the guard had against the last step."""
         arm, base, body, q = self._arm, self._base, self._body, self._arm.posture.q
-        refusals = [control.take_refusal() for control in self._controls]
-        if refusal := next(filter(None, refusals), None):
-            raise refusal
+        raise_refusal(self._controls)
         if arm.sent is None:
             self._last[:] = 0.0
         drive, reaching, gaze = (0.0, 0.0, BERTHED), 1.0, aim.centre

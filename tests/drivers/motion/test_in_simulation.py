@@ -3,7 +3,7 @@
 import pytest
 
 from sapwood.core.errors import Failure
-from sapwood.drivers.motion.setup import build_motion
+from sapwood.drivers.motion.setup import Motion
 from sapwood.drivers.sim.simulator import Simulator
 from support.motion import Workbench, cell_text, down
 
@@ -15,7 +15,7 @@ class SimulatedBench(Workbench):
         for driver in self.simulator.drivers.values():
             driver.open()
         self.simulator.drivers["arm"].set_payload(*self.cell.payload("arm"))
-        self.motion = build_motion(self.cell, self.simulator.drivers, self.clock)
+        self.motion = Motion(self.cell, self.simulator.drivers, self.clock)
         self.devices, self.arm = self.motion.devices, self.motion.devices["arm"]
         self.motion.read()
 
