@@ -128,6 +128,10 @@ class ArmView(Resource):
             candidates, opening, ignored, holding, without, first, clearance
         )
 
+    async def line_is_free(self, target: Pose, *, ignore: Ignore = ()) -> bool:
+        """Whether the tool could go straight to a pose from the present posture."""
+        return await self._moves.line_is_free(target, names_in(ignore))
+
     async def how_far(
         self, courses: Sequence[Course], *, ignore: Ignore = (), moving: str | None = None
     ) -> list[Reach]:

@@ -19,7 +19,8 @@ from sapwood.drivers.motion.collision import EVERYTHING, CollisionModel, Scenery
 from sapwood.drivers.motion.compliance import CONTACT_SPEED, comply, relieve
 from sapwood.drivers.motion.control import Command, check_speed, come_to_rest
 from sapwood.drivers.motion.follower import Follower
-from sapwood.drivers.motion.lines import Waypoints, checked_lines
+from sapwood.drivers.motion.ik import check_pose
+from sapwood.drivers.motion.lines import Waypoints, checked_lines, follow_lines
 from sapwood.drivers.motion.planner import Planner
 from sapwood.drivers.motion.servo import as_twist, rates_for, servo_together
 from sapwood.drivers.motion.trajectory import Leg, legs_of
@@ -180,6 +181,16 @@ class ArmMoves:
             return reaches
 
         return await offload(screen, latency=LATENCY)
+
+    async def line_is_free(self, target: Pose, ignore: frozenset[str]) -> bool:
+        limb, items, q = self.control.limb, self.world.items, self.control.posture.q.copy()
+        check_pose(limb, q, target)
+
+        def free() -> bool:
+            model = self.scenery.model(items)
+            return follow_lines(model, [limb], q, [[target]], {limb.name: ignore}).stop is None
+
+        return await offload(free, latency=LATENCY)
 
     async def how_far(
         self, courses: Sequence[Course], ignore: frozenset[str], moving: str | None
