@@ -8,15 +8,12 @@ import numpy as np
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotvec_from_rotation
 from sapwood.drivers.motion.kinematics import POSE_TOLERANCE, solve
+from sapwood.drivers.motion.ranking import PULLS, keep_distinct, weigh
 from sapwood.drivers.motion.skeleton import Limb
 from sapwood.drivers.motion.solids import pose_from, transform
 
 LIMIT_INSET = 0.02
 """How many radians a planned posture stays inside each joint's limits."""
-ROOMY_INSET = 0.3
-"""A posture nearer than this many radians to a limit is chosen less readily."""
-WELL_CONDITIONED = 0.08
-"""A posture whose Jacobian has a smaller singular value than this is chosen less readily."""
 LINE_STEP = 0.004
 """The most metres from one posture on a line to the next."""
 TURN_STEP = 0.015
@@ -32,28 +29,14 @@ NEAR, WIDE, EXHAUSTIVE = 4, 32, 160
 
 def postures(limb: Limb, q: Array, target: Pose, seeds: int) -> tuple[Array, Array]:
     """Distinct solutions from the cell's posture `q`, and the cost of each, lowest first."""
-    current = q[limb.chain]
     found, errors, jacobians = _search(limb, q, target, seeds, LIMIT_INSET)
-    found, jacobians = found[errors < POSE_TOLERANCE], jacobians[errors < POSE_TOLERANCE]
-    weakest = np.linalg.svd(jacobians, compute_uv=False)[:, -1]
-    # A joint with more than a turn is drawn towards home, so that it never winds up. The way
-    # round that stays nearest home is kept too, in case the short way is blocked.
-    found = np.concatenate([_nearest_turn(limb, found, current, pull) for pull in (0.65, 1.0)])
-    room = np.minimum(found - limb.lower, limb.upper - found)
-    # Swinging the first joint or spinning the last is cheap. Turning the arm inside out is not.
-    weights = np.linspace(1.6, 1.0, len(current))
-    weights[0], weights[-1] = 0.7, 0.4
-    costs = (
-        np.linalg.norm((found - current) * weights, axis=1)
-        + 0.3 * np.linalg.norm((found - limb.home) * weights, axis=1)
-        + np.square(np.maximum(0.0, 1 - room / ROOMY_INSET)).sum(axis=1)
-        + 2 * np.tile(np.square(np.maximum(0.0, 1 - weakest / WELL_CONDITIONED)), 2)
-    )
-    order = np.argsort(costs, kind="stable")
-    found, costs = found[order], costs[order]
-    alike = np.abs(found[:, None] - found[None]).max(axis=2, initial=0.0) < 0.1
-    fresh = ~np.tril(alike, -1).any(axis=1)
-    return found[fresh], costs[fresh]
+    solved = errors < POSE_TOLERANCE
+    found, jacobians = found[solved], jacobians[solved]
+    turned = np.empty((len(PULLS) * len(found), len(limb.chain)))
+    costs, kept = np.empty(len(turned)), np.empty(len(turned), np.int64)
+    weigh(limb.joints, limb.chain, q, limb.home, LIMIT_INSET, found, jacobians, turned, costs)
+    kept = kept[: keep_distinct(turned, costs.argsort(kind="stable"), kept)]
+    return turned[kept], costs[kept]
 
 
 def why_no_posture(limb: Limb, q: Array, target: Pose) -> str:
@@ -145,12 +128,3 @@ def solutions(
 def _offsets(dof: int) -> Array:
     """The same seeds every time, so that a pose that was reached once is reached again."""
     return np.random.default_rng(dof).random((EXHAUSTIVE, dof))
-
-
-def _nearest_turn(limb: Limb, found: Array, current: Array, pull: float) -> Array:
-    """Add whole turns that bring each joint nearest to a blend of where it is and home."""
-    turns = np.round((current + pull * (limb.home - current) - found) / math.tau)
-    fewest = np.ceil((limb.lower + LIMIT_INSET - found) / math.tau - 1e-9)
-    most = np.floor((limb.upper - LIMIT_INSET - found) / math.tau + 1e-9)
-    turns = np.clip(turns, fewest, most) * (limb.joints["slides"][limb.chain] == 0)
-    return np.asarray(found + math.tau * turns)

@@ -35,9 +35,11 @@ LIMIT_ZONE = 0.5
 kernel = njit(cache=True, error_model="numpy")
 long_kernel = njit(cache=True, error_model="numpy", nogil=True)
 """Lets the tick run while a job is in it. Short ones keep the lock, as regaining it is slow."""
+_inlined = njit(cache=True, error_model="numpy", forceinline=True)
+"""For the steps of a search, to which passing the arrays would add a fifth."""
 
 
-@kernel
+@_inlined
 def compose(a: Array, b: Array, out: Array) -> None:
     for i in range(3):
         for j in range(4):
@@ -45,7 +47,7 @@ def compose(a: Array, b: Array, out: Array) -> None:
         out[i, 3] += a[i, 3]
 
 
-@kernel
+@_inlined
 def forward(joints: Records, q: Array, frames: Array) -> None:
     """Fill `frames` with `world_from_frame`."""
     for i in range(3):
@@ -64,7 +66,7 @@ def forward(joints: Records, q: Array, frames: Array) -> None:
                 out[i, 0], out[i, 1] = c * x + s * y, c * y - s * x
 
 
-@kernel
+@_inlined
 def locate(
     joints: Records, chain: Indices, tool: Array, q: Array, frames: Array, pose: Array, jac: Array
 ) -> None:
@@ -81,7 +83,7 @@ def locate(
             jac[i + 3, k] = 0.0 if slides else frame[i, 2]
 
 
-@kernel
+@_inlined
 def pose_error(target: Array, pose: Array, error: Array) -> float:
     """Fill `error` with the twist that takes `pose` to `target` in unit time; return its norm."""
     trace = 0.0
@@ -103,7 +105,7 @@ def pose_error(target: Array, pose: Array, error: Array) -> float:
     )
 
 
-@kernel
+@_inlined
 def resolve(jac: Array, twist: Array, damping: float, rates: Array, work: Array) -> None:
     """`rates += J' (J J' + damping I)^-1 (twist - J rates)`, with a 6x7 array to work in.
 
@@ -111,24 +113,41 @@ def resolve(jac: Array, twist: Array, damping: float, rates: Array, work: Array)
     """
     for i in range(6):
         work[i, 6] = twist[i]
-        for k in range(len(rates)):
-            work[i, 6] -= jac[i, k] * rates[k]
         for j in range(6):
             work[i, j] = damping if i == j else 0.0
-            for k in range(len(rates)):
-                work[i, j] += jac[i, k] * jac[j, k]
-    for i in range(6):  # The matrix is positive definite, so there is no need to pivot.
-        for j in range(6):
-            if j != i:
-                factor = work[j, i] / work[i, i]
-                for k in range(i, 7):
-                    work[j, k] -= factor * work[i, k]
+    for k in range(len(rates)):
+        column = jac[0, k], jac[1, k], jac[2, k], jac[3, k], jac[4, k], jac[5, k]
+        for i in range(6):
+            work[i, 6] -= column[i] * rates[k]
+            for j in range(6):
+                work[i, j] += column[i] * column[j]
+    eliminate(work)
+    for i in range(5, -1, -1):
+        for j in range(i + 1, 6):
+            work[i, 6] -= work[i, j] * work[j, 6]
+        work[i, 6] /= work[i, i]
+    for k in range(len(rates)):
+        rate = rates[k]
+        for i in range(6):
+            rate += jac[i, k] * work[i, 6]
+        rates[k] = rate
+
+
+@_inlined
+def eliminate(work: Array) -> None:
+    """Make the upper triangle of a symmetric 6x7 system triangular, with no pivoting.
+
+    The diagonal then has as many positive entries as the matrix has positive eigenvalues.
+    """
     for i in range(6):
-        for k in range(len(rates)):
-            rates[k] += jac[i, k] * work[i, 6] / work[i, i]
+        inverse = 1.0 / work[i, i]
+        for j in range(i + 1, 6):
+            factor = work[i, j] * inverse
+            for k in range(j, 7):
+                work[j, k] -= factor * work[i, k]
 
 
-@kernel
+@_inlined
 def away_from_limits(joints: Records, chain: Indices, q: Array, gain: float, rates: Array) -> None:
     """Fill `rates` with a push that grows smoothly from 0 to `gain` across `LIMIT_ZONE`."""
     for k in range(len(chain)):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sapwood.drivers.motion import kinematics, sweep
+from sapwood.drivers.motion import kinematics, ranking, sweep
 from sapwood.drivers.motion.arm_control import limit_velocity
 from sapwood.drivers.motion.distance import SOLID, cover
 from sapwood.drivers.motion.sphere_tree import sphere_tree
@@ -20,6 +20,8 @@ def warm_up() -> None:
     kinematics.away_from_limits(joints, chain, q, 0.0, rates)
     kinematics.tool_poses(joints, chain, tool, path, frames, jacobians)
     kinematics.solve(joints, chain, tool, q, frames, path, 0.0, path.copy(), np.zeros(2), jacobians)
+    ranking.weigh(joints, chain, q, q, 0.0, path[:1], jacobians, path.copy(), np.zeros(2))
+    ranking.keep_distinct(path, chain, chain.copy())
     limit_velocity(rates, q, jacobians[0], np.ones(1), (1.0, 1.0, 1.0))
     track(np.arange(2.0), path, path, (0.0, 0.0, 0.0, 0.0), q, np.zeros((3, 1)))
     solids, pairs, none = np.zeros(0, SOLID), np.zeros(0, sweep.PAIR), np.zeros(0)

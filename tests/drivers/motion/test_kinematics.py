@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from sapwood.core.geometry import Pose
-from sapwood.drivers.motion import ik
+from sapwood.drivers.motion import ik, ranking
 from sapwood.drivers.motion.servo import twist_between
 from sapwood.drivers.robots.assembly import arm_joints, build_spec
 from support.motion import Workbench, cell_text, down
@@ -50,6 +50,23 @@ def test_ik_finds_every_pose_that_has_a_posture(bench):
         assert (np.diff(costs) >= 0).all()
         assert ((limb.lower < found) & (found < limb.upper)).all()
         assert max(limb.pose_at(limb.with_joints(q, found[0])).distance_to(limb.pose_at(q))) < 1e-5
+
+
+def test_ik_gives_no_posture_twice(bench):
+    limb, start, postures = random_postures(bench, 10)
+    for q in postures:
+        found = ik.postures(limb, start, limb.pose_at(q), ik.WIDE)[0]
+        apart = np.abs(found[:, None] - found).max(axis=2) + np.eye(len(found))
+        assert apart.min() >= ranking.ALIKE
+
+
+@pytest.mark.parametrize("joints", [5, 6, 7])
+@pytest.mark.parametrize("least", [0.0, 0.02, 0.079, 0.3])
+def test_a_posture_costs_more_as_its_least_singular_value_falls(joints, least):
+    left, values, right = np.linalg.svd(np.random.default_rng(0).normal(size=(6, joints)), False)
+    jacobian = left * [*np.linspace(2, 0.5, len(values) - 1), least] @ right
+    expected = max(0, 1 - least / ranking.WELL_CONDITIONED)
+    assert ranking._weakness(jacobian, np.zeros((6, 7))) == pytest.approx(expected, abs=1e-4)
 
 
 def test_ik_keeps_the_arm_the_same_way_out_all_round_the_table(tmp_path):
