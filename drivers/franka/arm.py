@@ -14,7 +14,7 @@ from sapwood.core.units import Duration, Force, Torque
 from sapwood.core.validation import Spec
 from sapwood.drivers.cell import ArmSpec
 from sapwood.drivers.command_checks import CheckedArm
-from sapwood.drivers.franka.link import Link
+from sapwood.drivers.franka.link import FrankaLink
 from sapwood.drivers.interfaces import ArmState, Freedrive, Impedance, Stop
 from sapwood.drivers.registry import DeviceSetup
 
@@ -41,7 +41,7 @@ class FrankaArm(CheckedArm, Impedance, Freedrive):
         self._name, self._spec = setup.name, setup.spec
         self._options = self.Options.model_validate(setup.spec.options)
         worker = "sapwood.drivers.franka.arm_worker"
-        self._link = Link(setup.name, worker, self._options.state_timeout)
+        self._link = FrankaLink(setup.name, worker, self._options.state_timeout)
         self._resets = 0
 
     def open(self) -> None:
@@ -84,27 +84,23 @@ class FrankaArm(CheckedArm, Impedance, Freedrive):
         )
 
     def halt(self) -> None:
-        self._link.withdraw(command=None)
+        self._link.tell(command=None)
 
     def set_payload(self, mass: float, centre: Array) -> None:
         """The robot takes a new load only at rest, so it is applied at the next standstill."""
-        self._link.report()
-        self._link.sidecar.want(payload=self._numbers([mass, *centre], (4,), "payload"))
+        self._link.command(payload=self._numbers([mass, *centre], (4,), "payload"))
 
     def set_freedrive(self, on: bool) -> None:
         """Let go of the arm, so that a person can guide it with the robot's own buttons."""
-        self._link.report()
-        self._link.sidecar.want(command=None, freedrive=on)
+        self._link.command(command=None, freedrive=on)
 
     def reset(self) -> None:
-        self._link.report()
         self._resets += 1
+        self._link.command(command=None, resets=self._resets)
         sidecar = self._link.sidecar
-        sidecar.want(command=None, resets=self._resets)
         if not sidecar.wait_for(lambda report: report["resets"] == self._resets, RESET_TIMEOUT):
             raise sidecar.fail("the robot did not finish its error recovery", "Look in Desk.")
 
     def _command(self, valid_for: float, **command: Any) -> None:
-        self._link.report()
         until = time.monotonic() + self._numbers(valid_for, (), "duration")
-        self._link.sidecar.want(command=command | {"until": until})
+        self._link.command(command=command | {"until": until})

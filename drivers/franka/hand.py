@@ -12,7 +12,7 @@ from sapwood.core.errors import DeviceFault
 from sapwood.core.units import Duration
 from sapwood.core.validation import Spec
 from sapwood.drivers.franka.arm import FrankaArm
-from sapwood.drivers.franka.link import Link
+from sapwood.drivers.franka.link import FrankaLink
 from sapwood.drivers.interfaces import GripperDriver, GripperState
 from sapwood.drivers.registry import DeviceSetup
 
@@ -29,7 +29,8 @@ class FrankaHand(GripperDriver):
         self._name = setup.name
         self._host = setup.host or (arm.host if isinstance(arm, FrankaArm) else None)
         options = self.Options.model_validate(setup.spec.options)
-        self._link = Link(setup.name, "sapwood.drivers.franka.hand_worker", options.state_timeout)
+        worker = "sapwood.drivers.franka.hand_worker"
+        self._link = FrankaLink(setup.name, worker, options.state_timeout)
         self._serial = 0
 
     def open(self) -> None:
@@ -53,12 +54,11 @@ class FrankaHand(GripperDriver):
         self._command(force=force, speed=speed)
 
     def halt(self) -> None:
-        self._link.withdraw(command=None)
+        self._link.tell(command=None)
 
     def _command(self, **command: float) -> None:
-        self._link.report()
         if not all(math.isfinite(value) and value >= 0 for value in command.values()):
             raise DeviceFault(self._name, f"{command} is not a valid command")
         self._serial += 1
         numbers = {name: float(value) for name, value in command.items()}
-        self._link.sidecar.want(command=numbers, serial=self._serial)
+        self._link.command(command=numbers, serial=self._serial)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Mapping
-from typing import Annotated, Any
+from contextlib import suppress
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -16,9 +17,10 @@ from sapwood.core.validation import Spec
 from sapwood.drivers.cell import ArmSpec
 from sapwood.drivers.command_checks import CheckedArm
 from sapwood.drivers.interfaces import ArmState, Freedrive, Stop
+from sapwood.drivers.link import Link
 from sapwood.drivers.registry import DeviceSetup
 from sapwood.drivers.robots.catalogue import ARMS
-from sapwood.drivers.sidecar import Message, Sidecar
+from sapwood.drivers.sidecar import Message
 
 CONNECT_TIMEOUT = 4.0
 RESET_TIMEOUT = 15.0
@@ -48,7 +50,9 @@ class UrArm(CheckedArm, Freedrive):
         self.host = setup.host
         self._name, self._spec = setup.name, setup.spec
         self._options = self.Options.model_validate(setup.spec.options)
-        self._sidecar: Sidecar | None = None
+        silence = self._options.state_timeout + WORKER_MARGIN
+        fix = "Check the cable, and the computer's load."
+        self._link = Link(setup.name, "sapwood.drivers.ur.worker", silence, fix)
         self._resets = self._writes = 0
         self._outputs: dict[str, tuple[bool, int]] = {}
         self._on_stop: dict[str, bool] = {}
@@ -66,22 +70,14 @@ class UrArm(CheckedArm, Freedrive):
             "model": self._spec.model if self._spec.model in ARMS else None,
             "acceleration": min(acceleration, model.max_acceleration),
         }
-        self._sidecar = sidecar = Sidecar(self._name, "sapwood.drivers.ur.worker", settings)
-        try:
-            if not sidecar.wait_for(lambda report: "stamp" in report, CONNECT_TIMEOUT):
-                raise sidecar.fail(
-                    f"the controller at {self.host} was not ready within {CONNECT_TIMEOUT:g} s",
-                    "Check `host:` and Remote Control, and close any pop-up on the pendant.",
-                )
-        except BaseException:
-            sidecar.close(timeout=0)
-            raise
+        cause = f"the controller at {self.host} was not ready within {CONNECT_TIMEOUT:g} s"
+        fix = "Check `host:` and Remote Control, and close any pop-up on the pendant."
+        self._link.start(settings, CONNECT_TIMEOUT, cause, fix)
 
     def close(self) -> None:
-        if self._sidecar is not None:
-            self.halt()
-            self.flush_outputs()
-            self._sidecar.close()
+        self.halt()
+        self.flush_outputs()
+        self._link.close()
 
     def about(self) -> Mapping[str, str]:
         report = self.report()
@@ -107,69 +103,53 @@ class UrArm(CheckedArm, Freedrive):
         return self.report()["payload"] or None
 
     def heartbeat(self) -> None:
-        if self._sidecar is not None:
-            self._sidecar.want(beat=time.monotonic())
+        self._link.tell(beat=time.monotonic())
 
     def command_velocity(self, dq: Array, valid_for: float) -> None:
         """It takes effect only once `heartbeat` has started the watchdog."""
         velocity = self._numbers(dq, (6,), "joint velocity")
         until = time.monotonic() + self._numbers(valid_for, (), "duration")
-        self._want(command={"dq": velocity, "until": until})
+        self._link.command(command={"dq": velocity, "until": until})
 
     def halt(self) -> None:
-        if self._sidecar is not None:
-            self._sidecar.want(command=None, freedrive=False)
+        self._link.tell(command=None, freedrive=False)
 
     def set_payload(self, mass: float, centre: Array) -> None:
         payload = self._numbers([mass, *centre], (4,), "payload")
         if not 0 <= mass <= (most := self._spec.description.payload):
             raise DeviceFault(self._name, f"a payload of {mass:g} kg is not within 0 to {most:g}")
-        self._want(payload=payload)
+        self._link.command(payload=payload)
 
     def set_freedrive(self, on: bool) -> None:
-        self._want(command=None, freedrive=on)
+        self._link.command(command=None, freedrive=on)
 
     def reset(self) -> None:
         """Takes up to five seconds. The stop stays if a safeguard is still open."""
         if self.report()["stop"] != Stop.PROTECTIVE.value:
             return
         self._resets += 1
-        sidecar = self._want(command=None, freedrive=False, resets=self._resets)
+        self._link.command(command=None, freedrive=False, resets=self._resets)
+        sidecar = self._link.sidecar
         if not sidecar.wait_for(lambda report: report["resets"] == self._resets, RESET_TIMEOUT):
             raise sidecar.fail("the protective stop was not cleared", "Look at the pendant.")
 
     def report(self) -> Message:
         """The worker's newest report, for `UrIo` too. Raises, from then on, if it is stale."""
-        if self._sidecar is None:
-            raise DeviceFault(self._name, "it is not open")
-        now = time.monotonic()
-        report = self._sidecar.report()
-        if (age := now - report["stamp"]) > self._options.state_timeout + WORKER_MARGIN:
-            cause = f"no new state has arrived for {age:.2f} s"
-            raise self._sidecar.fail(cause, "Check the cable, and the computer's load.")
-        return report
+        return self._link.report()
 
     def write_output(self, pin: int, value: bool) -> None:
         self._writes += 1
         self._outputs[str(pin)] = (value, self._writes)
-        self._want(outputs=self._outputs)
+        self._link.command(outputs=self._outputs)
 
     def leave_outputs(self, on_stop: Mapping[int, bool]) -> None:
         """Declare what the worker sets outputs to, should it outlive the run or meet a fault."""
         self._on_stop |= {str(pin): value for pin, value in on_stop.items()}
-        self._want(on_stop=self._on_stop)
+        self._link.command(on_stop=self._on_stop)
 
     def flush_outputs(self) -> None:
         """Wait, briefly, until every write has gone to the controller."""
         wanted = {pin: serial for pin, (_, serial) in self._outputs.items()}
-        try:
-            if self._sidecar is not None and wanted:
-                self._sidecar.wait_for(lambda report: report.get("written") == wanted, 1.0)
-        except DeviceFault:
-            return
-
-    def _want(self, **changes: Any) -> Sidecar:
-        self.report()
-        assert self._sidecar is not None
-        self._sidecar.want(**changes)
-        return self._sidecar
+        if wanted:
+            with suppress(DeviceFault):
+                self._link.sidecar.wait_for(lambda report: report.get("written") == wanted, 1.0)

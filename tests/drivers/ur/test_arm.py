@@ -91,7 +91,7 @@ def test_a_dead_controller_is_reported(tmp_path):
 def test_the_controllers_watchdog_stops_the_arm_if_the_worker_freezes_too(robot):
     arm = ur_arm(robot.host, watchdog=0.25, state_timeout=2.0)
     arm.open()
-    worker = arm._sidecar._process.pid
+    worker = arm._link.sidecar._process.pid
     Bench(arm).start_moving()
     os.kill(worker, signal.SIGSTOP)
     try:
@@ -201,7 +201,7 @@ def test_outputs_go_to_their_stop_states_when_the_host(robot, host):
     io.write(0, True)
     io.write(2, True)
     eventually(lambda: details(robot)["outputs"] == 0b101)
-    arm.heartbeat() if host == "goes silent" else arm._sidecar.fail("the state is late")
+    arm.heartbeat() if host == "goes silent" else arm._link.sidecar.fail("the state is late")
     eventually(lambda: details(robot)["outputs"] == 0b110)
     arm.close()
 
