@@ -93,6 +93,14 @@ class ArmView(Resource):
     def moving(self) -> bool:
         return not self._control.at_rest
 
+    def impact(self, heading: Array) -> float:
+        """The newtons, for each m/s, with which the tool would now strike a rigid thing.
+
+        `heading` is a unit vector. Along an outstretched arm a blow is several times as hard as
+        across it, and it is over before a controller can act, so only a low speed softens it.
+        """
+        return self._control.impact(heading)
+
     def named_pose(self, name: str) -> Pose:
         """The tool's pose at one of the cell's named poses."""
         return self._moves.pose_of(name)
