@@ -16,6 +16,19 @@ class Failure(Exception):
         return self.reason
 
 
+class tolerating:  # It reads as `contextlib.suppress` does.
+    """Ends its block quietly at a `Failure` with one of these codes."""
+
+    def __init__(self, *codes: str) -> None:
+        self._codes = codes
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: object, _traceback: object) -> bool:
+        return isinstance(error, Failure) and error.code in self._codes
+
+
 class DeviceFault(Exception):
     """A device cannot be trusted. The run ends, and no node can hide it."""
 

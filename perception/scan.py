@@ -27,13 +27,17 @@ class Intrinsics:
     def matrix(self) -> Array:
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
 
+    def range_to_frame(self, radius: float) -> float:
+        """Metres from which a disc just fits in the image."""
+        return radius * 2 * self.fy / min(self.height, self.width)
+
     def points(self, u: NDArray[Any], v: NDArray[Any], depth: NDArray[Any]) -> Array:
         """What pixels show, in the camera's frame."""
         x, y = (u - self.cx) / self.fx, (v - self.cy) / self.fy
         return np.column_stack([x * depth, y * depth, depth])
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Scan:
     """One RGB-D capture. Depth is along z, in metres, and 0 where there is no reading."""
 

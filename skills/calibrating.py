@@ -8,6 +8,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from sapwood.core.errors import tolerating
 from sapwood.core.geometry import rotation_from_rotvec
 from sapwood.perception.calibration.sighting import COLUMNS, ROWS, SQUARE, Calibration, Sighting
 from sapwood.skills.api import (
@@ -121,13 +122,10 @@ async def move_linear_if_clear(
         target: The tool's pose.
         speed: The tool's top speed.
     """
-    try:
+    with tolerating(*NO_WAY):
         await arm.move_linear(target, speed=speed)
-    except Failure as failure:
-        if failure.code not in NO_WAY:
-            raise
-        return False
-    return True
+        return True
+    return False
 
 
 @skill(loads=["sapwood.perception.calibration.hand_eye"])

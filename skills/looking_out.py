@@ -6,10 +6,11 @@ import math
 
 import numpy as np
 
+from sapwood.core.errors import tolerating
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import SEEN_AT
 from sapwood.perception.pose.target import TargetPose
-from sapwood.skills.api import Arm, BaseView, Camera, Failure, Mesh, Pose, Scan, World, offload
+from sapwood.skills.api import Arm, BaseView, Camera, Mesh, Pose, Scan, World, offload
 
 SURROUNDINGS = f"what was{SEEN_AT}the approach"
 """In the world, the cloud from the camera's depth."""
@@ -72,13 +73,10 @@ async def aim(arm: Arm, camera: Camera, heading: float, pitch: float) -> bool:
         return True
     right = np.array([math.sin(heading), -math.cos(heading), 0.0])
     level = Pose(eye, np.column_stack([right, np.cross(direction, right), direction]))
-    try:
+    with tolerating("unreachable", "no_path"):
         await arm.move_to(level @ here.inverse() @ arm.pose)
-    except Failure as failure:
-        if failure.code not in ("unreachable", "no_path"):
-            raise
-        return False
-    return True
+        return True
+    return False
 
 
 def _lookout(arm: Arm, heading: float) -> Array:

@@ -5,6 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from sapwood.core.errors import tolerating
 from sapwood.core.geometry import Array
 from sapwood.perception.solids import points_on, solid_of
 from sapwood.skills.api import (
@@ -110,12 +111,10 @@ async def _lower(arm: Arm, world: World, descent: Descent, force: float) -> None
 
 async def _back_out(arm: Arm, world: World, above: Pose) -> None:
     """Go straight up, or where the joints cannot follow that line, by a planned path."""
-    try:
+    with tolerating("unreachable", "joint_limit"):
         await arm.move_linear(above, ignore=list(world.shapes))
-    except Failure as failure:
-        if failure.code not in ("unreachable", "joint_limit"):
-            raise
-        await arm.move_to(above)
+        return
+    await arm.move_to(above)
 
 
 async def _choose_descent(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import numpy as np
 from pydantic import Field
 
+from sapwood.core.errors import tolerating
 from sapwood.core.geometry import Array
 from sapwood.perception.pose.estimate import PoseEstimate
 from sapwood.perception.pose.source_specs import Sought
@@ -121,14 +122,11 @@ async def search(
     turning = base if base and (arm or camera.mounted_on == base.name) else None
     async with aclosing(_views(camera, arm, turning, last, patience)) as views:
         async for _ in views:
-            try:
+            with tolerating("not_found"):
                 seen = await estimate_pose(camera, world, object, base)
                 if arm and turning and await look_over_the_way(arm, turning, camera, world, seen):
                     await estimate_pose(camera, world, object, base)
                 return await estimate_pose(camera, world, object, base)
-            except Failure as failure:
-                if failure.code != "not_found":
-                    raise
     where = "anywhere round it" if arm or turning else "in its view"
     raise Failure(f"{camera.name} does not see {object!s} {where}", code="not_found")
 
@@ -167,13 +165,10 @@ async def _views(
 
 async def _turn(base: Base, heading: float) -> bool:
     place = Pose.from_xyz_rpy(base.pose.position, (0.0, 0.0, heading))
-    try:
+    with tolerating("collision", "workspace"):
         await base.move_to(place)
-    except Failure as failure:
-        if failure.code not in ("collision", "workspace"):
-            raise
-        return False
-    return True
+        return True
+    return False
 
 
 async def _track(source: PoseSource, image: Scan, guess: Pose) -> PoseEstimate | None:

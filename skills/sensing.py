@@ -106,8 +106,7 @@ async def look_at(
         radius = math.hypot(*target.size[:2]) / 2 + FRAMING
     else:
         point, radius = target, 0.0
-    lens = camera.intrinsics
-    distance = distance or max(CLOSEST_LOOK, radius * 2 * lens.fy / min(lens.height, lens.width))
+    distance = distance or max(CLOSEST_LOOK, camera.intrinsics.range_to_frame(radius))
     x, y, _ = point - arm.base_pose.position
     outward = np.array([x, y, 0]) / max(math.hypot(x, y), 1e-9)
     directions = [math.sin(tilt) * outward - (0, 0, math.cos(tilt)) for tilt in LOOK_TILTS]
@@ -179,9 +178,9 @@ def _replace_stale(world: World, scans: Sequence[Scan], shown: dict[str, Array])
 
     for name, shape in world.shapes.items():
         if SEEN_AT in name and not isinstance(shape, Mesh):
-            stale = in_view(shape, scans)
-            if hidden(shape, scans, OCCLUDED_BY).all():
+            if all(hidden(shape, [scan], OCCLUDED_BY).all() for scan in reversed(scans)):
                 continue
+            stale = in_view(shape, scans)
             if stale.all():
                 world.remove(name)
             elif stale.any():

@@ -93,9 +93,9 @@ async def look_from(
     """
     size = target.size if isinstance(target, SensedObject) else np.ptp(target.fit.points, axis=0)
     headroom = max(height - size[2], 0.0)
-    centre, lens = target.centre + np.array([0, 0, headroom / 2]), camera.intrinsics
+    centre = target.centre + np.array([0, 0, headroom / 2])
     radius = math.hypot(size[:2].max(), size[2] + headroom) / 2 + FRAMING
-    distance = max(NEAREST_LOOK, radius * 2 * lens.fy / min(lens.height, lens.width))
+    distance = max(NEAREST_LOOK, camera.intrinsics.range_to_frame(radius))
     x, y, _ = centre - arm.base_pose.position
     poses = [
         camera.tool_pose_facing(centre, distance, _sight(math.atan2(y, x) + bearing, slant))

@@ -33,7 +33,7 @@ async def predict_action(
     """
     from sapwood.perception.servoing.choosing import predict
 
-    _require_grips(body)
+    require_grips(body)
     return await offload(predict, body, goal, Path(model))
 
 
@@ -50,7 +50,7 @@ async def refine_action(
     """
     from sapwood.perception.servoing.finishing import refine
 
-    _require_grips(body)
+    require_grips(body)
     return await offload(refine, body, goal, guess, latency=0.15)
 
 
@@ -97,6 +97,6 @@ async def servo_step(
     return Moved(0.0, refusal)
 
 
-def _require_grips(body: SoftBody) -> None:
+def require_grips(body: SoftBody) -> None:
     if not body.grips:
         raise Failure(f"no arm grips {body}: use `grasp_soft_body` first", code="not_gripped")

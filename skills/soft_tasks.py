@@ -38,6 +38,7 @@ from sapwood.skills.api import (
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.soft_grasping import arms_named, reachable_pinches
 from sapwood.skills.soft_sensing import MODELLING
+from sapwood.skills.soft_servoing import require_grips
 
 SAME_THING = 0.01
 """Metres within which a point belongs to the same thing as its neighbour."""
@@ -129,8 +130,7 @@ async def peel_action(
 
     A sheet that is off the table bends when it is pushed, where a flat one would be crushed.
     """
-    if not body.grips:
-        raise Failure(f"no arm grips {body}: use `grasp_soft_body` first", code="not_gripped")
+    require_grips(body)
     return peeling(body, angle)
 
 

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from sapwood.core.errors import tolerating
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.found import FoundShape, HeldShape, PlacedShape
 from sapwood.skills.api import (
@@ -198,11 +199,9 @@ async def _let_go(
         )
         return
     await _slip_out(arm, placed)
-    try:
+    # Further is better, but the arm may have no room for it.
+    with tolerating("unreachable", "collision", "workspace", "joint_limit"):
         await arm.move_linear(arm.pose.backed_off(STANDOFF), ignore=placed.shape.name)
-    except Failure as failure:  # Further is better, but the arm may have no room for it.
-        if failure.code not in ("unreachable", "collision", "workspace", "joint_limit"):
-            raise
     world.put(placed.shape.name, swept(placed))
 
 

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from sapwood.core.files import replace_file
 from sapwood.perception.storage import SUFFIX, FileFormat
+from sapwood.runtime.outputs import make_folder
 
 Result = TypeVar("Result")
 
@@ -46,7 +47,7 @@ def command_for(kind: str, settings: Any) -> str:
 @contextmanager
 def making(model: Path) -> Iterator[Path]:
     """Makes its work folder, and keeps other runs out of it."""
-    (work := work_folder(model)).mkdir(parents=True, exist_ok=True)
+    make_folder(work := work_folder(model), "--out")
     try:
         with FileLock(work / "lock", timeout=0):
             yield work

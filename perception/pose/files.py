@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from sapwood.perception.networks.files import Header, ModelFiles, SizeName
+from sapwood.perception.model_files import ModelFiles
+from sapwood.perception.networks.files import Header, SizeName
 from sapwood.perception.storage import Arrays
 
 if TYPE_CHECKING:

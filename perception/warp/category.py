@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,10 +18,8 @@ from pydantic import BaseModel, ValidationInfo
 from pydantic_core import CoreSchema, core_schema
 
 from sapwood.core.validation import find_file
-from sapwood.perception.storage import FileFormat
+from sapwood.perception.model_files import ModelFiles
 
-SHIPPED = Path(__file__).parent / "models"
-SUFFIX = ".safetensors"
 ROUND = 0
 """The value of `turns` for a category that has no yaw."""
 
@@ -41,7 +38,7 @@ class Traits(BaseModel, frozen=True, defer_build=True):
     """The standard deviation of the logarithm of that."""
 
 
-FORMAT = FileFormat("category model", 1, Traits, "Make it again with `sapwood train warp DIR`.")
+CATEGORY_MODELS = ModelFiles("warp", Traits, "category")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -73,14 +70,16 @@ class CategoryModel:
         """How a file in `folder` should refer to this model, or None if it is a shipped one."""
         if self.path is None:
             raise ValueError(f"the model {self.name} has not been saved")
-        if self.path.parent == SHIPPED.resolve():
+        if self.path.parent == CATEGORY_MODELS.folder.resolve():
             return None
         return Path(os.path.relpath(self.path, folder.resolve())).as_posix()
 
     def save(self, path: Path) -> CategoryModel:
         """Write the file, and return the model as it reads back."""
         modes = {name: getattr(self, name) for name in ("points", "normals", "vertices")}
-        FORMAT.write(path, self.traits, {**modes, "faces": self.faces, "telling": self.telling})
+        CATEGORY_MODELS.format.write(
+            path, self.traits, {**modes, "faces": self.faces, "telling": self.telling}
+        )
         return load_model(path)
 
     @classmethod
@@ -89,7 +88,7 @@ class CategoryModel:
             if isinstance(value, cls):
                 return value
             if isinstance(value, str) and not Path(value).suffix:
-                return load_model(value)
+                return load_model(CATEGORY_MODELS.resolve(value, info))
             return load_model(find_file(value, info))
 
         return core_schema.with_info_plain_validator_function(
@@ -97,23 +96,11 @@ class CategoryModel:
         )
 
 
-def shipped_models() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob(f"*{SUFFIX}"))
-
-
 def load_model(reference: str | Path) -> CategoryModel:
     """A shipped model by its name, or a user's by its path. Raises ValueError("cause\\nfix")."""
-    path = SHIPPED / f"{reference}{SUFFIX}" if reference in shipped_models() else Path(reference)
-    if not path.is_file():
-        raise ValueError(
-            f"there is no category model '{reference}'\n"
-            f"Use one of {', '.join(shipped_models())}, or the path of a {SUFFIX} file."
-        )
-    status = path.stat()
-    return _read(path.resolve(), (status.st_ino, status.st_mtime_ns, status.st_size))
+    return CATEGORY_MODELS.load(reference, _read)
 
 
-@lru_cache(maxsize=16)
-def _read(path: Path, _revision: tuple[int, ...]) -> CategoryModel:
-    traits, arrays, sha256 = FORMAT.read(path)
+def _read(path: Path) -> CategoryModel:
+    traits, arrays, sha256 = CATEGORY_MODELS.format.read(path)
     return CategoryModel(traits, **arrays, sha256=sha256, path=path)

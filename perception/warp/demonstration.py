@@ -18,7 +18,7 @@ from sapwood.core.geometry import Array, Pose, rotation_from_quaternion
 from sapwood.core.units import Length
 from sapwood.core.validation import find_file
 from sapwood.perception.storage import Arrays, FileFormat
-from sapwood.perception.warp.category import CategoryModel, load_model, shipped_models
+from sapwood.perception.warp.category import CATEGORY_MODELS, CategoryModel, load_model
 from sapwood.perception.warp.shape_fit import ShapeFit
 
 MOST_POINTS = 8000
@@ -150,7 +150,7 @@ def load_demonstration(path: Path) -> Demonstration:
 
 def _sighting(path: Path, role: str, stored: StoredObject, arrays: Arrays) -> Sighting:
     reference = stored.model if stored.model_path is None else path.parent / stored.model_path
-    if reference not in shipped_models() and not Path(reference).is_file():
+    if str(reference) not in CATEGORY_MODELS.shipped() and not Path(reference).is_file():
         raise ValueError(
             f"{path.name} was made with the category model {reference}, which is missing\n"
             "Put the model back there, or record the demonstration again."

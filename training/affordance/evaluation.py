@@ -23,6 +23,7 @@ from sapwood.perception.affordance.networks import Variant
 from sapwood.perception.affordance.pictures import save_map
 from sapwood.perception.shapes.articulated.catalogue import HELD_OUT, SEEN, generate_furniture
 from sapwood.perception.shapes.articulated.furniture import Furniture
+from sapwood.runtime.outputs import make_folder
 from sapwood.training.affordance.bench import Bench
 from sapwood.training.affordance.grading import grade
 from sapwood.training.affordance.rooms import ZOOM, far_view, furnished, near_view
@@ -103,6 +104,8 @@ def evaluate(
 ) -> list[Cell]:
     """`trials` for each action and group. With `pictures`, the first maps are saved there."""
     load_model(model)
+    if pictures:
+        make_folder(pictures, "--pictures")
     wanted = [Trial(a, group, n) for a in ACTIONS for group in groups for n in range(trials)]
     found = map_in_order(partial(_run, model, stream, seed, pictures), wanted, jobs, progress)
     cells = []

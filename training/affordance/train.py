@@ -65,7 +65,7 @@ def train(
 ) -> Trained[Cell]:
     """`out` is a .safetensors file, or a folder for one. Run it again to resume.
 
-    Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
+    Raises ValueError with a cause and a suggestion, or InvalidInput if `out` is no place for it.
     """
     path, processor = model_path(out, f"affordance-{settings.size}"), choose_device(device)
     with making(path) as work:

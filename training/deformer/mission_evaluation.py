@@ -21,6 +21,7 @@ from sapwood.drivers.sim.scene import prepare_scene
 from sapwood.perception.mesh_files import read_mesh
 from sapwood.perception.networks.files import DEFORMER_MODELS
 from sapwood.runtime.checked import SHIPPED, Mission, check_mission
+from sapwood.runtime.outputs import make_folder
 from sapwood.training.missions import Timed, run_missions
 
 SHAPES = ("box", "cylinder", "hemi_ellipsoid")
@@ -113,7 +114,7 @@ def evaluate(
 ) -> list[Row]:
     """Run those of the cases that `out` has no row for. `scale` is that of a mesh."""
     weights = DEFORMER_MODELS.check(model).resolve()
-    out.mkdir(parents=True, exist_ok=True)
+    make_folder(out, "--out")
     path = out / f"missions-{_fingerprint(weights, scale, wanted)}.jsonl"
     rows = {row.case: row for row in _read(path)}
     missing = [(replace(case, seed=0), case.seed) for case in wanted if case not in rows]

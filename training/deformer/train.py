@@ -61,7 +61,7 @@ def train(
 ) -> Trained[Result]:
     """`out` is a .safetensors file, or a folder for one. Run it again to resume.
 
-    Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
+    Raises ValueError with a cause and a suggestion, or InvalidInput if `out` is no place for it.
     """
     shape = own_shape(settings.mesh, settings.scale) if settings.mesh else None
     path = model_path(out, settings.mesh.stem if settings.mesh else settings.size)

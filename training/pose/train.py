@@ -75,7 +75,7 @@ def train(
 ) -> Trained[Check]:
     """`out` is a .safetensors file, or a folder for one. Run it again to resume.
 
-    Raises ValueError with a cause and a suggestion, or OSError if `out` cannot be written.
+    Raises ValueError with a cause and a suggestion, or InvalidInput if `out` is no place for it.
     """
     subject = Subject.of(mesh_to_train_on(settings.mesh, settings.scale, settings.colour))
     networks = _starting_networks(subject, settings).to(choose_device(device))

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 from sapwood.core.validation import suggest
 from sapwood.drivers.cell import load_cell
-from sapwood.perception.warp.category import SUFFIX, load_model
+from sapwood.perception.storage import SUFFIX
+from sapwood.perception.warp.category import load_model
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.runtime import api
 from sapwood.runtime.checked import (
@@ -25,6 +26,7 @@ from sapwood.runtime.checked import (
 from sapwood.runtime.outputs import make_folder, numbered
 from sapwood.runtime.report import Report
 from sapwood.runtime.set_up import Learnt, choose
+from sapwood.runtime.trials import check_batch
 
 if TYPE_CHECKING:
     from sapwood.drivers.sim.simulator import Simulator
@@ -52,6 +54,7 @@ def teach_demonstration(
     `child` and `parent` are category models, by shipped name or path. Given a `scene`, it is
     simulated, and the person follows `script`: a YAML file, or the name of a shipped task.
     """
+    check_batch(seed, 1, None)
     loaded, target = load_cell(locate(cell, "cell")), _new_file(Path(save))
     arm = choose("arm", arm, loaded.arms)
     params = {"arm": arm, "child": _model("child", child), "parent": _model("parent", parent)}

@@ -1,5 +1,6 @@
 """Making a category model from a user's meshes, and remaking the shipped ones."""
 
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
@@ -10,7 +11,8 @@ import numpy as np
 from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.perception.shapes import household
 from sapwood.perception.shapes.shape import Shape
-from sapwood.perception.warp.category import FORMAT, ROUND, SHIPPED, SUFFIX, CategoryModel
+from sapwood.perception.storage import SUFFIX
+from sapwood.perception.warp.category import CATEGORY_MODELS, ROUND, CategoryModel
 from sapwood.training.making import model_path, write_manifest
 from sapwood.training.progress import Progress, silent
 from sapwood.training.warp.meshes import read_specimens
@@ -60,7 +62,9 @@ def train(
         raise InvalidInput([Problem(Position(str(path)), "there is already such a file", advice)])
     specimens = read_specimens(folder, progress)
     try:
-        return _train(specimens, path, f"sapwood train warp {folder}", None, progress)
+        return _train(
+            specimens, path, f"sapwood train warp {shlex.quote(str(folder))}", None, progress
+        )
     except OSError as error:
         cause = f"the model cannot be written ({error.strerror})"
         raise InvalidInput(
@@ -91,7 +95,7 @@ def _train(
         "reconstructed_rms_mm": _summary(scores.reconstructed),
     }
     made = {"seed": seed, "traits": model.traits.model_dump(), "settings": asdict(settings)}
-    manifest = write_manifest(path, FORMAT, command, **made, scores=summary)
+    manifest = write_manifest(path, CATEGORY_MODELS.format, command, **made, scores=summary)
     return Trained(model, path, manifest, scores)
 
 
@@ -102,4 +106,4 @@ def _summary(errors: dict[str, float]) -> dict[str, float]:
 
 if __name__ == "__main__":
     for category in sys.argv[1:] or GENERATORS:
-        print(train_shipped(category, SHIPPED))
+        print(train_shipped(category, CATEGORY_MODELS.folder))

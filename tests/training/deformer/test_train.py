@@ -50,6 +50,7 @@ def test_the_command_trains_on_a_users_mesh_and_resumes(loaf, tmp_path, monkeypa
         ("--mesh missing.obj", "no file"),
         ("--scale 0.001", "for --mesh"),
         ("--device abacus", "cannot use 'abacus'"),
+        ("--out loaf.stl/here", "--out"),
         ("--size huge", "compact"),
         ("--steps 0", "--steps"),
     ],

@@ -50,6 +50,7 @@ def test_the_how_to_works_word_for_word(tmp_path, monkeypatch):
         ({"save": "taken.safetensors"}, "there is already"),
         ({"save": "new.yaml"}, "ends in .safetensors"),
         ({"child": "mugg"}, "no category model 'mugg'"),
+        ({"seed": -1}, "--seed is out of range"),
         ({"script": None}, "go together"),
         ({"script": "mug_on_rak"}, "Did you mean 'mug_on_rack'"),
         ({"script": "bowl_on_mug"}, "no object 'bowl'"),

@@ -6,7 +6,7 @@ import trimesh
 
 from sapwood.core.geometry import Pose
 from sapwood.core.problems import InvalidInput
-from sapwood.perception.warp.category import ROUND, SHIPPED, load_model, shipped_models
+from sapwood.perception.warp.category import CATEGORY_MODELS, ROUND, load_model
 from sapwood.perception.warp.fitting import fit_shape
 from sapwood.training.warp.train import GENERATORS, train
 from support.warping import seen, worst_gap
@@ -35,7 +35,7 @@ def test_ten_meshes_make_a_model_that_fits_an_unseen_one(tmp_path):
     export(tmp_path / "elsewhere.obj", "mug", 309, shift=(1, -2, 0.5))
     steps = []
     trained = train(tmp_path, tmp_path / "out/cup.safetensors", lambda *step: steps.append(step))
-    assert steps[-1] == ("Warping", 10, 10)
+    assert steps[-1] == ("Warping", 10, 10, "")
     assert (trained.model.traits.turns, trained.model.traits.mirror) == (1, 0)
     assert max(trained.scores.reconstructed.values()) < 0.0015
     mesh, _, cloud = seen("mug", 13)
@@ -72,10 +72,11 @@ def test_meshes_that_all_stand_along_y_are_refused(tmp_path):
 
 def test_the_shipped_models_match_their_manifests_and_have_the_right_symmetry():
     turns = {"bottle": ROUND, "bowl": ROUND, "box": 2, "mug": 1, "rack": 1}
-    assert {name: load_model(name).traits.turns for name in shipped_models()} == turns
+    assert {name: load_model(name).traits.turns for name in CATEGORY_MODELS.shipped()} == turns
     for name in turns:
         assert (
-            json.loads((SHIPPED / f"{name}.json").read_text())["sha256"] == load_model(name).sha256
+            json.loads((CATEGORY_MODELS.folder / f"{name}.json").read_text())["sha256"]
+            == load_model(name).sha256
         )
 
 
