@@ -48,7 +48,8 @@ def _one(trial: Trial) -> Iterator[str]:
         yield f"  {trial.reason}"
     yield from (f"  goal: {reason}" for reason in trial.unmet)
     yield from (f"  warning: {warning}" for warning in trial.warnings)
-    yield from (f"  {name}: {plain(value)}" for name, value in trial.metrics.items())
+    for name, value in trial.metrics.items():
+        yield f"  {name}: {value:.6g}" if isinstance(value, float) else f"  {name}: {plain(value)}"
     for kind, path in (("record", trial.record), ("video", trial.video)):
         if path:
             yield f"{kind}: {_short(path)}"

@@ -50,6 +50,13 @@ def suggest(word: object, choices: Iterable[object]) -> str:
     return f"Choose from: {', '.join(names[:_LISTED_CHOICES])}{more}"
 
 
+def suggest_key(key: object, choices: Iterable[object]) -> str:
+    """The same for an unknown key, which may be what a comma has cut off a sentence."""
+    if " " in str(key) and not closest(key, choices := list(choices)):
+        return "A comma ends a value inside {...}. If this is part of a text, quote the text."
+    return suggest(key, choices)
+
+
 def describe(value: object) -> str:
     """A value in a few words, for the end of "expected a length, not ..."."""
     if value is None:
@@ -160,7 +167,7 @@ def _explain(error: ErrorDetails, loc: Loc) -> Mistake:
     last = error["loc"][-1] if error["loc"] else ""
     if kind in ("extra_forbidden", "unexpected_keyword_argument", "invalid_key"):
         known = isinstance(value, _UnknownKey)
-        advice = suggest(last, value.choices) if known else "Remove it."
+        advice = suggest_key(last, value.choices) if known else "Remove it."
         return Mistake(loc, f"unknown key '{last}'", advice, at_key=True)
     if kind == "missing":
         if isinstance(last, int):
@@ -191,7 +198,10 @@ def _explain(error: ErrorDetails, loc: Loc) -> Mistake:
         and kind.split("_")[0] in _EXPECTED
     ):
         wanted, advice = _EXPECTED[kind.split("_")[0]]
-        advice = "Give it a value." if value is None else advice
+        if value is None:
+            advice = "Give it a value."
+        elif isinstance(value, str) and wanted.endswith("number") and value.isdecimal():
+            advice = "Remove the quotes."
         return Mistake(loc, f"expected {wanted}, not {describe(value)}", advice, expected=wanted)
     message = error["msg"].replace(" after validation", "").replace("Tuple", "List")
     return Mistake(loc, message[:1].lower() + message[1:], "Correct it.")

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 from sapwood.core.documents import Document
 from sapwood.core.problems import InvalidInput, Position, Problem
-from sapwood.core.validation import Loc, Mistake, closest, describe, suggest
+from sapwood.core.validation import Loc, Mistake, closest, describe, suggest_key
 
 
 @dataclass(slots=True)
@@ -118,7 +118,7 @@ class Report:
         found = self.entries(site, f"one with the keys {', '.join(known)}.")
         unknown = [key for key in found if key not in known]
         for key in unknown:
-            self.add(found.pop(key).key_position, f"unknown key '{key}'", suggest(key, known))
+            self.add(found.pop(key).key_position, f"unknown key '{key}'", suggest_key(key, known))
         for key in required if isinstance(site.value, dict | None) else ():
             if key not in found and key not in [closest(word, known) for word in unknown]:
                 self.add(site.key_position, f"'{key}' is missing", f"Add `{key}:`.")

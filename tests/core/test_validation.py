@@ -46,3 +46,12 @@ def test_each_mistake_is_one_problem_even_in_a_union(tmp_path):
         (5, 7, "Did you mean 'xyz'?"),
         (6, 7, "Did you mean 'can.obj'?"),
     ]
+
+
+def test_a_number_in_quotes_is_told_to_lose_them(tmp_path):
+    class Versioned(Spec):
+        version: Annotated[int, Field(strict=True)]
+
+    (tmp_path / "a.yaml").write_text('version: "1"')
+    with pytest.raises(InvalidInput, match="Remove the quotes"):
+        validate(Versioned, load_document(tmp_path / "a.yaml"))

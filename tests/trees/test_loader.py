@@ -78,3 +78,15 @@ def test_a_missing_extra_comes_with_its_install_line(check, monkeypatch):
     check.write("p.py", plugin)
     check.plan("plugins: [p.py]\ntree: succeed")
     assert 'pip install "absent>=1"' in check.problem("plugins: [p.py]\ntree: heavy").suggestion
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "params: {a: {default: 1, description: Where to look, if not ahead}}\ntree: succeed",
+        "trees: {rest: {tree: succeed}}\ntree: {log: done, and going home}",
+        "trees: {say: {params: {words: a}, tree: succeed}}\ntree: {say: {words: a, and so on}}",
+    ],
+)
+def test_a_comma_in_unquoted_text_is_named_as_the_cause(check, text):
+    assert check.problem(text).suggestion.startswith("A comma ends a value")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from sapwood.core.tasks import Live
-from sapwood.core.validation import closest, describe, suggest
+from sapwood.core.validation import closest, describe, suggest_key
 from sapwood.trees import plan
 from sapwood.trees.checking.assignment import Uses
 from sapwood.trees.checking.binding import Binder, Chosen
@@ -139,7 +139,7 @@ class CallCompiler:
         given = {normalised(part.key): part for part in body.parts()} if body.value else {}
         meant = set()
         for key in [key for key in given if key not in accepted]:
-            advice = suggest(key, accepted) if accepted else "It takes no inputs."
+            advice = suggest_key(key, accepted) if accepted else "It takes no inputs."
             word, colon, rest = key.partition(":")
             if key in MODIFIERS:
                 advice = f"It is a modifier: line it up with '{node.kind}'."

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from sapwood.core.problems import Position
-from sapwood.core.validation import closest, describe, suggest
+from sapwood.core.validation import closest, describe, suggest_key
 from sapwood.trees.checking.spellings import Spellings
 from sapwood.trees.plan import MAX_DEPTH
 from sapwood.trees.sites import Report, Site
@@ -206,7 +206,7 @@ class StructureReader:
             advice = f"It belongs beside '{COMPANIONS[key][0]}'."
         else:
             own = [word for word, (owner, _) in COMPANIONS.items() if owner == kind]
-            advice = suggest(ELSEWHERE.get(key, key), [*MODIFIERS, *own])
+            advice = suggest_key(ELSEWHERE.get(key, key), [*MODIFIERS, *own])
         self._report.add(site.key_position, cause, advice)
 
 
