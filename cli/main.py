@@ -47,6 +47,8 @@ COMMANDS = {
 }
 """Where in this package each command or group is. Two words name a command in a group above it."""
 
+NO_CACHE = "sapwood: compiled code cannot be kept. Set NUMBA_CACHE_DIR to a writable folder."
+
 CLOSED_PIPE = 141
 """The exit status when the output's reader has gone, as a shell reports it for other programs."""
 
@@ -111,8 +113,11 @@ def execute(arguments: list[str]) -> int:
     except OSError as error:
         print(f"sapwood: {error}", file=sys.stderr)
         return 3
-    except Exception:
-        sys.excepthook(*sys.exc_info())
+    except Exception as error:
+        if "no locator available" in str(error):  # numba's words, for a read-only package and home.
+            print(NO_CACHE, file=sys.stderr)
+        else:
+            sys.excepthook(*sys.exc_info())
         return 3
     print(problem, file=sys.stderr)
     return 2

@@ -9,6 +9,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from sapwood.cli.main import COMMANDS, execute
+from sapwood.runtime import api
 from sapwood.runtime.checked import SHIPPED
 from support.runs import COMMAND, sapwood, write
 
@@ -226,3 +227,13 @@ def test_a_result_may_be_named_after_a_text_input(tmp_path):
     write(tmp_path, mission=f"tree: [{ask}]", forgotten=f"tree: [{ask}, {ask}]")
     assert execute(["check", "mission.yaml"]) == 0
     assert execute(["check", "forgotten.yaml"]) == 2
+
+
+def test_with_nowhere_to_keep_compiled_code_it_says_what_to_set(monkeypatch, capsys):
+    from numba import njit
+
+    nowhere = {}
+    exec("def kernel(): ...", nowhere)  # numba finds no folder for a function that has no file.
+    monkeypatch.setattr(api, "sim", lambda *_, **__: njit(cache=True)(nowhere["kernel"]))
+    assert execute(["sim", "pick_and_place"]) == 3
+    assert capsys.readouterr().err.strip().endswith("Set NUMBA_CACHE_DIR to a writable folder.")
