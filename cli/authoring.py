@@ -65,13 +65,13 @@ def skills(
     markdown: Annotated[bool, Option("--markdown", help="Print the whole reference.")] = False,
 ) -> None:
     """List the skills, or describe one."""
-    from sapwood.runtime import reference
+    from sapwood.runtime import skill_reference
 
     found = api.skills(name, mission=mission)
     if markdown:
-        print(reference.manual(found), end="")
+        print(skill_reference.manual(found), end="")
     elif name:
-        print(reference.plain_text(found[0]))
+        print(skill_reference.plain_text(found[0]))
     else:
         width = max(len(skill.name) for skill in found)
         print("\n".join(f"{skill.name:{width}}  {skill.summary}" for skill in found))

@@ -61,11 +61,11 @@ class Record:
 
     def refresh(self) -> bool:
         """Take in what has been written since. Returns whether anything was."""
-        grew = any([part.scan() for part in self.parts])  # noqa: C419
+        grew = [part.scan() for part in self.parts]
         while later := self._sibling(_number(self.parts[-1]) + 1):
             self.parts.append(later)
-            grew = any([part.scan() for part in self.parts[-2:]]) or True  # noqa: C419
-        return grew
+            grew += [True, *(part.scan() for part in self.parts[-2:])]
+        return any(grew)
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
+from sapwood.core.validation import describe, suggest
+
 
 @dataclass(frozen=True, slots=True)
 class Dimension:
@@ -129,8 +131,6 @@ def _uncommon_unit(symbol: str) -> tuple[float, Dimension]:
             return float(quantity.magnitude), dimension
     except (pint.PintError, ValueError):
         pass
-    from sapwood.core.validation import suggest
-
     raise ValueError(f"unknown unit '{symbol}'\n{suggest(symbol, COMMON_UNITS)}")
 
 
@@ -183,8 +183,6 @@ class Quantity:
                 )
             value = quantity[0]
         if isinstance(value, bool) or not isinstance(value, float | Real):
-            from sapwood.core.validation import describe
-
             raise ValueError(f"expected {self.dimension}, not {describe(value)}\n{advice}")
         if not math.isfinite(value):
             raise ValueError(f"expected {self.dimension} that is finite, not {value}\n{advice}")
@@ -211,8 +209,6 @@ class Vector:
     def _listed(self, value: object) -> object:
         items = value.tolist() if isinstance(value, np.ndarray) else value
         if not isinstance(items, list | tuple) or len(items) != 3:
-            from sapwood.core.validation import describe
-
             raise ValueError(
                 f"expected a list of three values, not {describe(items)}\n"
                 f"Write it like [0, 0, {1 if self.normalised else self.dimension.example}]."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +14,7 @@ import sapwood.missions
 import sapwood.skills
 from sapwood.core.problems import InvalidInput, Position, Problem
 from sapwood.core.validation import suggest
+from sapwood.core.workers import warm_up_modules
 from sapwood.drivers.cell import Cell, load_cell
 from sapwood.drivers.inventory import inventory
 from sapwood.drivers.mesh_checks import bad_objects, bad_obstacles
@@ -68,9 +68,7 @@ class Mission:
 
     def warm_up(self) -> None:
         """Import and compile now what would otherwise delay a tick."""
-        for name in self.modules:
-            if warm_up := getattr(importlib.import_module(name), "warm_up", None):
-                warm_up()
+        warm_up_modules(self.modules)
         load_pose_models(self.plan)
 
 

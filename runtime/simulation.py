@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from sapwood.core.clock import Clock
 from sapwood.core.collector import collector_paused
@@ -24,6 +24,7 @@ from sapwood.runtime.report import Trial
 from sapwood.runtime.session import Session, Watcher
 
 if TYPE_CHECKING:
+    from sapwood.drivers.sim.script_specs import OperatorAction
     from sapwood.drivers.sim.simulator import Simulator
 
 TRIALS_PER_COLLECTION = 4
@@ -54,12 +55,22 @@ class SimulatedTime:
         """Nor does it need excusing."""
 
 
+class OperatorScript(Protocol):
+    """A simulator, or what plays a mission test's events with no physics."""
+
+    def operator_actions(self) -> list[OperatorAction]: ...
+
+    def expects(self, kind: str) -> bool: ...
+
+
 class ScriptedOperator:
     """Plays the scene's operator events. It never waits for one that cannot come."""
 
-    def __init__(self, simulator: Simulator | None, time_limit: float, alone: bool = True) -> None:
+    def __init__(
+        self, script: OperatorScript | None, time_limit: float, alone: bool = True
+    ) -> None:
         """Unless `alone`, someone else answers the prompts."""
-        self._simulator = simulator
+        self._script = script
         self._alone = alone
         self._time_limit = time_limit
         self._answers: deque[str] = deque()
@@ -67,7 +78,7 @@ class ScriptedOperator:
         """The reason and code, if it ended a run that would not have ended by itself."""
 
     def __call__(self, session: Session) -> None:
-        for action in self._simulator.operator_actions() if self._simulator else ():
+        for action in self._script.operator_actions() if self._script else ():
             if action.kind == "answer":
                 self._answers.append(action.text)
             elif action.kind == "stop":
@@ -100,7 +111,7 @@ class ScriptedOperator:
         return {}
 
     def _expects(self, kind: str) -> bool:
-        return self._simulator is not None and self._simulator.expects(kind)
+        return self._script is not None and self._script.expects(kind)
 
     def _give_up(self, session: Session, reason: str, code: str) -> None:
         self.gave_up = reason, code

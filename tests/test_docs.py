@@ -12,7 +12,7 @@ from sapwood.drivers.cell import load_cell
 from sapwood.drivers.sim.scene import load_scene
 from sapwood.runtime import api
 from sapwood.runtime.checked import locate
-from sapwood.runtime.reference import manual
+from sapwood.runtime.skill_reference import manual
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

@@ -17,7 +17,7 @@ from sapwood.drivers.devices.world import World
 from sapwood.drivers.motion.arm_control import ArmControl
 from sapwood.drivers.motion.collision import EVERYTHING, CollisionModel, Scenery
 from sapwood.drivers.motion.compliance import CONTACT_SPEED, comply, relieve
-from sapwood.drivers.motion.control import Command, check_speed, come_to_rest
+from sapwood.drivers.motion.control import Command, check_speed, come_to_rest, ending_at_rest
 from sapwood.drivers.motion.follower import Follower
 from sapwood.drivers.motion.ik import check_pose
 from sapwood.drivers.motion.lines import Waypoints, checked_lines, follow_lines
@@ -139,12 +139,8 @@ class ArmMoves:
         ending = None if duration is None and until is None else finished
         goal = target if callable(target) else lambda: target
         await self._prepare([self.control])
-        try:
-            await comply(device, self.control, goal, stiffness, speed, ending, ignore)
-        except Failure:
-            await come_to_rest([self.control])
-            raise
-        await come_to_rest([self.control])
+        pulling = comply(device, self.control, goal, stiffness, speed, ending, ignore)
+        await ending_at_rest([self.control], pulling)
 
     async def reachable(
         self,

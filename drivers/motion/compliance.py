@@ -11,7 +11,7 @@ from sapwood.core.resources import Resource
 from sapwood.core.tasks import next_tick, require
 from sapwood.drivers.interfaces import Impedance
 from sapwood.drivers.motion.arm_control import ArmControl
-from sapwood.drivers.motion.control import Command, come_to_rest
+from sapwood.drivers.motion.control import Command, ending_at_rest
 from sapwood.drivers.motion.ik import check_pose
 from sapwood.drivers.motion.servo import rates_for, twist_between
 
@@ -101,15 +101,14 @@ async def relieve(device: Resource, control: ArmControl, ignore: frozenset[str])
     if math.hypot(*force) <= limit:
         return
     twist = np.r_[force * CONTACT_SPEED / math.hypot(*force), 0.0, 0.0, 0.0]
-    try:
+
+    async def give_way() -> None:
         while math.hypot(*control.state.wrench[:3]) > 0.1 * limit and control.clock.now < end:
             require(device)
             control.request(Command(rates_for(control, twist), ignore))
             await next_tick()
-    except Failure:
-        await come_to_rest([control])
-        raise
-    await come_to_rest([control])
+
+    await ending_at_rest([control], give_way())
 
 
 def _capped(twist: Array, linear: float, angular: float) -> Array:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sapwood.core.clock import Clock
 from sapwood.core.errors import DeviceFault, Failure
@@ -22,6 +23,7 @@ STALL_TIME = 0.5
 """A device that has not done as it was told for this many seconds is blocked."""
 BRAKING_DEADLINE = 3.0
 """A device that is not at rest this many seconds after its last command is at fault."""
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -130,6 +132,17 @@ async def come_to_rest(controls: Sequence[Control]) -> None:
             raise DeviceFault(moving[0].name, "it keeps moving with no command")
         waited += controls[0].clock.period
         await next_tick()
+
+
+async def ending_at_rest(controls: Sequence[Control], move: Awaitable[T]) -> T:
+    """Return what a move does, or raise its `Failure`, only once the devices have stopped."""
+    try:
+        result = await move
+    except Failure:
+        await come_to_rest(controls)
+        raise
+    await come_to_rest(controls)
+    return result
 
 
 def check_speed(speed: float | None) -> None:

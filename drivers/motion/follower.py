@@ -10,7 +10,7 @@ from sapwood.core.geometry import Array
 from sapwood.core.resources import Resource
 from sapwood.core.tasks import next_tick, require
 from sapwood.drivers.motion.arm_control import ArmControl
-from sapwood.drivers.motion.control import Command, come_to_rest
+from sapwood.drivers.motion.control import Command, come_to_rest, ending_at_rest
 from sapwood.drivers.motion.trajectory import Leg, track
 
 MAX_DELAY = 0.08
@@ -47,18 +47,13 @@ class Follower:
 
     async def follow(self, legs: Sequence[Leg]) -> bool:
         """Returns whether it ended by touching. Either way, and on failure, the arms are still."""
-        try:
-            for leg in legs:
-                if await self._follow(leg, leg is legs[-1]):
-                    break
-            else:
-                await come_to_rest(self._controls)
-                return False
-        except Failure:
-            await come_to_rest(self._controls)
-            raise
-        await come_to_rest(self._controls)
-        return True
+        return await ending_at_rest(self._controls, self._follow_all(legs))
+
+    async def _follow_all(self, legs: Sequence[Leg]) -> bool:
+        for leg in legs:
+            if await self._follow(leg, leg is legs[-1]):
+                return True
+        return False
 
     async def _follow(self, leg: Leg, settle: bool) -> bool:
         controls, clock = self._controls, self._controls[0].clock

@@ -5,11 +5,13 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool
 
-from sapwood.core.units import Angle, Duration, Length, Point, Speed
+from sapwood.core.units import Angle, Duration, Length, Speed
 from sapwood.core.validation import Spec
 from sapwood.drivers.sim.chance import Chance
+from sapwood.drivers.sim.object_specs import Coordinate
 
 _ANY_WAY = Chance((-math.pi, math.pi), between=True)
+_Offset = tuple[Coordinate, Coordinate, Coordinate]
 
 
 class Start(Spec):
@@ -25,7 +27,7 @@ class Start(Spec):
 
 class Carry(Spec):
     object: str
-    through: Annotated[tuple[Point, ...], Field(min_length=1, max_length=100)]
+    through: Annotated[tuple[_Offset, ...], Field(min_length=1, max_length=100)]
     """Offsets from where it is. It goes through each on a smooth curve, and back, for ever."""
     speed: Chance[Annotated[Speed, Field(gt=0, le=5)]]
 

@@ -3,8 +3,7 @@
 import heapq
 import itertools
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,17 +18,10 @@ from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.placement import Placer
 from sapwood.drivers.sim.scene import Scene
 from sapwood.drivers.sim.scene_checks import signals
-from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec
+from sapwood.drivers.sim.script_specs import FAULT_DEVICES, EventSpec, OperatorAction
 
 if TYPE_CHECKING:
     from sapwood.drivers.sim.carrying import Carrier
-
-
-@dataclass(frozen=True, slots=True)
-class OperatorAction:
-    kind: Literal["pause", "acknowledge", "stop", "answer"]
-    text: str = ""
-    """The answer."""
 
 
 class Script:
@@ -107,10 +99,8 @@ class Script:
         chosen = [d for d in self._devices.values() if event.device in (None, d.name)]
         if event.set_input is not None:
             self._set_inputs(event.set_input)
-        elif event.operator:
-            self.operator_actions.append(OperatorAction(event.operator))
-        elif event.answer is not None:
-            self.operator_actions.append(OperatorAction("answer", event.answer))
+        elif action := event.action:
+            self.operator_actions.append(action)
         elif event.fault:
             kinds = [getattr(self._cell, kind) for kind in FAULT_DEVICES[event.fault]]
             for device in chosen:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_validator
@@ -60,6 +61,13 @@ class OneKind(Spec):
         return self
 
 
+@dataclass(frozen=True, slots=True)
+class OperatorAction:
+    kind: Literal["pause", "acknowledge", "stop", "answer"]
+    text: str = ""
+    """The answer."""
+
+
 class Move(Spec):
     object: str
     to: PoseChance
@@ -96,6 +104,13 @@ class EventSpec(OneKind):
         """The object that it moves, hides or shows."""
         moved = self.move or self.carry
         return moved.object if moved else self.hide or self.show
+
+    @property
+    def action(self) -> OperatorAction | None:
+        """What the operator does, if it is that kind of event."""
+        if self.answer is not None:
+            return OperatorAction("answer", self.answer)
+        return OperatorAction(self.operator) if self.operator else None
 
     @model_validator(mode="after")
     def _one_trigger(self) -> Self:

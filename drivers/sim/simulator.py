@@ -21,12 +21,13 @@ from sapwood.drivers.sim.arm import SimArm
 from sapwood.drivers.sim.base import SimBase
 from sapwood.drivers.sim.camera import SimCamera
 from sapwood.drivers.sim.device import VelocityControlled
-from sapwood.drivers.sim.events import OperatorAction, Script
+from sapwood.drivers.sim.events import Script
 from sapwood.drivers.sim.furniture_goals import FurnitureWatch, openings
 from sapwood.drivers.sim.goals import Judge, Verdict
 from sapwood.drivers.sim.gripper import SimGripper
 from sapwood.drivers.sim.physics import Physics
 from sapwood.drivers.sim.scene import Scene, SceneSpec
+from sapwood.drivers.sim.script_specs import OperatorAction
 from sapwood.drivers.sim.staging import build_physics, lay_out, make_device
 from sapwood.perception.shapes.articulated.furniture import Furniture
 from sapwood.perception.shapes.shape import Shape

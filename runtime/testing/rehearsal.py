@@ -6,8 +6,6 @@ import bisect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, cast
 
 import numpy as np
 
@@ -20,7 +18,7 @@ from sapwood.core.tasks import TIME_TOLERANCE
 from sapwood.drivers.cell import Cell
 from sapwood.drivers.inventory import inventory
 from sapwood.drivers.rig import Rig
-from sapwood.drivers.sim.script_specs import EventSpec
+from sapwood.drivers.sim.script_specs import EventSpec, OperatorAction
 from sapwood.runtime.checked import Mission
 from sapwood.runtime.recording import open_record
 from sapwood.runtime.report import Trial
@@ -69,7 +67,7 @@ class Stage(Rig):
         self._set_inputs(mission.scene.spec.inputs if mission.scene else {})
         self._rng = np.random.default_rng(seed)
         self._due: list[tuple[float, Change | EventSpec]] = []
-        self._actions: list[SimpleNamespace] = []
+        self._actions: list[OperatorAction] = []
         self._stopped: list[Resource] = []
         self._emergency: list[Resource] = []
         for change in changes:
@@ -95,7 +93,7 @@ class Stage(Rig):
     def reset(self, devices: Iterable[Resource], meanwhile: Callable[[], None]) -> None:
         self._stopped = []
 
-    def operator_actions(self) -> list[SimpleNamespace]:
+    def operator_actions(self) -> list[OperatorAction]:
         actions, self._actions = self._actions, []
         return actions
 
@@ -128,16 +126,14 @@ class Stage(Rig):
                 self._stopped = list(dict.fromkeys(self._stopped + struck))
             else:
                 self._emergency = struck
-        else:
-            self._actions.append(
-                SimpleNamespace(kind=event.operator or "answer", text=event.answer)
-            )
+        elif action := event.action:
+            self._actions.append(action)
 
 
 def rehearse(
     mission: Mission, stage: Stage, clock: Clock, seed: int, out: Path, time_limit: float
 ) -> Trial:
-    operator = ScriptedOperator(cast(Any, stage), time_limit)
+    operator = ScriptedOperator(stage, time_limit)
     with open_record(mission, out, seed, simulated=True) as recorder:
         session = Session(mission, stage, clock, seed, SimulatedOffloader(), recorder)
         session.run(SimulatedTime(clock.period, None), [operator])

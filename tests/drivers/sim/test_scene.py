@@ -22,6 +22,12 @@ def part(keys, xyz="0.5, 0, 0"):
         (PART + "goal: [inside: [prat, table]]", "prat", "Did you mean 'part'"),
         (PART + "goal: [near: [part, tabel]]", "tabel", "Did you mean 'table'"),
         (PART + "goal: [insde: [part, table]]", "insde", "Did you mean 'inside'"),
+        (
+            part("shape: box, fixed: true")
+            + "\nevents: [{at: 0, carry: {object: part, speed: 1, through: [[0, 1e308, 0]]}}]",
+            "1e308",
+            "at most 100",
+        ),
         (PART + "goal: [{upright: part, within: 3 cm}]", "{upright", "expected an angle"),
         ("events: [{at: 1, set_input: {dne: true}}]", "dne", "Did you mean 'done'"),
         ("events: [{when: {strt: true}, operator: stop}]", "strt", "Did you mean 'start'"),

@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 from sapwood.core.errors import DeviceFault
-from sapwood.drivers.sim.events import OperatorAction
+from sapwood.drivers.sim.script_specs import OperatorAction
 from sapwood.perception.shapes.catalogue import SHAPES
 from support.sim import simulate
 
