@@ -5,13 +5,14 @@ include: [library/pick_place.yaml]
 
 params:
   lift: {type: length, default: 10 cm}
+  within: {type: text, default: null, description: A region of the cell to clear.}
 
 tree:
-  - set: {expected: 1, placed: 0, trouble: it was seen too late}
+  - set: {expected: 1, placed: 0, idle: 0, trouble: it was seen too late}
   - name: clear the table              # a part that is missed or dropped is tried again
     until: len(seen.objects) == 0
     sequence:
-      - survey: {need_parts: false, everywhere: =placed < expected}
+      - survey: {within: =within}      # it finds no part only once it has seen all the table
         as: seen
       - set: {expected: "=max(expected, placed + len(seen.objects) + len(seen.glimpsed))"}
       - if: len(seen.objects) > 0
@@ -19,8 +20,8 @@ tree:
           - fail: there is no bin in sight
             if: len(seen.containers) == 0
           - fail: "{seen.objects[0]} is still on the table: {trouble}"
-            if: iteration == 4
-          - set: {bin: "=seen.containers[0]"}
+            if: idle == 4
+          - set: {bin: "=seen.containers[0]", idle: =idle + 1}
           - for_each: {item: part, in: =seen.objects}
             do:
               - sequence:
@@ -33,8 +34,9 @@ tree:
                       among: =seen
                       arrived: =len(filled.contents) - len(bin.contents)
                     as: pieces
-                  - set: {bin: =filled, placed: =placed + 1, expected: =expected + 1 - pieces}
-                optional: true
+                  - set: {bin: =filled, placed: =placed + 1, expected: =expected + 1 - pieces, idle: 0}
+                optional: [no_grasp, unreachable, no_path, blocked, missed_grasp, dropped, no_room,
+                           no_contact, not_added, not_seen, empty_cloud, protective_stop]
                 retry: 1
                 recover: [{set: {trouble: =failure.reason}}, fail]   # note why, and go on
               - fail: "a part is still in the gripper: {trouble}"

@@ -34,7 +34,13 @@ class Cloud:
         return len(self.points)
 
     def __getitem__(self, rows: Mask | Indices | slice) -> Cloud:
-        return Cloud(self.points[rows], self.colours[rows], self.stamp, self.viewpoints[rows])
+        if isinstance(rows, slice):
+            return Cloud(self.points[rows], self.colours[rows], self.stamp, self.viewpoints[rows])
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows  # `take` is much quicker.
+        points, colours, viewpoints = (
+            array.take(chosen, axis=0) for array in (self.points, self.colours, self.viewpoints)
+        )
+        return Cloud(points, colours, self.stamp, viewpoints)
 
     @classmethod
     def merge(cls, clouds: Sequence[Cloud]) -> Cloud:
@@ -109,7 +115,7 @@ class SensedObject:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Container(SensedObject):
-    """A bin, tray or open box with four sides. `size` is measured outside, up to the rim."""
+    """A bin, tray, bucket or open box. `size` is measured outside, up to the rim."""
 
     contents: tuple[SensedObject, ...] = ()
     """What lies within its walls."""
@@ -117,6 +123,19 @@ class Container(SensedObject):
     """How far in from the outside the free space begins."""
     floor: Length = 0.0
     """How far its floor is above the surface."""
+    rim: Array | None = field(default=None, repr=False)
+    """The x and y of points round the outside of a rim that is no rectangle, anticlockwise."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Relief:
+    """All that later merges need of a view, most of whose points are bare table."""
+
+    table: Surface | None
+    raised: Cloud
+    """The points that stand at all above that."""
+    sample: Cloud
+    """An even share of all the points."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -125,6 +144,7 @@ class View:
 
     scan: Scan
     cloud: Cloud
+    relief: Relief | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -82,8 +82,11 @@ def split_by_gaps(cloud: Cloud, spacing: float) -> list[Cloud]:
 def _is_scrap_of(scrap: Cloud, host: Cloud) -> bool:
     """Whether it is close beside the host, and has one of its colours."""
     gaps = KDTree(scrap.points[:, :2]).query(host.points[:, :2], distance_upper_bound=FRAGMENT_GAP)
-    if not np.isfinite(gaps[0]).any():
-        return False
+    return bool(np.isfinite(gaps[0]).any()) and same_colour(scrap, host)
+
+
+def same_colour(scrap: Cloud, host: Cloud) -> bool:
+    """Whether the scrap has one of the host's colours."""
     differences = np.linalg.norm(tints(host.colours) - np.median(tints(scrap.colours), 0), axis=1)
     return bool(np.sum(differences < SAME_TINT) >= len(scrap) / 2)
 

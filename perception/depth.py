@@ -116,7 +116,8 @@ def cloud_from_scan(scan: Scan) -> Cloud:
 def _project(points: Array, scan: Scan) -> tuple[Mask, Array, tuple[Indices, Indices]]:
     """Which points are in the image, the depths of all, and the rows and columns of those."""
     lens = scan.intrinsics
-    x, y, z = scan.world_from_camera.inverse().apply(points).T
+    pose = scan.world_from_camera
+    x, y, z = pose.rotation.T @ points.T - (pose.position @ pose.rotation)[:, None]
     ahead = np.maximum(z, 1e-6)
     u, v = np.rint(lens.fx * x / ahead + lens.cx), np.rint(lens.fy * y / ahead + lens.cy)
     inside = (z > 0) & (u >= 0) & (u < lens.width) & (v >= 0) & (v < lens.height)
@@ -128,6 +129,8 @@ def in_view(points: Array, scans: Sequence[Scan]) -> Mask:
     inside = np.zeros(len(points), bool)
     for scan in scans:
         inside |= _project(points, scan)[0]
+        if inside.all():
+            break
     return inside
 
 
@@ -138,15 +141,23 @@ def well_in_view(points: Array, scans: Sequence[Scan]) -> Mask:
     """
     clear = np.zeros(len(points), bool)
     for scan in scans:
-        side = max(1, round(scan.intrinsics.fx * EDGE))
-        blind = ndimage.maximum_filter(scan.depth[::side, ::side] > 0, 2) == 0
-        patches = ndimage.label(np.pad(blind, 1))[0]
-        rim = np.concatenate([patches[[1, -2]].ravel(), patches[:, [1, -2]].ravel()])
-        edge = ndimage.maximum_filter(np.isin(patches, rim[rim > 0]), 5)[1:-1, 1:-1]
-        edge[[0, -2, -1]] = edge[:, [0, -2, -1]] = True  # The last block may be a sliver.
-        inside, _, (rows, columns) = _project(points, scan)
-        clear[inside] |= ~edge[rows // side, columns // side]
+        left = np.flatnonzero(~clear)
+        inside, _, (rows, columns) = _project(points.take(left, axis=0), scan)
+        if len(rows):
+            side, edge = _edge_of(scan)
+            clear[left[inside]] = ~edge[rows // side, columns // side]
     return clear
+
+
+def _edge_of(scan: Scan) -> tuple[int, Mask]:
+    """The pixels along a block's side, and which blocks are at the edge of what is seen."""
+    side = max(1, round(scan.intrinsics.fx * EDGE))
+    blind = ndimage.maximum_filter(scan.depth[::side, ::side] > 0, 2) == 0
+    patches = ndimage.label(np.pad(blind, 1))[0]
+    rim = np.concatenate([patches[[1, -2]].ravel(), patches[:, [1, -2]].ravel()])
+    edge = ndimage.maximum_filter(np.isin(patches, rim[rim > 0]), 5)[1:-1, 1:-1]
+    edge[[0, -2, -1]] = edge[:, [0, -2, -1]] = True  # The last block may be a sliver.
+    return side, edge
 
 
 def hidden(points: Array, scans: Sequence[Scan], slack: float) -> Mask:

@@ -10,7 +10,7 @@ from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose, rotation_from_rpy, rotvec_from_rotation
 from sapwood.perception.cloud import Container, PointTest
 from sapwood.perception.hand import Hand
-from sapwood.perception.solids import highest
+from sapwood.perception.solids import highest, inset_in
 
 CELL = 0.01
 """Metres across a cell of the height map, which is also the room left around the object."""
@@ -89,6 +89,9 @@ def find_placements(
     bare = np.full(2 * reach + 1, floor)
     np.maximum.at(bare, tuple(cells[near].T), local[near, 2])
     ground, crowded = maximum_filter(bare, 3), maximum_filter(bare, 7)
+    plan = CELL * (np.indices(bare.shape).reshape(2, -1).T - reach)
+    outside = inset_in(container, frame.apply(np.pad(plan, ((0, 0), (0, 1))))) < 0
+    walled = np.where(outside.reshape(bare.shape), np.maximum(ground, container.height / 2), ground)
     room = container.size[:2] / 2 - container.wall
     hand_points = hand.points(opening, CELL)
 
@@ -101,7 +104,7 @@ def find_placements(
             continue
         grid = np.stack(np.meshgrid(*np.linspace(low, high, PLACES_ACROSS).T), -1).reshape(-1, 2)
         spots = np.unique(np.rint(grid / CELL).astype(int), axis=0)
-        rests = _resting_heights(ground, spots + reach, part)
+        rests = _resting_heights(walled, spots + reach, part)
         stops = np.maximum(rests, _resting_heights(ground, spots + reach, fingers))
         squeezed = _resting_heights(crowded, spots + reach, np.concatenate([part, fingers]))
         bottom = part[:, 2].min()

@@ -14,17 +14,24 @@ from sapwood.perception.cloud import (
     Container,
     Mask,
     PointTest,
+    Relief,
     Seen,
     SensedObject,
     Surface,
     View,
 )
-from sapwood.perception.clusters import split_by_colour, split_by_gaps
+from sapwood.perception.clusters import same_colour, split_by_colour, split_by_gaps
 from sapwood.perception.colours import colour_name
 from sapwood.perception.containers import RIM_BAND, Walls, find_walls
 from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, well_in_view
 from sapwood.perception.scan import Intrinsics, Scan
-from sapwood.perception.surface import find_surface, levelled, other_than_table
+from sapwood.perception.surface import (
+    DECLARED_WITHIN,
+    find_surface,
+    levelled,
+    other_than_table,
+    relief_of,
+)
 
 MIN_HEIGHT = 0.004
 """Metres above the table below which a point is table, however little noise there is."""
@@ -59,19 +66,25 @@ def segment(
     Returns what was seen of the things whose centres are `wanted`, and a flat list of every
     thing, wanted or not, for the planner to keep clear of.
     """
-    cloud = Cloud.merge(levelled([view.cloud for view in views], on_obstacle))
-    if len(cloud) < 4 * MIN_POINTS:
+    reliefs = [view.relief or relief_of(view.cloud, on_obstacle) for view in views]
+    views = [replace(view, relief=relief) for view, relief in zip(views, reliefs, strict=True)]
+    sample = Cloud.merge(levelled(reliefs, [relief.sample for relief in reliefs]))
+    if len(sample) < 4 * MIN_POINTS:
         raise Failure(
             "the camera gave no usable depth: it is covered, too near or facing nothing",
             "empty_cloud",
         )
-    table = find_surface(cloud.points, on_obstacle)
+    table = find_surface(sample.points, on_obstacle) if len(views) > 1 else reliefs[0].table
+    parts = [
+        relief.raised if _is_one(table, relief) else view.cloud
+        for view, relief in zip(views, reliefs, strict=True)
+    ]
+    cloud = Cloud.merge(levelled(reliefs, parts))
     surface = table or Surface(float(cloud.points[:, 2].min()))
-    heights = surface.height_of(cloud.points)
     if table:
-        on_table = np.abs(heights) <= max(3 * table.noise, 0.001)
-        on_obstacle = other_than_table(on_obstacle, cloud.points[on_table])
-        cloud = cloud[heights > _clear_of(table, cloud, on_table)]
+        flat = sample[np.abs(table.height_of(sample.points)) <= max(3 * table.noise, 0.001)]
+        on_obstacle = other_than_table(on_obstacle, flat.points)
+        cloud = cloud[table.height_of(cloud.points) > _clear_of(table, cloud, flat)]
     cloud = cloud[~on_obstacle(cloud.points)]
 
     finder = _Finder(surface, tuple(view.scan for view in views))
@@ -88,6 +101,14 @@ def segment(
     return seen, things + inside
 
 
+def _is_one(table: Surface | None, relief: Relief) -> bool:
+    """Whether the plane that a view found is the table, and not the lid of something on it."""
+    if not (table and relief.table):
+        return False
+    sample = relief.sample.points[::8]
+    return bool(np.median(relief.table.under(sample) - table.under(sample)) < DECLARED_WITHIN)
+
+
 def _whole(things: list[SensedObject], scans: Sequence[Scan]) -> list[SensedObject]:
     if not things:
         return []
@@ -102,10 +123,9 @@ def _ranges(cloud: Cloud) -> Array:
     return ranges
 
 
-def _clear_of(surface: Surface, cloud: Cloud, on_table: Mask) -> Array:
+def _clear_of(surface: Surface, cloud: Cloud, flat: Cloud) -> Array:
     """For each point, the height that the table's noise does not reach. It grows with range²."""
-    ranges = _ranges(cloud)
-    usual = np.median(ranges[on_table][::10])
+    ranges, usual = _ranges(cloud), np.median(_ranges(flat))
     clear: Array = np.maximum(MIN_HEIGHT, NOISE_FACTOR * surface.noise * (ranges / usual) ** 2)
     return clear
 
@@ -148,13 +168,15 @@ class _Finder:
         covered = len(low) * spacing**2 / np.prod(2 * walls.half_size)
         floor = float(np.quantile(low, 0.3)) if covered > 0.2 else 0.0
         on_floor = heights < floor + max(MIN_HEIGHT, NOISE_FACTOR * self.surface.noise)
-        own = walls.owns(cluster.points, heights, margin) | (on_floor & (inset > 0))
+        own = walls.owns(inset, heights, margin) | (on_floor & (inset > 0))
 
         contents: list[SensedObject] = []
         outside: list[SensedObject] = []
         for rest in split_by_gaps(cluster[~own], spacing):
             depth = walls.inset(rest.points)
-            if np.abs(depth).max() < walls.half_thickness + 2.5 * margin and (
+            sloping = walls.outside is not None and same_colour(rest, cluster[own])
+            foot = walls.half_thickness + 2.5 * margin + sloping * walls.height / 4
+            if np.abs(depth).max() < foot and (
                 self.surface.height_of(rest.points).max() < walls.height + 2 * RIM_BAND
             ):
                 continue
@@ -176,6 +198,7 @@ class _Finder:
             contents=tuple(contents),
             wall=2 * walls.half_thickness,
             floor=floor,
+            rim=walls.outside,
         )
         return [container, *outside]
 

@@ -1,12 +1,13 @@
 """What a sensed thing is taken to fill: all that was seen of it, and the unseen space below."""
 
 import itertools
+import math
 from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sapwood.core.geometry import Array
+from sapwood.core.geometry import Array, Pose
 from sapwood.perception.cloud import Container, Mask, SensedObject
 from sapwood.perception.mesh import Mesh
 
@@ -52,16 +53,56 @@ def solid_of(thing: SensedObject) -> Array:
 
 
 def _walls_of(container: Container) -> Array:
-    half = (container.size[:2] - container.wall) / 2
-    corners = half * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1), (1, 1)])
-    rim = np.concatenate(
+    """Upright walls under the rim, and whatever was seen of walls that slope inwards."""
+    rim = along(outline_of(container, container.wall / 2), SPACING)
+    tops = np.column_stack([rim, np.full(len(rim), container.centre[2] + container.height / 2)])
+    seen = container.cloud.points
+    seen = seen[container.surface.height_of(seen) > container.floor + 2 * SPACING]
+    slopes = highest(seen[inset_in(container, seen) > container.wall + 2 * SPACING], SPACING)
+    return np.concatenate([_hung_from(tops, container.surface.under(tops)), slopes])
+
+
+def rectangle(pose: Pose, half_size: Array) -> Array:
+    """The x and y of its corners, anticlockwise."""
+    corners = np.array([(1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0)]) * (*half_size, 0)
+    return pose.apply(corners)[:, :2]
+
+
+def shrunk(outline: Array, distance: float) -> Array:
+    """A roundish outline, with each corner moved so far towards the middle."""
+    spokes = outline - (outline.min(axis=0) + outline.max(axis=0)) / 2
+    return np.asarray(outline - distance * spokes / np.linalg.norm(spokes, axis=1, keepdims=True))
+
+
+def outline_of(thing: SensedObject, less: float = 0.0) -> Array:
+    """A thing's footprint as a convex polygon, or one that is `less` metres inside it."""
+    if isinstance(thing, Container) and thing.rim is not None:
+        return shrunk(thing.rim, less)
+    return rectangle(thing.pose, np.maximum(thing.size[:2] / 2 - less, 1e-4))
+
+
+def along(outline: Array, spacing: float) -> Array:
+    """Points round a polygon, at most `spacing` apart."""
+    closed = np.concatenate([outline, outline[:1]])
+    return np.concatenate(
         [
-            np.linspace(start, end, int(np.abs(end - start).max() / SPACING) + 1, endpoint=False)
-            for start, end in itertools.pairwise(corners)
+            np.linspace(start, end, int(math.dist(start, end) / spacing) + 1, endpoint=False)
+            for start, end in itertools.pairwise(closed)
         ]
     )
-    tops = container.pose.apply(np.column_stack([rim, np.full(len(rim), container.height / 2)]))
-    return _hung_from(tops, container.surface.under(tops))
+
+
+def inset(outline: Array, points: Array) -> Array:
+    """How far inside a convex, anticlockwise polygon each point is, seen from above."""
+    sides = np.roll(outline, -1, axis=0) - outline
+    inwards = sides[:, ::-1] * (-1, 1) / np.linalg.norm(sides, axis=1, keepdims=True)
+    depths = inwards @ points[:, :2].T - (inwards * outline).sum(axis=1, keepdims=True)
+    return np.asarray(depths.min(axis=0))
+
+
+def inset_in(thing: SensedObject, points: Array) -> Array:
+    """How far inside a thing's footprint each point is."""
+    return inset(outline_of(thing), points)
 
 
 def centre_of_mass(thing: SensedObject) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from sapwood.core.geometry import Array
-from sapwood.perception.cloud import Cloud, Mask, PointTest, Surface
+from sapwood.perception.cloud import Cloud, Mask, PointTest, Relief, Surface
 
 MAX_TILT = math.radians(8)
 """The steepest plane that counts as a table."""
@@ -20,6 +20,8 @@ UNDECLARED_VOTE = 0.1
 MIN_SHARE = 0.05
 """The share of the points that must lie on the plane."""
 SAMPLES, TRIALS = 1200, 120
+FLUSH = 0.003
+"""Metres above a view's own table below which a point is part of no thing."""
 
 
 def find_surface(points: Array, on_obstacle: PointTest) -> Surface | None:
@@ -51,21 +53,26 @@ def find_surface(points: Array, on_obstacle: PointTest) -> Surface | None:
     return Surface(float(plane[2]), (float(plane[0]), float(plane[1])), noise)
 
 
-def levelled(clouds: Sequence[Cloud], on_obstacle: PointTest) -> list[Cloud]:
-    """The clouds, raised or lowered until they agree on the table.
+def relief_of(cloud: Cloud, on_obstacle: PointTest) -> Relief:
+    table = find_surface(cloud.points, on_obstacle)
+    raised = cloud[table.height_of(cloud.points) > FLUSH] if table else cloud
+    return Relief(table, raised, cloud[:: 1 + len(cloud) // (2 * SAMPLES)])
+
+
+def levelled(reliefs: Sequence[Relief], clouds: Sequence[Cloud]) -> list[Cloud]:
+    """A cloud from each view, raised or lowered until they agree on the table.
 
     A camera whose aim is a little off sees it tilted another way in each look. Merged as they
     are, the higher table would seem to be things that lie on the lower.
     """
-    if len(clouds) < 2:
-        return list(clouds)
     agreed, first = [], None
-    for cloud in clouds:
-        table, points = find_surface(cloud.points, on_obstacle), cloud.points.copy()
+    for relief, cloud in zip(reliefs, clouds, strict=True):
+        table, points = relief.table, cloud.points
         if first and table:
-            rise = first.under(points) - table.under(points)
-            if np.median(np.abs(rise)) < DECLARED_WITHIN:
-                points[:, 2] += rise
+            sample = relief.sample.points[::8]
+            if np.median(np.abs(first.under(sample) - table.under(sample))) < DECLARED_WITHIN:
+                points = points.copy()
+                points[:, 2] += first.under(points) - table.under(points)
         first = first or table
         agreed.append(replace(cloud, points=points))
     return agreed

@@ -23,12 +23,15 @@ trees:
         do:
           for_each: {item: thing, in: "=seen.objects + seen.containers + seen.glimpsed"}
           do:
-            optional: [unreachable, no_path, empty_cloud]
-            sequence:
-              - look_from: {target: =thing, bearing: =bearing, height: =height}
-              - sense: {merge: =all}
-                as: more
-              - set: {all: =more}
+            - seen_from: {target: =thing, bearing: =bearing, seen: =all}
+              as: known                # among many things, one view serves for several
+            - if: not known
+              optional: [unreachable, no_path, empty_cloud]
+              sequence:
+                - look_from: {target: =thing, bearing: =bearing, height: =height}
+                - sense: {merge: =all}
+                  as: more
+                - set: {all: =more}
     result: =all
 
   look_at_result:            # look at a placed object, from other sides too if it is not seen well

@@ -4,21 +4,22 @@ trees:
   survey:                    # look over the table, and again wherever one look is not enough
     params:
       need_parts: {type: bool, default: true}     # go on until a part and a bin are seen
-      everywhere: {type: bool, default: false}    # go on to the last corner, whatever is seen
+      everywhere: {type: bool, default: false}    # go on until no part could lie unseen
+      within: {type: text, default: null}         # a region of the cell, if not the whole table
     tree:
       - move_to: {target: look}
-      - sense:
+      - sense: {within: =within}
         as: seen
-      - for_each:
-          item: corner
-          in: [[15 cm, -45 cm, 0], [75 cm, -30 cm, 0], [75 cm, 30 cm, 0], [15 cm, 45 cm, 0]]
-        do:
-          - look_further: {point: =corner, distance: 85 cm, seen: =seen}
-            as: seen
+      - until: not moved
+        sequence:
+          - set: {moved: false}
+          - look_at_unseen: {seen: =seen, within: =within}
+            as: moved
             if: everywhere or need_parts and (len(seen.objects) == 0 or len(seen.containers) == 0)
+          - {sense: {merge: =seen, within: =within}, as: seen, if: moved}
       - for_each: {item: thing, in: =seen.glimpsed}
         do:
-          - look_further: {point: =thing.centre, seen: =seen}
+          - look_further: {point: =thing.centre, seen: =seen, within: =within}
             as: seen
     result: =seen
 
@@ -27,12 +28,15 @@ trees:
       point: {type: point}
       seen: {type: any}
       distance: {type: length, default: 65 cm}
+      within: {type: text, default: null}
     tree:
-      - optional: true
-        fallback:
-          - look_at: {target: =point, distance: =distance}
-          - look_at: {target: =point, distance: =0.7 * distance}
-      - sense: {merge: =seen}
+      - set: {moved: false}
+      - for_each: {item: share, in: [1, 0.7]}
+        do:
+          if: not moved
+          optional: [unreachable, no_path]
+          sequence: [{look_at: {target: =point, distance: =share * distance}}, {set: {moved: true}}]
+      - sense: {merge: =seen, within: =within}
         as: more
     result: =more
 
@@ -45,6 +49,7 @@ trees:
       - sense: {near: =part.centre}
         as: seen
       - fail: "{part} cannot be seen whole from close by"
+        code: not_seen
         if: len(seen.objects) == 0
       - pick: {object: "=seen.objects[0]", lift: =lift}
     result: "=seen.objects[0]"

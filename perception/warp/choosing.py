@@ -1,5 +1,6 @@
 """Which of the things on a table is the one of a category."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -24,6 +25,9 @@ AS_GOOD = 0.03
 """Scores that differ by less than this are alike."""
 WHOLE = 0.97
 """The share of a thing that an image must have in its frame."""
+SURE, ODDER = 0.95, 0.35
+"""Once a fit has this score, things are passed over if their size is so much further from the
+model's, in the logarithms of height and girth."""
 NEARLY = ("unknown_yaw", "ambiguous")
 """Failures that mean that the thing may well be of the category."""
 
@@ -39,7 +43,14 @@ def choose_shape(
     """
     found: list[Found] = []
     refusals: list[tuple[str, Failure]] = []
-    for name, cloud in _candidates(seen, taken):
+    candidates = [
+        (_oddness(model, cloud, upright), name, cloud) for name, cloud in _candidates(seen, taken)
+    ]
+    oddest = math.inf
+    for oddness, name, all_views in sorted(candidates, key=lambda candidate: candidate[0]):
+        if oddness > oddest:
+            break
+        cloud = _uncut(all_views, seen)
         support = float(seen.surface.under(cloud.points.mean(axis=0)))
         try:
             fit = fit_shape(
@@ -51,6 +62,7 @@ def choose_shape(
                 need_yaw=need_yaw,
             )
             found.append((fit, cloud, support))
+            oddest = min(oddest, oddness + ODDER) if fit.score >= SURE else oddest
         except Failure as failure:
             refusals.append((name, failure))
     if found:
@@ -69,6 +81,16 @@ def is_of(points: Array, fit: ShapeFit) -> bool:
     return bool(np.median(KDTree(fit.points).query(local)[0]) < ON_SURFACE)
 
 
+def _oddness(model: CategoryModel, cloud: Cloud, upright: bool) -> float:
+    """How far a cloud's size is from that of the model's mean shape."""
+    sizes = []
+    for points in (cloud.points[:: 1 + len(cloud) // 2000], model.points[0].astype(float)):
+        spread = points - (points.min(axis=0) + points.max(axis=0)) / 2
+        girth = np.linalg.norm(spread[:, : 2 if upright else 3], axis=1).max()
+        sizes.append([girth, np.ptp(points[:, 2]) if upright else girth])
+    return float(np.linalg.norm(np.diff(np.log(np.maximum(sizes, 1e-3)), axis=0)))
+
+
 def _is_part(one: Found, other: Found) -> bool:
     """The lower half of a box also looks like a box. The whole is meant, if it fits as well."""
     (fit, cloud, _), (whole, more, _) = one, other
@@ -84,11 +106,14 @@ def _candidates(seen: Seen, taken: Sequence[ShapeFit]) -> Iterator[tuple[str, Cl
         for thing in (*seen.objects, *seen.containers, *seen.glimpsed, *contents)
         if not any(is_of(thing.cloud.points, fit) for fit in taken)
     ]
-    yield from ((str(thing), _uncut(thing.cloud, seen)) for thing in things)
+    yield from ((str(thing), thing.cloud) for thing in things)
     for one, other in combinations(things, 2):
+        reach = (math.hypot(*one.size[:2]) + math.hypot(*other.size[:2])) / 2 + TOUCHING
+        if math.dist(one.centre[:2], other.centre[:2]) > reach:
+            continue
         gaps = KDTree(one.cloud.points[::4]).query(other.cloud.points[::4], 1, 0, 2, TOUCHING)[0]
         if np.isfinite(gaps).any():
-            yield f"{one} with {other}", _uncut(Cloud.merge([one.cloud, other.cloud]), seen)
+            yield f"{one} with {other}", Cloud.merge([one.cloud, other.cloud])
 
 
 def _uncut(cloud: Cloud, seen: Seen) -> Cloud:

@@ -22,6 +22,7 @@ from support.tabletop import (
     see,
     seen_in,
     standing,
+    tub,
 )
 
 CUBE = (0.04, 0.04, 0.04)
@@ -121,6 +122,28 @@ def test_a_bin_and_its_contents_are_not_parts(seed):
     assert [thing.colour for thing in seen.objects] == ["green"]
 
 
+@pytest.mark.parametrize(
+    ("shape", "size"),
+    [
+        (tub(0.12, 0.1), (0.24, 0.24, 0.1)),
+        (tub(0.085, 0.12, taper=0.8), (0.17, 0.17, 0.12)),
+        (tub(0.15, 0.08, taper=0.85, squash=0.6), (0.3, 0.18, 0.08)),
+        (tub(0.14, 0.08, sides=6), (0.28, 0.242, 0.08)),
+        (tub(0.18, 0.1, taper=0.75, sides=4), (0.255, 0.255, 0.1)),
+        (bowl(np.random.default_rng(0), radius=0.13, height=0.08).mesh, (0.26, 0.26, 0.08)),
+    ],
+    ids=["round", "bucket", "oval", "hexagon", "sloping", "basin"],
+)
+def test_a_bin_can_have_any_convex_rim_and_sloping_walls(shape, size):
+    meshes = [standing(shape, 0.5, 0.05, 0.3, BLUE), block(CUBE, 0.5, -0.18, colour=GREEN)]
+    (empty,) = see(meshes).containers
+    seen = see([*meshes, block(CUBE, 0.51, 0.05, z=0.008)], **INTO_BIN)
+    assert empty.size == pytest.approx(size, abs=0.012)
+    assert empty.contents == ()
+    assert [thing.colour for thing in seen.containers[0].contents] == ["red"]
+    assert [thing.colour for thing in seen.objects] == ["green"]
+
+
 def test_a_part_that_touches_the_bin_is_still_a_part():
     seen = see([bin_at(0.5, 0.1), block((0.05, 0.05, 0.09), 0.5, -0.026)])
     assert ([thing.colour for thing in seen.objects], len(seen.containers)) == (["red"], 1)
@@ -132,8 +155,9 @@ def test_a_part_across_the_rim_is_not_inside():
 
 
 def test_a_closed_carton_is_no_container():
-    seen = see([block((0.25, 0.2, 0.08), 0.5, 0)])
-    assert (len(seen.objects), seen.containers) == (1, ())
+    for closed in (block((0.25, 0.2, 0.08), 0.5, 0), standing(cylinder_mesh(0.12, 0.08), 0.5, 0)):
+        seen = see([closed])
+        assert (len(seen.objects), seen.containers) == (1, ())
 
 
 def test_a_bin_cut_off_by_the_image_is_glimpsed_until_another_view_is_merged():

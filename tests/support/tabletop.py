@@ -13,6 +13,7 @@ from sapwood.perception.scan import Intrinsics, Scan
 from sapwood.perception.segmentation import segment, view_of
 from sapwood.perception.shapes.household import open_box
 from sapwood.perception.shapes.surfaces import box_mesh
+from sapwood.perception.shapes.sweeps import lathe
 
 RED, BLUE, GREEN, WHITE = (200, 30, 30), (30, 60, 200), (40, 170, 60), (235, 235, 235)
 VGA = Intrinsics(640, 480, 617.0, 617.0, 319.5, 239.5)
@@ -37,6 +38,14 @@ def block(size, x, y, yaw=0.0, colour=RED, z=0.0):
 def bin_at(x, y, yaw=0.0, seed=0, length=0.28, width=0.2, height=0.09):
     shape = open_box(np.random.default_rng(seed), length=length, width=width, height=height)
     return standing(shape.mesh, x, y, yaw, (70, 90, 120))
+
+
+def tub(radius, height, taper=1.0, squash=1.0, sides=48):
+    """An open bin whose rim is a circle, an oval or a polygon."""
+    foot, wall = taper * radius, 0.005
+    profile = [(foot, 0), (radius, height), (radius - wall, height), (foot - wall, wall)]
+    mesh = lathe(np.array(profile), sides)
+    return replace(mesh, vertices=mesh.vertices * (1, squash, 1))
 
 
 def scan_of(meshes, eye=(0.3, 0, 0.7), at=(0.5, 0, 0), lens=VGA, table=Pose(), seed=0):  # noqa: B008
