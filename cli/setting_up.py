@@ -7,7 +7,7 @@ import math
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from sapwood.cli.options import Json, Out, Yes
 from sapwood.cli.running import print_report
@@ -22,8 +22,6 @@ ArmName = Annotated[str | None, Option(metavar="NAME", help="The arm, if there a
 Save = Annotated[
     str | None, Option(metavar="FILE", help="Write a changed copy, and leave the cell as it is.")
 ]
-
-teach = Typer(help="Record what a person shows the robot.", rich_markup_mode=None)
 
 
 def doctor(cell: CellFile, as_json: Json = False) -> int:
@@ -84,40 +82,10 @@ def calibrate(
             f"{found.views} views, residual {found.residual:.2f} pixels, estimated error "
             f"{found.position_error * 1000:.1f} mm and {math.degrees(found.angle_error):.2f} deg"
         )
-    return _print_learnt("pose", learnt)
+    return print_learnt("pose", learnt)
 
 
-@teach.command()
-def pose(
-    cell: CellFile,
-    name: Annotated[str, Argument(metavar="NAME", help="What missions will call it.")],
-    arm: ArmName = None,
-    cartesian: Annotated[
-        bool, Option("--cartesian", help="Store the tool's pose instead of the joints.")
-    ] = False,
-    replace: Annotated[bool, Option("--replace", help="Replace a pose of that name.")] = False,
-    save: Save = None,
-    out: Out = "runs",
-    yes: Yes = False,
-) -> int:
-    """Guide an arm by hand to a pose, and write it into the cell."""
-    from sapwood.runtime.set_up import teach_pose
-    from sapwood.runtime.terminal import Terminal
-
-    learnt = teach_pose(
-        cell,
-        name,
-        arm=arm,
-        cartesian=cartesian,
-        replace=replace,
-        save=save,
-        out=out,
-        console=Terminal(yes),
-    )
-    return _print_learnt(name, learnt)
-
-
-def _print_learnt(key: str, learnt: Learnt) -> int:
+def print_learnt(key: str, learnt: Learnt) -> int:
     if learnt.value is None:
         return print_report(learnt.report, as_json=False)
     print(f"{key}: {learnt.value}")

@@ -1,4 +1,4 @@
-"""`sapwood teach goal` and `sapwood eval deformer`."""
+"""`sapwood eval deformer`."""
 
 from __future__ import annotations
 
@@ -9,49 +9,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from sapwood.cli.models import FirstSeed, ModelName, print_table, require_known
-from sapwood.cli.options import Jobs, Json, Out, Yes
-from sapwood.cli.running import print_report
-from sapwood.cli.setting_up import CellFile
-from sapwood.runtime.checked import as_bad_input, bad_option
+from sapwood.cli.options import Jobs, Json
+from sapwood.runtime.checked import as_bad_input
 from sapwood.runtime.report import plain
 
 if TYPE_CHECKING:
     from sapwood.training.deformer.mission_evaluation import Row, Summary
 
 HEADINGS = "trials succeeded false errors start floor RMS nodes steps speed"
-
-
-def teach_goal(
-    cell: CellFile,
-    file: Annotated[str, Argument(metavar="FILE.ply", help="Where to save the goal.")],
-    arm: Annotated[
-        list[str] | None, Option(metavar="NAME", help="An arm to guide. Give it twice for two.")
-    ] = None,
-    propped: Annotated[bool, Option("--propped", help="Guide no arm.")] = False,
-    replace: Annotated[bool, Option("--replace", help="Replace a file of that name.")] = False,
-    out: Out = "runs",
-    yes: Yes = False,
-) -> int:
-    """Give a soft object a shape by guiding an arm, and save that shape as a goal."""
-    from sapwood.runtime import goal_teaching
-    from sapwood.runtime.terminal import Terminal
-
-    if propped and arm:
-        raise bad_option("--propped", "--propped guides no arm", "Leave out --arm.")
-    arms = [] if propped else arm or None
-    learnt = goal_teaching.teach_goal(
-        cell, file, arms=arms, replace=replace, out=out, console=Terminal(yes)
-    )
-    status = print_report(learnt.report, as_json=False) if learnt.report.exit_status else 0
-    if learnt.not_saved:
-        print(f"The goal could not be saved, but is in the run's record. {learnt.not_saved}")
-        return 3
-    if learnt.saved:
-        print(f"saved {learnt.value} in {learnt.saved}")
-    return status
 
 
 def evaluate_deformer(

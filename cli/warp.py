@@ -1,58 +1,18 @@
-"""`sapwood teach demo` and `sapwood eval warp`."""
+"""`sapwood eval warp`."""
 
 from __future__ import annotations
 
 import json
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from sapwood.cli.options import CellName, Jobs, Json, Out, Yes
-from sapwood.cli.running import print_report
-from sapwood.cli.setting_up import ArmName, CellFile
+from sapwood.cli.options import CellName, Jobs, Json
 
 if TYPE_CHECKING:
     from sapwood.training.warp.evaluation import Row
 
 _ROW = "{:<11} {:<10} {:>8} {:>6} {:>10}  {}"
-
-
-def teach_demo(
-    cell: CellFile,
-    save: Annotated[str, Argument(metavar="FILE", help="A new .safetensors file.")],
-    child: Annotated[str, Option(metavar="MODEL", help="The category of what is moved.")],
-    parent: Annotated[str, Option(metavar="MODEL", help="The category of what it goes on or in.")],
-    arm: ArmName = None,
-    scene: Annotated[
-        str | None, Option("--sim", metavar="SCENE", help="Simulate it, in this scene.")
-    ] = None,
-    script: Annotated[
-        str | None, Option(metavar="FILE", help="For --sim: what the simulated person does.")
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="For --sim.")] = 0,
-    out: Out = "runs",
-    yes: Yes = False,
-) -> int:
-    """Guide an arm by hand through one pick and place, and save it as a demonstration."""
-    from sapwood.runtime.terminal import Terminal
-    from sapwood.training.warp.teaching import teach_demonstration
-
-    learnt = teach_demonstration(
-        cell,
-        save,
-        child,
-        parent,
-        arm=arm,
-        scene=scene,
-        script=script,
-        seed=seed,
-        out=out,
-        console=Terminal(yes),
-    )
-    status = print_report(learnt.report, as_json=False)
-    if learnt.value:
-        print(learnt.not_saved or f"saved a demonstration of {learnt.value} in {learnt.saved}")
-    return 3 if learnt.not_saved else status
 
 
 def evaluate_warp(

@@ -42,7 +42,7 @@ class Shards:
             progress(done * self.episodes, total, "")
 
     def read(self, number: int) -> Shard:
-        return load_file(self._path(number))
+        return dict(load_file(self._path(number)))
 
     def _make(self, number: int) -> None:
         replace_file(self._path(number), save(self.record(number), {"version": str(VERSION)}))
