@@ -248,7 +248,11 @@ def _sort_out(errors: list[ErrorDetails], depth: int, data: Any, loc: Loc) -> li
 
 def mistakes_in(error: ValidationError, data: object, loc: Loc = ()) -> list[Mistake]:
     """One mistake for each thing wrong with `data`, which lies at `loc` in its document."""
-    return list(dict.fromkeys(_sort_out(error.errors(include_url=False), 0, data, loc)))
+    errors = error.errors(include_url=False)
+    # pydantic counts only a tuple's good items, and so calls one with a bad item too short.
+    holders = {each["loc"][:end] for each in errors for end in range(len(each["loc"]))}
+    errors = [each for each in errors if each["type"] != "too_short" or each["loc"] not in holders]
+    return list(dict.fromkeys(_sort_out(errors, 0, data, loc)))
 
 
 def validate(model: type[Model], document: Document, shipped: Path | None = None) -> Model:
