@@ -79,6 +79,10 @@ class TreeNode(Behaviour):
     def step(self) -> Status:
         """Start, or go on. Returns RUNNING, SUCCESS or FAILURE."""
 
+    def innermost(self) -> TreeNode:
+        """While it runs: the node whose step is all that its own step does, until that one ends."""
+        return self
+
     def halt(self) -> Status:
         """Go on stopping. Returns RUNNING, INVALID once stopped, or FAILURE if a `finally` did."""
         return self.end_as(INVALID) if self.stop_children() else RUNNING

@@ -7,7 +7,7 @@ from py_trees.common import ParallelPolicy, Status
 
 from sapwood.trees import plan
 from sapwood.trees.expressions.terms import as_written
-from sapwood.trees.nodes.base import FAILURE, RUNNING, SUCCESS, Site, TreeNode
+from sapwood.trees.nodes.base import FAILURE, INVALID, RUNNING, SUCCESS, Site, TreeNode
 
 
 class InOrder(TreeNode):
@@ -22,14 +22,24 @@ class InOrder(TreeNode):
         self._furthest = 0
         self._rest = iter(self.nodes)
         self._running: TreeNode = self
+        self._innermost: TreeNode = self
+
+    def innermost(self) -> TreeNode:
+        return self if self.run.turning_back else self._innermost  # It may only seem to run.
 
     def step(self) -> Status:
+        """The nodes of this kind below it are stepped only once what runs below them has ended."""
         if self.status is RUNNING:
-            status = self._running.step()
-            if status is RUNNING:
+            innermost = self._innermost
+            status = innermost.status  # INVALID if a breakpoint turned it back.
+            if (status is RUNNING or status is INVALID) and innermost.step() is RUNNING:
                 return RUNNING
-            if status is not self.proceed:
-                return self.follow(self._running)
+            child = self._running
+            if child is not innermost and child.step() is RUNNING:
+                self._innermost = child.innermost()
+                return RUNNING
+            if child.status is not self.proceed:
+                return self.follow(child)
         else:
             self.status = RUNNING
             self.emit(self.code)
@@ -37,7 +47,7 @@ class InOrder(TreeNode):
         proceed = self.proceed
         for child in self._rest:
             if child.step() is not proceed:
-                self._running = child
+                self._running, self._innermost = child, child.innermost()
                 self.forget_after(self._places[child])
                 return RUNNING if child.status is RUNNING else self.follow(child)
         return self.exhausted()
