@@ -2,11 +2,14 @@ description: Subtrees that open and close doors, drawers and lids which were nev
 
 trees:
   open_part:                 # open one door, drawer or lid; a retry goes to the next-best spot
-    params: &choices
-      within: {type: any, default: null}       # a region of the cell, or {box, pose}
-      model: {type: text, default: compact}
-      pictures: {type: text, default: null}    # a folder for the affordance maps
-      force: {type: force, default: null}      # the most to use, for furniture that is light
+    params:
+      <<: &choices
+        within: {type: any, default: null}       # a region of the cell, or {box, pose}
+        model: {type: text, default: compact}
+        pictures: {type: text, default: null}    # a folder for the affordance maps
+        force: {type: force, default: null}      # the most to use, for furniture that is light
+      angle: {type: angle, default: null}        # how far to open a door, and a drawer
+      distance: {type: length, default: null}
     tree:
       - {fail: the gripper already holds something, code: already_holding, if: gripper.holding}
       - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures}
@@ -16,7 +19,7 @@ trees:
           - sequence:
               - look_closely: {spot: =spot, model: =model, pictures: =pictures}
                 as: handle
-              - pull_open: {at: =handle, force: =force}
+              - pull_open: {at: =handle, force: =force, angle: =angle, distance: =distance}
                 as: part
                 finally: {open_gripper: , if: gripper.holding}
               - far_scan: {view: =spot.view, towards: =within}
