@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from sapwood.core.geometry import Array
+from sapwood.drivers.devices.targets import Reach
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.found import FoundShape, HeldShape
 from sapwood.skills.api import Arm, Failure, Gripper, Pose, offload
@@ -22,6 +23,11 @@ MOST_GRASPS = 40
 """How many grasps that can be reached are tried with the placements."""
 ROLL_COST = 4.0
 """Radians of the arm's travel that are worth a radian less of departure from the demonstration."""
+SINGULAR_COST = 6.0
+"""Radians of travel that are worth keeping away from a singularity. The moves that feel for the
+place, and slip out of it, stray from the route that was checked."""
+MORE_GRASPS = 6
+"""How many more are tried when every placement from a grasp is near a singularity."""
 
 
 async def choose_grasp(
@@ -38,8 +44,9 @@ async def choose_grasp(
 
     grasps = await offload(transfer_grasp, shown, child.fit, _jaws_of(gripper))
     placements = await offload(transfer_placement, shown, child.fit, parent.fit) if parent else []
-    refusals, tried = [], 0
-    while grasps and tried < MOST_GRASPS:
+    refusals, tried, most = [], 0, MOST_GRASPS
+    awkward: tuple[TransferredGrasp, Array] | None = None
+    while grasps and tried < most:
         reaches = await arm.reachable(
             [[g.pose.backed_off(STANDOFF), g.pose, g.pose.shifted((0, 0, lift))] for g in grasps],
             opening=[grasp.opening for grasp in grasps],
@@ -58,10 +65,13 @@ async def choose_grasp(
             return grasp, posture
         held, tried = HeldShape(child, shown, grasp.child_from_tool, grasp.opening), tried + 1
         try:
-            await _best_of(placements, arm, held, parent, grasp.pose)
-            return grasp, posture
+            if not (await _best_of(placements, arm, held, parent, grasp.pose))[2]:
+                return grasp, posture
+            awkward, most = awkward or (grasp, posture), min(most, tried + MORE_GRASPS)
         except Failure as failure:
             refusals.append(f"from any grasp that can be reached, {failure.reason}")
+    if awkward:
+        return awkward
     raise Failure(refusals[0], code="unreachable")
 
 
@@ -72,7 +82,7 @@ async def choose_placement(
     from sapwood.perception.warp.placement_transfer import transfer_placement
 
     placements = await offload(transfer_placement, held.demonstration, held.shape.fit, parent.fit)
-    return await _best_of(placements, arm, held, parent, None)
+    return (await _best_of(placements, arm, held, parent, None))[:2]
 
 
 async def _best_of(
@@ -81,8 +91,10 @@ async def _best_of(
     held: HeldShape,
     parent: FoundShape,
     grasp: Pose | None,
-) -> tuple[TransferredPlacement, Array]:
-    """With a `grasp`, ask as if the child had been taken there, and accept the first that will do.
+) -> tuple[TransferredPlacement, Array, bool]:
+    """A placement, its first posture, and whether it is near a singularity.
+
+    With a `grasp`, ask as if the child had been taken there, and accept the first that will do.
 
     The child passes closer to the parent than the planner allows, and its path was made to clear
     it. So the hand is checked without the child, and then both without the parent.
@@ -94,6 +106,7 @@ async def _best_of(
     ]
     bare = await arm.reachable(routes, opening=held.opening, without=child)
     free = [k for k, reach in enumerate(bare) if reach]
+    free.sort(key=lambda k: bare[k].near_singularity)
     laden = await arm.reachable(
         [routes[k] for k in free],
         ignore=parent.name,
@@ -101,15 +114,20 @@ async def _best_of(
         first=1 if grasp else None,
     )
     options = [
-        (reach.travel + ROLL_COST * abs(placements[k].goal.roll), k, reach.joints)
+        (placements[k], reach.joints, reach)
         for k, reach in zip(free, laden, strict=False)
         if reach.joints is not None
     ]
     if not options:
         reason = (laden or bare)[0].reason
         raise Failure(f"{child} cannot be brought to {parent}: {reason}", code="unreachable")
-    _, best, posture = min(options)
-    return placements[best], posture
+    best, posture, reach = min(options, key=lambda option: _cost(option[0], option[2]))
+    return best, posture, reach.near_singularity
+
+
+def _cost(placement: TransferredPlacement, reach: Reach) -> float:
+    roll = abs(placement.goal.roll)
+    return reach.travel + ROLL_COST * roll + SINGULAR_COST * reach.near_singularity
 
 
 def _jaws_of(gripper: Gripper) -> Jaws:

@@ -48,6 +48,8 @@ class Reach:
     """Why the route cannot be taken."""
     progress: float = 1.0
     """For a course, the share of its sequels that can be followed, on average."""
+    near_singularity: bool = False
+    """Whether its lines pass so near one that a line a few centimetres off may not be possible."""
 
     def __bool__(self) -> bool:
         return self.joints is not None

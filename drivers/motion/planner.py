@@ -24,6 +24,8 @@ GOOD_ENOUGH = 1.5
 """A posture that costs less than this needs no wider search."""
 POSTURES_TRIED = 8
 """From how many free postures a route is tried."""
+NEARLY_SINGULAR = 0.05
+"""A Jacobian's least singular value, below which a centimetre can take 0.2 rad of the joints."""
 FAR_POSTURE = 0.03
 """The share of a course that a posture must gain for each unit that it costs more."""
 
@@ -85,9 +87,12 @@ class Planner:
         reason, lines = "", [[pose] for pose in route[1:]]
         for joints, _ in islice(self._free_postures(route[0], ik.WIDE, ik.NEAR), POSTURES_TRIED):
             start = self.limb.with_joints(self.q, joints)
-            stop = follow_lines(self.model, [self.limb], start, lines, self._ignore).stop
-            if stop is None:
-                return Reach(joints, float(np.linalg.norm(joints - self.q[self.limb.chain])))
+            way = follow_lines(self.model, [self.limb], start, lines, self._ignore)
+            if (stop := way.stop) is None:
+                travel = float(np.linalg.norm(joints - self.q[self.limb.chain]))
+                jacobians = self.limb.along(way.path[::-4].copy())[1]
+                weakest = np.linalg.svd(jacobians, compute_uv=False)[:, -1].min()
+                return Reach(joints, travel, near_singularity=bool(weakest < NEARLY_SINGULAR))
             reason = reason or stop.reason
             if stop.by_hand:
                 break

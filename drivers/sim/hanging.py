@@ -9,6 +9,8 @@ WIDEST_OPENING = np.radians(60)
 """Of a handle that is open like a C, as seen from the peg."""
 TILTS = np.radians([0, 15, 30, 45, 60])
 """From the peg, the directions in which a way right through the handle is sought."""
+SHORT_EDGE = 0.002
+"""Metres within which an edge's ends stand for all of it, as in a dense scan."""
 
 
 def passes_through(peg: Array, contact: Array, thing: Mesh) -> bool:
@@ -21,9 +23,12 @@ def passes_through(peg: Array, contact: Array, thing: Mesh) -> bool:
     local = peg @ axes
     low, high = local.min(axis=0), local.max(axis=0)
     origin = np.array([*(low[:2] + high[:2]) / 2, contact @ axes[:, 2]])
-    corners = (thing.vertices @ axes - origin)[thing.faces]
-    shares = np.linspace(0, 1, 6)[:, None, None, None]
-    edges = (corners * shares + np.roll(corners, 1, axis=1) * (1 - shares)).reshape(-1, 3)
+    vertices = thing.vertices @ axes - origin
+    starts, ends = thing.faces.ravel(), np.roll(thing.faces, 1, axis=1).ravel()
+    long = np.abs(vertices[starts] - vertices[ends]).max(axis=1) > SHORT_EDGE
+    shares = np.linspace(0, 1, 6)[1:-1, None, None]
+    between = vertices[starts[long]] * shares + vertices[ends[long]] * (1 - shares)
+    edges = np.concatenate([vertices, between.reshape(-1, 3)])
     beside = edges[(low[2] - origin[2] <= edges[:, 2]) & (edges[:, 2] <= high[2] - origin[2])]
     bearings = np.sort(np.arctan2(beside[:, 1], beside[:, 0]))
     if not len(beside) or np.diff(bearings, append=bearings[0] + 2 * np.pi).max() > WIDEST_OPENING:
@@ -33,10 +38,13 @@ def passes_through(peg: Array, contact: Array, thing: Mesh) -> bool:
         for tilt in TILTS
         for bearing in np.linspace(0, 2 * np.pi, 8 if tilt else 1, endpoint=False)
     )
-    return any(_clear_along_z(corners @ turn) for turn in turns)
+    return any(_clear_along_z(vertices @ turn, thing) for turn in turns)
 
 
-def _clear_along_z(corners: Array) -> bool:
+def _clear_along_z(vertices: Array, thing: Mesh) -> bool:
+    sides_of_axis = (vertices[:, 0] > 0) + 2 * (vertices[:, 0] < 0)
+    astride = np.bitwise_and.reduce(sides_of_axis[thing.faces], axis=1) == 0
+    corners = vertices[thing.faces[astride]]
     following = np.roll(corners, 1, axis=1)
     sides = corners[..., 0] * following[..., 1] - corners[..., 1] * following[..., 0]
     covering = ((sides >= 0).all(axis=1) | (sides <= 0).all(axis=1)) & sides.any(axis=1)

@@ -89,7 +89,7 @@ def _simplified(surface: "trimesh.Trimesh") -> "trimesh.Trimesh":
             open3d.utility.Vector3iVector(np.array(surface.faces, np.int32)),
         )
         if len(surface.faces) > 50 * FACES:
-            fine = fine.simplify_vertex_clustering(0.005)
+            fine = fine.simplify_vertex_clustering(0.01)
         coarse = fine.simplify_quadric_decimation(FACES)
         surface = trimesh.Trimesh(np.asarray(coarse.vertices), np.asarray(coarse.triangles))
     return surface
@@ -108,7 +108,9 @@ def _simple_hull(points: Array, corners: int) -> Array:
     """At most `corners` of the points, adding each time the one farthest outside the hull."""
     if len(points) > 20_000:  # First keep only those that are outermost in some direction.
         bearings = np.random.default_rng(0).normal(size=(1500, 3))
-        points = points[np.unique([(points @ bearing).argmax() for bearing in bearings])]
+        rough = points.T.astype(np.float32)
+        chunks = np.split(bearings.astype(np.float32), 100)
+        points = points[np.unique([(chunk @ rough).argmax(axis=1) for chunk in chunks])]
     points = points[ConvexHull(points, qhull_options="QJ").vertices]
     if len(points) <= corners:
         return points

@@ -17,10 +17,12 @@ def simplified(mesh: Mesh, limit: int = 4000) -> Mesh:
     np.add.at(facing, inverse, sums)
     sides = np.sign(unit(facing) + np.array([0.3, 0.2, 0.1]))
     simple, cell = Mesh(vertices, inverse[mesh.faces].astype(np.int32)), 0.03
+    corners = simple.faces
     while len(simple.faces) > limit:
-        keys = np.hstack([vertices // cell, sides])
-        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        faces = group[inverse[mesh.faces]]
+        keys = np.hstack([vertices // cell, sides]).astype(np.int64)
+        keys = np.ravel_multi_index((keys - keys.min(axis=0)).T, np.ptp(keys, axis=0) + 1)
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+        faces = group[corners]
         faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
         simple, cell = Mesh(vertices[first], faces.astype(np.int32)), cell * 1.2
     return simple
