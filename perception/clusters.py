@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import ConvexHull, KDTree
 
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Indices
 from sapwood.perception.colours import is_vivid, tints
+from sapwood.perception.graphs import components
 from sapwood.perception.solids import cell_keys
 
 GAP = 0.009
@@ -50,8 +49,7 @@ def _connected(points: Array, spacing: float) -> list[Indices]:
     flattened = points * (1, 1, HEIGHT_WEIGHT)
     _, first, cell = np.unique(cell_keys(flattened, gap / 2.2), True, True)
     pairs = KDTree(flattened[first], balanced_tree=False).query_pairs(gap, output_type="ndarray")
-    graph = coo_array((np.ones(len(pairs), bool), pairs.T), shape=(len(first),) * 2)
-    labels = connected_components(graph, directed=False)[1]
+    labels = components(pairs.T, len(first))
     ends = np.cumsum(np.bincount(labels[cell]))
     groups = np.split(np.argsort(labels[cell], kind="stable"), ends[:-1])
     return sorted(itertools.compress(groups, np.bincount(labels) > 1), key=len, reverse=True)
