@@ -1,6 +1,8 @@
 """Reading a user's mesh file, and refusing one that cannot be what was meant."""
 
 import io
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,6 +49,16 @@ def read_mesh(
         raise ValueError(
             f"{path.name} is larger than {MAX_BYTES // 10**6} MB\nSimplify it in a mesh editor."
         )
+    status = path.stat()
+    read = _read.__wrapped__ if textured else _read  # Its texture may have been mended since.
+    mesh = read(path.absolute(), (status.st_ino, status.st_ctime_ns, status.st_size), textured)
+    _check_size(path.name, float(np.ptp(mesh.vertices, axis=0).max()), scale, largest)
+    return replace(mesh, vertices=mesh.vertices * scale, faces=mesh.faces.copy())
+
+
+@lru_cache(maxsize=4)
+def _read(path: Path, _revision: object, textured: bool) -> Mesh:
+    """The check, the planner and the simulator each want a mesh, and a dense one takes seconds."""
     from sapwood.perception.mesh_assets import Assets  # trimesh is slow to import.
 
     assets = Assets(path)
@@ -59,11 +71,9 @@ def read_mesh(
     if textured and assets.faults:
         raise ValueError(assets.faults[0])
     _check_triangles(path.name, vertices, faces)
-    used, renumbered = np.unique(faces, return_inverse=True)
-    _check_size(path.name, float(np.ptp(vertices[used], axis=0).max()), scale, largest)
-    return _dressed(
-        vertices[used] * scale, renumbered.reshape(-1, 3).astype(np.int32), loaded.visual, used
-    )
+    used = np.bincount(faces.ravel(), minlength=len(vertices)) > 0
+    renumbered = (np.cumsum(used, dtype=np.int32) - 1)[faces]
+    return _dressed(vertices[used], renumbered, loaded.visual, np.flatnonzero(used))
 
 
 def _load(path: Path, assets: "Assets") -> Any:

@@ -34,6 +34,8 @@ FAR_PADDING = 0.025
 """Metres round the robot within which a point far from the camera is taken to be of it."""
 CLOSEST_LOOK = 0.3
 """Metres from an object's top, at which noise is low and the fingers are still well clear."""
+RANGE_MARGIN = 0.06
+"""Metres beyond its minimum range that the camera keeps, for what stands off a surface."""
 LOOK_CLEARANCE = 0.025
 """Metres that the arm keeps from things while it looks, as it has seen only part of them."""
 FRAMING = 0.03
@@ -94,7 +96,7 @@ async def look_at(
 ) -> None:
     """Move the wrist camera over a thing or a point, ready for `sense`.
 
-    It looks straight down if it can, and otherwise at a slant.
+    It looks straight down if it can, and otherwise at a slant or with the wrist turned.
 
     Args:
         target: Something that `sense` found, or a point.
@@ -106,11 +108,20 @@ async def look_at(
         radius = math.hypot(*target.size[:2]) / 2 + FRAMING
     else:
         point, radius = target, 0.0
-    distance = distance or max(CLOSEST_LOOK, camera.intrinsics.range_to_frame(radius))
+    lens, closest = camera.intrinsics, max(CLOSEST_LOOK, camera.model.min_range + RANGE_MARGIN)
+    framings = [(distance or max(closest, lens.range_to_frame(radius)), x) for x in rolls(camera)]
+    if isinstance(target, SensedObject) and not distance:  # Lengthwise, it fits from nearer.
+        length, width = target.size[:2] / 2 + FRAMING
+        near = max(closest, lens.range_to_frame(width), 2 * length * lens.fx / lens.width)
+        framings += [(near, sign * target.pose.rotation[:, 0]) for sign in (1, -1)]
     x, y, _ = point - arm.base_pose.position
     outward = np.array([x, y, 0]) / max(math.hypot(x, y), 1e-9)
     directions = [math.sin(tilt) * outward - (0, 0, math.cos(tilt)) for tilt in LOOK_TILTS]
-    poses = [camera.tool_pose_facing(point, distance, direction) for direction in directions]
+    poses = [
+        camera.tool_pose_facing(point, away, direction, right)
+        for away, right in framings
+        for direction in directions
+    ]
     reaches = await arm.reachable(poses, first=1, clearance=LOOK_CLEARANCE)
     if reaches[-1].joints is None:
         raise Failure(f"{camera.name} cannot get over {target}: {reaches[0].reason}", "unreachable")
@@ -153,6 +164,12 @@ def count_pieces(part: SensedObject, among: Seen, arrived: int = 1) -> int:
     shares = [solids.within(thing.cloud.points, part, TOUCHING).mean() for thing in among.objects]
     inside, touching = (sum(bool(share > least) for share in shares) for least in (MOSTLY, 0))
     return max(1, inside, min(touching, arrived))
+
+
+def rolls(camera: Camera) -> list[Array]:
+    """Ways for the image's rows to run: as they do now, and at each quarter turn from that."""
+    right, down, _ = camera.pose.rotation.T
+    return [right, down, -down, -right]
 
 
 def _interpret(

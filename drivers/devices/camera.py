@@ -66,19 +66,24 @@ class Camera(Resource):
         return scan
 
     def tool_pose_facing(
-        self, point: ArrayLike, distance: float, direction: ArrayLike | None = None
+        self,
+        point: ArrayLike,
+        distance: float,
+        direction: ArrayLike | None = None,
+        right: ArrayLike | None = None,
     ) -> Pose:
         """The tool pose that puts a point in the middle of the image, `distance` away.
 
-        The camera looks along `direction`, or else along its present line to the point, and
-        turns no more than it must.
+        The camera looks along `direction`, or else along its present line to the point. The
+        image's rows run towards `right`, or else it turns no more than it must.
         """
         if not isinstance(self._mount, ArmView):
             raise Failure(f"{self.name} is not on an arm, so it cannot be aimed", code="fixed")
         here, target = self.pose, np.asarray(point, float)
         z = target - here.position if direction is None else np.array(direction, float)
         z = z / np.linalg.norm(z) if np.linalg.norm(z) > 1e-9 else here.rotation[:, 2]
-        x = here.rotation[:, 0] - (here.rotation[:, 0] @ z) * z
+        x = here.rotation[:, 0] if right is None else np.array(right, float)
+        x = x - (x @ z) * z
         x = x if np.linalg.norm(x) > 0.1 else np.cross(here.rotation[:, 1], z)
         x = x / np.linalg.norm(x)
         facing = Pose(target - distance * z, np.column_stack([x, np.cross(z, x), z]))
