@@ -16,6 +16,10 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 PointTest = Callable[[Array], Mask]
 
+MIN_HEIGHT = 0.004
+"""Metres above the table below which a point is table, however little noise there is."""
+NOISE_FACTOR = 3.5
+"""Standard deviations of the table's noise below which a point is table."""
 SEEN_AT = " seen at "
 """In a name, the mark of something that was sensed, and that a later look may replace."""
 
@@ -61,6 +65,11 @@ class Surface:
     slope: tuple[float, float] = (0.0, 0.0)
     noise: Length = 0.0
     """The standard deviation of the points that were seen on it."""
+
+    @property
+    def clearance(self) -> Length:
+        """Above it, from which a point is of something else."""
+        return max(MIN_HEIGHT, NOISE_FACTOR * self.noise)
 
     def height_of(self, points: Array) -> Array:
         """How far each point is above the surface."""

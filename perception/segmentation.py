@@ -10,6 +10,8 @@ import numpy as np
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.cloud import (
+    MIN_HEIGHT,
+    NOISE_FACTOR,
     Cloud,
     Container,
     Mask,
@@ -33,10 +35,6 @@ from sapwood.perception.surface import (
     relief_of,
 )
 
-MIN_HEIGHT = 0.004
-"""Metres above the table below which a point is table, however little noise there is."""
-NOISE_FACTOR = 3.5
-"""Standard deviations of the table's noise below which a point is table."""
 MIN_AREA = 1.2e-4
 """Square metres of surface below which a cluster is noise."""
 MIN_POINTS = 12
@@ -155,7 +153,7 @@ class _Finder:
         if len(cluster) < max(MIN_POINTS, MIN_AREA / spacing**2):
             return []
         top = np.quantile(self.surface.height_of(cluster.points), 0.7)
-        if top - floor < 1.2 * max(MIN_HEIGHT, NOISE_FACTOR * self.surface.noise):
+        if top - floor < 1.2 * self.surface.clearance:
             return []
         return [self._describe(part) for part in split_by_colour(cluster, spacing)]
 
@@ -167,7 +165,7 @@ class _Finder:
         low = heights[(inset > walls.half_thickness + 2 * margin) & (heights < MAX_FLOOR)]
         covered = len(low) * spacing**2 / np.prod(2 * walls.half_size)
         floor = float(np.quantile(low, 0.3)) if covered > 0.2 else 0.0
-        on_floor = heights < floor + max(MIN_HEIGHT, NOISE_FACTOR * self.surface.noise)
+        on_floor = heights < floor + self.surface.clearance
         own = walls.owns(inset, heights, margin) | (on_floor & (inset > 0))
 
         contents: list[SensedObject] = []

@@ -8,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import Array
-from sapwood.perception.cloud import SEEN_AT
 from sapwood.perception.hand import Hand
 from sapwood.perception.solids import centre_of_mass, points_on, solid_of, within
 from sapwood.skills.api import (
@@ -16,7 +15,6 @@ from sapwood.skills.api import (
     Failure,
     Gripper,
     Length,
-    Mesh,
     Pose,
     SensedObject,
     World,
@@ -162,11 +160,9 @@ async def _downward_force(arm: Arm) -> float:
 def _single_out(world: World, thing: SensedObject) -> Array:
     """Make the thing one shape of the world, whatever was seen since, and give all the rest."""
     if thing.name not in world.items:
-        for name, shape in world.shapes.items():
-            if SEEN_AT in name and not isinstance(shape, Mesh):
-                own = within(shape, thing, SAME_THING)
-                if own.mean() > 0.5:
-                    world.remove(name)
+        for name, shape in world.sensed.items():
+            if within(shape, thing, SAME_THING).mean() > 0.5:
+                world.remove(name)
     world.put(thing.name, solid_of(thing))
     return points_on(shape for name, shape in world.shapes.items() if name != thing.name)
 

@@ -12,7 +12,7 @@ from sapwood.perception.cloud import PointTest, View
 from sapwood.perception.solids import solid_of
 from sapwood.skills.api import Angle, Arm, Camera, Seen, World, offload, skill
 from sapwood.skills.looking_out import bearing_of
-from sapwood.skills.scanning import SCANNING, Place, look, sensed_clouds, sights_of, spelled
+from sapwood.skills.scanning import SCANNING, Place, look, sights_of, spelled
 from sapwood.skills.shapes import LOOK_TILT, NEAREST_LOOK
 
 ON_SURFACE = 0.008
@@ -42,19 +42,14 @@ async def look_into(
         merge: An earlier look at the same place, whose images are used too.
     """
     region = world.regions[place] if isinstance(place, str) else place
-    centre, lens = region.pose.position, camera.intrinsics
-    distance = max(NEAREST_LOOK, max(region.box) * lens.fy / min(lens.height, lens.width))
+    centre = region.pose.position
+    distance = max(NEAREST_LOOK, camera.intrinsics.range_to_frame(max(region.box) / 2))
     way = rotation_from_rpy((0, -tilt, bearing_of(arm, centre) + bearing)) @ (0, 0, -1)
     sights = sights_of(arm, camera, world, centre, way, distance)
     view = await look(arm, camera, world, sights, f"look at {spelled(centre)}")
     earlier = merge.views if merge else ()
     seen, solids = await offload(_things_in, region, view, earlier, world.obstacle_mask())
-    for name, points in sensed_clouds(world).items():
-        kept = ~region.contains(points) | (seen.surface.height_of(points) < ON_SURFACE)
-        if not kept.any():
-            world.remove(name)
-        elif not kept.all():
-            world.put(name, points[kept])
+    world.forget(lambda old: region.contains(old) & (seen.surface.height_of(old) >= ON_SURFACE))
     for name, points in solids.items():
         world.put(name, points)
     return seen

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from sapwood.core.geometry import Array, rotation_from_rpy
-from sapwood.perception.cloud import SEEN_AT
+from sapwood.perception.cloud import Mask
 from sapwood.perception.warp.category import CategoryModel
 from sapwood.perception.warp.found import FoundShape
 from sapwood.skills.api import (
@@ -16,7 +16,6 @@ from sapwood.skills.api import (
     Camera,
     Failure,
     Length,
-    Mesh,
     Seen,
     SensedObject,
     World,
@@ -118,14 +117,13 @@ def put_in_world(world: World, shape: FoundShape) -> None:
 
     mesh = shape.fit.mesh
     footprint = KDTree(mesh.vertices[:, :2])
-    for name, points in world.shapes.items():
-        if SEEN_AT in name and not isinstance(points, Mesh):
-            others = np.isinf(footprint.query(points[:, :2], distance_upper_bound=OWN_MARGIN)[0])
-            others |= points[:, 2] > mesh.vertices[:, 2].max() + OWN_MARGIN
-            if not others.any():
-                world.remove(name)
-            elif not others.all():
-                world.put(name, points[others])
+
+    def own(points: Array) -> Mask:
+        gaps = footprint.query(points[:, :2], distance_upper_bound=OWN_MARGIN)[0]
+        under = points[:, 2] <= mesh.vertices[:, 2].max() + OWN_MARGIN
+        return np.asarray(np.isfinite(gaps) & under)
+
+    world.forget(own)
     world.put(shape.name, mesh)
 
 

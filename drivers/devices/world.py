@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array, Pose
 from sapwood.core.resources import Resource
-from sapwood.perception.cloud import Cloud
+from sapwood.perception.cloud import SEEN_AT, Cloud
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.scan import Scan
 
@@ -72,6 +72,23 @@ class World(Resource):
             for name, item in self.items.items()
             if item.holder is None
         }
+
+    @property
+    def sensed(self) -> dict[str, Array]:
+        """Those of the `shapes` that are points from a camera, which a later look may replace."""
+        return {
+            name: shape
+            for name, shape in self.shapes.items()
+            if SEEN_AT in name and not isinstance(shape, Mesh)
+        }
+
+    def forget(self, stale: Callable[[Array], NDArray[np.bool_]]) -> None:
+        """Take out of each `sensed` cloud the points that are `stale`."""
+        for name, points in self.sensed.items():
+            if (gone := stale(points)).all():
+                self.remove(name)
+            elif gone.any():
+                self.put(name, points[~gone])
 
     def put(self, name: str, shape: Shape | Cloud) -> None:
         """Add a shape, given in the world frame, or replace the one of that name."""

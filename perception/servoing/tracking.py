@@ -19,9 +19,6 @@ from sapwood.perception.servoing.matching import COVERED, CloudGoal, facing, nei
 from sapwood.perception.servoing.planning import Planner
 from sapwood.perception.surface import find_surface, other_than_table
 
-MIN_HEIGHT = 0.004
-"""Metres above the table below which a point is table, however little noise there is."""
-NOISE_FACTOR = 3.5
 FEWEST_POINTS = 100
 GATE = 0.06
 """Metres from where the model expects the body beyond which a point is not of it."""
@@ -154,7 +151,7 @@ class _Image(ShapeGoal):
 
 def _above(cloud: Cloud, surface: Surface, on_obstacle: PointTest) -> Cloud:
     """The points that are neither the table nor the cell's other obstacles."""
-    heights, clear = surface.height_of(cloud.points), max(MIN_HEIGHT, NOISE_FACTOR * surface.noise)
+    heights, clear = surface.height_of(cloud.points), surface.clearance
     if (table := np.abs(heights) < clear).any():
         on_obstacle = other_than_table(on_obstacle, cloud.points[table])
     cloud = cloud[heights > clear]
