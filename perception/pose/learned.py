@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.mesh import Mesh
+from sapwood.perception.pose.beliefs import Instance
 from sapwood.perception.pose.crops import FILL, SIDE, Crop
 from sapwood.perception.pose.estimate import TRUSTED, PoseEstimate
-from sapwood.perception.pose.model import Candidate, Look, PoseModel, load_model
+from sapwood.perception.pose.model import Look, PoseModel, load_model
 from sapwood.perception.pose.refinement import Fit, Refiner, Step
 from sapwood.perception.pose.search import COARSE, Search
 from sapwood.perception.pose.sources import Image
@@ -20,12 +21,8 @@ from sapwood.perception.pose.windows import Window
 from sapwood.perception.rasteriser import Stage, looking_at
 from sapwood.perception.scan import Intrinsics
 
-SLIGHT = 0.05
-"""Metres. An object whose mean outline is less than this squared is far even at arm's length."""
 DETECTED = 0.65
 """The score that a detection needs before any rival lowers it. Tracking knows where to look."""
-SECOND_TRY = 0.7
-"""The score that such an object needs when it is sought again, since luck gets a second try too."""
 ABSENT = 0.05
 """The network's belief that a crop holds the object, below which it is not fitted."""
 CLEAR = 0.58
@@ -79,32 +76,33 @@ class LearnedSource:
         self.model, self._subject = model, model.subject
         self._refiner = refiner = Refiner(model.subject)
         self._search = Search(model.subject, refiner)
-        self._gallery = Gallery(refiner.sketchers[0].stage, refiner.centre, refiner.radius)
 
     @property
     def mesh(self) -> Mesh:
         return self._subject.mesh
 
-    def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
-        found = self._detect(colour, lens, far)
-        if found or far or self._refiner.side > SLIGHT:
-            return found
-        return [one for one in self._detect(colour, lens, far=True) if one.score >= SECOND_TRY]
+    @cached_property
+    def _gallery(self) -> Gallery:
+        """It takes longer to draw than a detection takes, and a clear view never needs it."""
+        return Gallery(self._refiner.sketchers[0].stage, self._refiner.centre, self._refiner.radius)
 
-    def _detect(self, colour: Image, lens: Intrinsics, far: bool) -> list[PoseEstimate]:
+    def detect(self, colour: Image, lens: Intrinsics, far: bool = True) -> list[PoseEstimate]:
         found: list[PoseEstimate] = []
         doubtful: list[_Lead] = []
+        taken: list[Look] = []
         least, misses, searches = 0.0, 0, SEARCHES
         for candidate in self.model.detect(colour, lens, far):
             if candidate.score < least or misses >= PATIENCE[bool(found)]:
                 break
-            if self._is_among(self._place(Crop.of_box(candidate.box, lens)), found):
+            part = any(look.visible(candidate.keypoints[8:])[0] > 0.5 for look in taken)
+            if part or self._is_among(self._place(Crop.of_box(candidate.box, lens)), found):
                 continue
             lead, misses = self._follow(colour, lens, candidate), misses + 1
             if lead and lead.score < (LIKELY if searches > 0 else TRUSTED):
                 doubtful.append(lead)
             elif lead and self._add(colour, lens, lead, found):
                 least, misses = least or RIVAL * candidate.score, 0
+                taken.append(lead.look)
             elif lead:
                 searches -= 1
         for lead in sorted(doubtful, key=lambda lead: -lead.promise)[: max(searches, 0)]:
@@ -129,7 +127,7 @@ class LearnedSource:
         estimate = best and self._estimate(best)
         return estimate.nearest_to(guess) if estimate else None
 
-    def _follow(self, colour: Image, lens: Intrinsics, candidate: Candidate) -> _Lead | None:
+    def _follow(self, colour: Image, lens: Intrinsics, candidate: Instance) -> _Lead | None:
         look, crop = self.model.look(colour, lens, candidate.box), Crop.of_box(candidate.box, lens)
         window = Window(colour, lens, self._place(crop), self._refiner.radius, look)
         if look.presence < ABSENT or window.empty:

@@ -18,6 +18,7 @@ from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.estimate import PoseEstimate
 from sapwood.perception.pose.marker_specs import FAMILIES, Marker, MountedMarker
 from sapwood.perception.pose.sources import Image
+from sapwood.perception.pose.windows import Window
 from sapwood.perception.scan import Intrinsics
 
 CORNER_NOISE = 0.1
@@ -45,11 +46,16 @@ class MarkerSource:
         self._marker, self._cells = marker, pattern(marker)
         self._box = np.array([*product((-0.5, 0.5), (-0.5, 0.5), (0, 0))]) * marker.size
 
-    def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
+    def detect(self, colour: Image, lens: Intrinsics, far: bool = True) -> list[PoseEstimate]:
         return sorted(self._find(colour, lens, None), key=lambda found: -found.score)
 
     def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:
-        found = self._find(colour, lens, guess)
+        """It looks about the guess first, so that its time does not grow with the image."""
+        found = []
+        if np.isfinite(guess.position).all():
+            window = Window(colour, lens, guess.position, self._marker.size)
+            found = [] if window.empty else self._find(*window.cut(), guess)
+        found = found or self._find(colour, lens, guess)
         return min(found, key=lambda one: one.pose.distance_to(guess)[0], default=None)
 
     def _find(self, colour: Image, lens: Intrinsics, guess: Pose | None) -> list[PoseEstimate]:

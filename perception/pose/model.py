@@ -15,6 +15,7 @@ from sapwood.core.geometry import Array, Pose
 from sapwood.perception.networks.precision import quick_dtype
 from sapwood.perception.networks.weights import restore
 from sapwood.perception.pose import beliefs
+from sapwood.perception.pose.beliefs import Instance
 from sapwood.perception.pose.correspondences import Hypothesis, consensus, pose_from_points
 from sapwood.perception.pose.crops import STRIDE, Box, Crop, Image, matrix_of, projected
 from sapwood.perception.pose.files import POSE_MODELS, read_model
@@ -25,27 +26,17 @@ from sapwood.perception.scan import Intrinsics
 
 FAINTEST = 0.08
 """The least belief in a centre that makes a candidate."""
-MOST_CANDIDATES = 8
-SMALLEST = 40
+MOST_CANDIDATES = 12
+SMALLEST = 30
 """Pixels. An object that spans fewer in a shrunken image is left to the next larger one."""
-WORKING_AREA = 320 * 240
+WORKING_AREA = 576 * 432
 """Pixels in the largest image that the detector is shown."""
-FAR = 2.5
-"""How much wider that image is with `far`."""
+ZOOMS = (1.0, 0.5, 0.25, 0.125)
+"""The widths of the images that it is shown, as shares of that one's."""
 ABSENT = 0.02
 """The belief that a crop holds the object upright, below which it gives no pose."""
 NEARBY = 0.22
 """Of the object's radius: anchors this near to the likeliest are averaged with it."""
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class Candidate:
-    box: Box
-    """A square about the object's bounding sphere."""
-    score: float
-    """The belief in its centre, from 0 to 1."""
-    pose: Pose | None
-    """From the belief maps alone, if they found four of the nine keypoints. It is rough."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -81,28 +72,32 @@ class PoseModel:
         self.networks = networks.to(self._dtype)
 
     @torch.inference_mode()
-    def detect(self, rgb: Image, intrinsics: Intrinsics, far: bool = False) -> list[Candidate]:
+    def detect(self, rgb: Image, intrinsics: Intrinsics, far: bool = True) -> list[Instance]:
         """Where the object may be, best first. Some are false: `look` tells.
 
-        It finds an object that spans a tenth of a 4:3 image's width or more. With `far`, which
-        takes six times as long, a twenty-fifth.
+        It finds an object that spans a thirtieth of a 4:3 image's width or more. Without `far`,
+        which takes a quarter as long, a fifteenth.
         """
         _check(rgb, intrinsics)
-        height, width = rgb.shape[:2]
-        scale, found = np.sqrt(WORKING_AREA / (height * width)) * (FAR if far else 1), []
-        image = rgb
-        for level in range(4 if far else 3):
-            size = np.maximum(np.round(np.array([width, height]) * scale / 16), 2).astype(int) * 16
-            image = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+        whole, image, found = np.array(rgb.shape[1::-1]), rgb, []
+        zooms = ZOOMS if far else ZOOMS[1:]
+        for zoom in zooms:
+            cells = np.round(whole * zoom * np.sqrt(WORKING_AREA / whole.prod()) / 16)
+            size = np.maximum(cells, 2).astype(int) * 16
+            way = cv2.INTER_AREA if size[0] < image.shape[1] else cv2.INTER_LINEAR
+            image = cv2.resize(image, size.tolist(), interpolation=way)
             maps = self.networks(normalised(torch.tensor(image)[None], self._dtype))[0]
-            zoom = np.array([width, height]) / size
+            back = whole / size
             found += [
-                beliefs.Instance((i.keypoints + 0.5) * zoom - 0.5, i.span * zoom.mean(), i.score)
-                for i in beliefs.decode(maps.float().numpy(), FAINTEST, MOST_CANDIDATES)
-                if i.span > SMALLEST or not level
+                Instance((seen.keypoints + 0.5) * back - 0.5, seen.span * back.mean(), seen.score)
+                for seen in beliefs.decode(maps.float().numpy(), FAINTEST, MOST_CANDIDATES)
+                if seen.span > SMALLEST or zoom == zooms[0]
             ]
-            scale /= 2
-        return [self._candidate(i, intrinsics) for i in _distinct(found)[:MOST_CANDIDATES]]
+        return _distinct(found)
+
+    def belief_pose(self, candidate: Instance, intrinsics: Intrinsics) -> Pose | None:
+        """From the belief maps alone, if they found four of the nine keypoints. It is rough."""
+        return pose_from_points(self.subject.keypoints, candidate.keypoints, matrix_of(intrinsics))
 
     def look(self, rgb: Image, intrinsics: Intrinsics, where: Box | Pose) -> Look:
         """Read a crop about a rough pose, or about a candidate's box.
@@ -142,11 +137,6 @@ class PoseModel:
             looks.append(Look(hypotheses, float(presence[n]), seen, points, masks[n], inverse))
         return looks
 
-    def _candidate(self, instance: beliefs.Instance, camera: Intrinsics) -> Candidate:
-        (x, y), half = instance.keypoints[8].tolist(), instance.span / 2
-        pose = pose_from_points(self.subject.keypoints, instance.keypoints, matrix_of(camera))
-        return Candidate((x - half, y - half, x + half, y + half), instance.score, pose)
-
 
 def load_model(name: str | Path = "carton") -> PoseModel:
     """A shipped model's name, or a path. Raises ValueError with a cause and a suggestion."""
@@ -159,17 +149,13 @@ def _read(path: Path) -> PoseModel:
     return PoseModel(stored.subject, networks)
 
 
-def _distinct(instances: list[beliefs.Instance]) -> list[beliefs.Instance]:
-    """Best first, without those that are a better one seen again at another scale."""
-    kept: list[beliefs.Instance] = []
-    for one in sorted(instances, key=lambda instance: -instance.score):
-        if not any(
-            np.linalg.norm(one.keypoints[8] - other.keypoints[8]) < 0.25 * other.span
-            and 0.6 < one.span / other.span < 1 / 0.6
-            for other in kept
-        ):
+def _distinct(candidates: list[Instance]) -> list[Instance]:
+    """The best few, best first, without those that are a better one seen again at another size."""
+    kept: list[Instance] = []
+    for one in sorted(candidates, key=lambda candidate: -candidate.score):
+        if not any(map(one.repeats, kept)):
             kept.append(one)
-    return kept
+    return kept[:MOST_CANDIDATES]
 
 
 def _check(rgb: Image, camera: Intrinsics) -> None:

@@ -52,7 +52,7 @@ def locate(
     if len(distortion):
         colour = np.asarray(cv2.undistort(colour, matrix_of(lens), np.array(distortion, float)))
     source = open_source(sought)
-    estimates = source.detect(colour, lens, far=True)
+    estimates = source.detect(colour, lens)
     return Located(estimates, draw_estimates(colour, lens, estimates, source.mesh))
 
 

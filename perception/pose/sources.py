@@ -23,10 +23,10 @@ class PoseSource(Protocol):
     def mesh(self) -> Mesh | None:
         """The object, in its own frame. A marker has none."""
 
-    def detect(self, colour: Image, lens: Intrinsics, far: bool = False) -> list[PoseEstimate]:
+    def detect(self, colour: Image, lens: Intrinsics, far: bool = True) -> list[PoseEstimate]:
         """Every instance in the image, best first.
 
-        With `far` a model takes longer, and also finds what spans under a tenth of the image.
+        Without `far` a model is quicker, and misses what is small or thin in the image.
         """
 
     def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:

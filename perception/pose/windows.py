@@ -57,6 +57,12 @@ class Window:
     def empty(self) -> bool:
         return bool(min(self._colour.shape[:2]) < 8)
 
+    def cut(self) -> tuple[Image, Intrinsics]:
+        """Its pixels as they are, and the lens that would see only those."""
+        lens, (left, top), (height, width, _) = self.lens, self._low.tolist(), self._colour.shape
+        shifted = Intrinsics(width, height, lens.fx, lens.fy, lens.cx - left, lens.cy - top)
+        return self._colour, shifted
+
     def level(self, density: float) -> Level:
         """With so many pixels to a metre, or as many as the image is good for."""
         density = min(density, MOST_ZOOM * float(self._density.min()))

@@ -141,7 +141,8 @@ class _Examiner:
         found = source.detect(shot.colour, LENS)
         seconds = time.process_time() - start
         candidates = source.model.detect(shot.colour, LENS) if truth else []
-        best, rough = found[0].pose if found else None, candidates[0].pose if candidates else None
+        best = found[0].pose if found else None
+        rough = source.model.belief_pose(candidates[0], LENS) if candidates else None
 
         def error(pose: Pose | None, symmetries: np.ndarray | None = None) -> float | None:
             return subject.distance(pose, truth, symmetries) if pose and truth else None

@@ -21,16 +21,17 @@ from sapwood.training.pose.photography import photograph
 
 SCENE = 128
 """Pixels along each side of a scene."""
-SPANS, SHARES = (22, 40, 104), (0, 0.18, 1)
-"""Pixels across the object in a scene, and the share of instances that are smaller than each."""
-OTHER = 88
-"""And of the drawing of some other object."""
+SPANS, SHARES = (19, 40, 125, 320), (0, 0.17, 0.8, 1)
+"""Pixels across the object in a scene, and the share of instances that are smaller than each.
+Some overflow it, as a near object does in use, or a part would be taken for a small whole."""
+CLOSE_UP, OTHER = 256, 88
+"""Pixels along each side of the drawing of an instance that overflows, and of some other object."""
 PICTURES, STRANGERS = 24, 90
 """Backgrounds and other objects that one studio makes."""
 USES = 3
 """Of each drawing of the object."""
 MOST_HIDDEN = 0.45
-ABSENT, TURNED = 0.13, 0.09
+ABSENT, TURNED = 0.15, 0.09
 """The shares of crops that lack the object, and that have it far from upright."""
 CELLS = crops.SIDE // crops.STRIDE
 
@@ -55,6 +56,7 @@ class Studio:
             mesh = replace(mesh, texture=np.asarray(half, np.uint8))
         self._stage = Stage([mesh])
         self._views = [sprites.view_of(subject, self._stage, rng) for _ in range(8)] * USES
+        self._close_ups: list[sprites.View] = []
         palette = np.vstack([[(0.5, 0.5, 0.5)], *(v.albedo[v.depth > 0] for v in self._views[:8])])
         self._painter = Painter(rng, palette.astype(np.float32), 0.7)
         self._pictures = [replace(self._painter, dullness=1.8).picture() for _ in range(PICTURES)]
@@ -66,13 +68,14 @@ class Studio:
         rng, side, instances = self.rng, SCENE, list[beliefs.Instance]()
         image = self._backdrop(side, rng.integers(1, 6), 55)
         for _ in range(rng.integers(3)):
-            self._decoy(image, rng.uniform(0, side, 2), rng.uniform(*SPANS[::2]))
+            self._decoy(image, rng.uniform(0, side, 2), rng.uniform(SPANS[0], SPANS[2]))
         layers: list[_Layer] = []
         for _ in range(rng.integers(1, 4) * (rng.random() > 0.05)):
-            view, span = self._view(), np.exp(np.interp(rng.random(), SHARES, np.log(SPANS)))
-            at = rng.uniform(0.04, 0.96, 2) * side
+            span = np.exp(np.interp(rng.random(), SHARES, np.log(SPANS)))
+            at = side / 2 + rng.uniform(-1, 1, 2) * max(0.46 * side, 0.33 * span)
             if any(np.linalg.norm(at - o.at) < 0.35 * (span + o.span) for o in layers):
                 continue
+            view = self._view(span)
             sprite = view.lit(rng)
             matrix = sprites.placing(
                 sprite, at, span, rng.uniform(0, 2 * np.pi), self._squash(0.04)
@@ -123,7 +126,7 @@ class Studio:
             if kind < ABSENT + TURNED:
                 end_on = abs(view.pose.rotation[2] @ self.subject.long_axis) > 0.9
                 roll, upright = rng.uniform(1.2, 2 * np.pi - 1.2), np.nan if end_on else 0.0
-            span = crops.FILL * side * np.exp(slack * rng.normal(0, 0.16))
+            span = crops.FILL * side * np.exp(slack * rng.normal(0, 0.19))
             at, sprite = (side - 1) / 2 + slack * rng.normal(0, 0.06 * side, 2), view.lit(rng)
             matrix = sprites.placing(sprite, at, span, roll, self._squash(0.01))
             layer = _Layer(sprites.placed(sprite, matrix, side), span, at)
@@ -142,10 +145,12 @@ class Studio:
         labels = (np.asarray(part, np.float16) for part in (shares, points, upright))
         return photograph(rng, image, self._noise, 0.22), *labels
 
-    def _view(self) -> sprites.View:
-        if len(self._views) < 8:
-            self._views += [sprites.view_of(self.subject, self._stage, self.rng)] * USES
-        return self._views.pop(self.rng.integers(len(self._views)))
+    def _view(self, span: float = 0) -> sprites.View:
+        """Drawn large enough for that span, or blur would give its size away."""
+        views, side = (self._close_ups, CLOSE_UP) if span > SCENE else (self._views, sprites.SIDE)
+        if len(views) < 9:
+            views += [sprites.view_of(self.subject, self._stage, self.rng, side)] * USES
+        return views.pop(self.rng.integers(len(views)))
 
     def _surface(self) -> Floats:
         """For another object: plain, patterned, or a jumble of this object's own print."""
@@ -166,7 +171,7 @@ class Studio:
             image = np.asarray(cv2.transform(image, rng.permutation(np.eye(3))), np.float32)
         for _ in range(others):
             at = rng.uniform(0, side, 2)
-            self._paste(image, self._stranger(side, at, span * np.exp(rng.normal(0, 0.45))))
+            self._paste(image, self._stranger(side, at, span * np.exp(rng.normal(0, 0.55))))
         return image
 
     def _stranger(self, side: int, at: Array, span: float) -> _Layer:
@@ -185,7 +190,7 @@ class Studio:
         rng, least = self.rng, [(1 - MOST_HIDDEN) * mask.sum() for mask in masks]
         for _ in range(rng.choice([0, 0, 1, 1, 2])):
             at = layer.at + rng.normal(0, 0.3 * layer.span, 2)
-            front = self._stranger(len(image), at, layer.span * rng.uniform(0.4, 1.4))
+            front = self._stranger(len(image), at, min(layer.span, OTHER) * rng.uniform(0.4, 1.5))
             left = [mask * (1 - front.image[..., 3]) for mask in masks]
             if all(mask.sum() >= area for mask, area in zip(left, least, strict=True)):
                 self._paste(image, front)

@@ -66,7 +66,7 @@ class View:
         return sprite
 
 
-def view_of(subject: Subject, stage: Stage, rng: Generator) -> View:
+def view_of(subject: Subject, stage: Stage, rng: Generator, side: int = SIDE) -> View:
     """From any direction, with the labels and the roll that a crop about its pose would have."""
     radius, centre = subject.radius, subject.centre
     distance = radius * np.exp(rng.uniform(*np.log(DISTANCES)))
@@ -74,7 +74,7 @@ def view_of(subject: Subject, stage: Stage, rng: Generator) -> View:
     pose = subject.labelled(Pose((0, 0, distance) - turn @ centre, turn))
     pose = Pose(rotation=Crop.of_pose(pose, subject).camera_from_crop.T) @ pose
     distance = float(np.linalg.norm(pose.apply(centre)))
-    return drawn(stage, pose, _framing(distance / radius, SIDE), distance, radius)
+    return drawn(stage, pose, _framing(distance / radius, side), distance, radius)
 
 
 def stranger(rng: Generator, surface: Callable[[], Floats]) -> View:

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from sapwood.core.geometry import Pose, rotation_from_rotvec
-from sapwood.perception.pose import learned
 from sapwood.perception.pose.crops import Crop
 from sapwood.perception.pose.learned import LearnedSource
 from sapwood.perception.pose.model import PoseModel, load_model
@@ -79,14 +78,13 @@ def test_the_gallery_suggests_the_pose_from_the_mask_and_colours_alone(rpy):
     assert best.apply(CENTRE) == pytest.approx(truth.apply(CENTRE), rel=0.15)
 
 
-def test_a_slight_object_is_sought_again_as_if_it_were_far(monkeypatch):
-    colour, source = photograph((CARTON, TRUTH)), open_source("carton")
-    candidates = source.model.detect(colour, LENS)
-    monkeypatch.setattr(source.model, "detect", lambda rgb, lens, far: candidates if far else [])
-    assert source.detect(colour, LENS) == []
-    monkeypatch.setattr(learned, "SLIGHT", 0.2)
-    (found,) = source.detect(colour, LENS)
-    assert gap(found, TRUTH) < 0.002
+def test_a_distant_carton_is_found_beside_a_near_one():
+    distant = placed(CENTRE, (-0.9, -0.6, 2.8))
+    colour, source = photograph((CARTON, TRUTH), (CARTON, distant)), open_source("carton")
+    near, far = sorted(source.detect(colour, LENS), key=lambda found: found.centre[2])
+    assert gap(near, TRUTH) < 0.002
+    assert gap(far, distant) < 0.1
+    assert gap(source.detect(colour, LENS, far=False)[0], TRUTH) < 0.002
 
 
 def test_a_fit_that_would_do_for_tracking_is_not_enough_for_a_detection(monkeypatch):
