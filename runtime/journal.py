@@ -28,12 +28,12 @@ class Journal:
         """`inputs` is the batch's fingerprint."""
         header = json.dumps({"format": FORMAT, "version": VERSION, "inputs": inputs})
 
-        def create(path: Path) -> Self:
+        def create(path: Path) -> Path:
             with path.open("x", encoding="utf-8") as file:
                 file.write(header)
-            return cls(path)
+            return path
 
-        return create_in(folder, f"{dated(name)}.jsonl", create)
+        return cls(create_in(folder, f"{dated(name)}.jsonl", create))
 
     @classmethod
     def resume(cls, path: Path, inputs: str) -> Self:
