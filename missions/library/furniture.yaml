@@ -51,7 +51,7 @@ trees:
                         views: =views, shut: =shut, avoid: =tried,
                         least: =0.5 if closed > 0 else 0}
             as: spot
-            optional: true
+            optional: [nothing_to_close]
           - if: defined(spot)
             sequence:
               - close_part: {spot: =spot, shut: =shut, within: =within, model: =model,
@@ -111,7 +111,7 @@ trees:
       - for_each: {item: view, in: =views}
         do:
           - if: not defined(spot)
-            optional: true
+            optional: [nothing_to_open, nothing_to_close, unreachable, no_path]
             sequence:
               - far_scan: {view: =view, towards: =within}
                 as: far
