@@ -12,7 +12,7 @@ from pathlib import Path
 import typer
 
 from sapwood.cli.options import with_ray
-from sapwood.core.collector import collector_paused
+from sapwood.core.collector import collector_paused, own_process
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput, Position, Problem
 
@@ -125,6 +125,7 @@ def execute(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    own_process()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Looking for them is slow.
     streams = [s for s in (sys.stdout, sys.stderr) if isinstance(s, io.TextIOWrapper)]
     for stream in streams:

@@ -7,6 +7,8 @@ import threading
 import time
 from collections.abc import Iterable
 
+from sapwood.core.collector import own_process
+
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 """For its environment, so that numerical libraries leave the other cores alone."""
 _ORPHAN_CHECK_PERIOD = 0.5
@@ -15,6 +17,7 @@ _ORPHAN_CHECK_PERIOD = 0.5
 
 def become_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent process, which stops in order, and never outlive it."""
+    own_process()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from sapwood.core.clock import Clock
-from sapwood.core.collector import collector_paused
+from sapwood.core.collector import collector_paused, libraries_loaded
 from sapwood.core.errors import DeviceFault
 from sapwood.core.offload import SimulatedOffloader
 from sapwood.drivers.rig import Rig
@@ -123,6 +123,7 @@ def load_libraries(mission: Mission) -> None:
     """Call it before limiting threads, since a library that is loaded later escapes the limit."""
     for name in ["sapwood.drivers.sim.simulator"] * bool(mission.cell) + mission.modules:
         importlib.import_module(name)
+    libraries_loaded()
 
 
 def simulate(
