@@ -1,15 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 SOURCES := cli core drivers missions monitor perception runtime skills training trees
 
-.PHONY: demo test lint docs bench eval
+.PHONY: demo test lint simulated-tests docs bench eval
 
 demo: .venv/.core  ## Simulate a mission, and leave an animation of it in runs/.
 	$(BIN)/sapwood sim hang_mug --video runs/demo.gif
 
-test: lint  ## Run the linters and every test.
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not real_time"
-	$(BIN)/pytest -q -m real_time
+test: .venv/.development  ## Run the linters and every test.
+	$(MAKE) --no-print-directory -j 2 lint simulated-tests
+	$(PYTEST) -m real_time
+
+simulated-tests: .venv/.development
+	OMP_NUM_THREADS=1 $(PYTEST) -m "not real_time"
 
 lint: .venv/.development
 	$(BIN)/ruff check .

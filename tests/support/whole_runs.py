@@ -26,15 +26,17 @@ tree:
     - move_to: {target: {joints: [60 deg, -100 deg, 110 deg, -100 deg, -90 deg, 0]}, speed: 10 cm/s}
   finally: {move_to: {target: home}}
 """
+NICENESS = -6
+"""Four times the share of other processes, which leaves enough for the tests that run alongside."""
 
 
 def favour(pid):
     """Put a process that leads a session before the machine's other load, where that is allowed."""
     with suppress(OSError):
-        Path(f"/proc/{pid}/autogroup").write_text("-15")
+        Path(f"/proc/{pid}/autogroup").write_text(str(NICENESS))
     with suppress(OSError):
         for thread in Path(f"/proc/{pid}/task").iterdir():
-            os.setpriority(os.PRIO_PROCESS, int(thread.name), -15)
+            os.setpriority(os.PRIO_PROCESS, int(thread.name), NICENESS)
 
 
 def standin(controller, **settings):
