@@ -1,5 +1,6 @@
 """The manual says what the product does."""
 
+import pkgutil
 import re
 import shlex
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from sapwood.cli.main import execute
+from sapwood.cli.main import COMMANDS, execute
 from sapwood.drivers.cell import load_cell
 from sapwood.drivers.sim.scene import load_scene
 from sapwood.runtime import api
@@ -52,6 +53,36 @@ def test_every_yaml_block_is_valid(page, text, tmp_path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_name_headings_that_exist(page):
+    def anchors(path):
+        headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in headings}
+
+    links = re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", page.read_text("utf-8"))
+    assert [n for to, n in links if n not in anchors(page.parent / (to or page.name))] == []
+
+
+def test_the_python_names_on_the_pages_exist():
+    text = "\n".join(page.read_text("utf-8") for page in PAGES)
+    imports = re.findall(r"^from (sapwood\S+) import (.*)", text, re.MULTILINE)
+    names = {f"{module}:{name}" for module, listed in imports for name in listed.split(", ")}
+    names |= set(re.findall(r"`(sapwood(?:\.\w+){2,})", text))
+    assert len(names) > 30
+    for name in names:
+        pkgutil.resolve_name(name)
+
+
+def test_the_table_of_commands_has_every_command_and_option(capsys):
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    explained_once = {"--help", "--ray", "--break", "--port", "--host"}
+    for words in COMMANDS.keys() - {"teach", "train", "eval"}:
+        execute([*words.split(), "--help"])
+        real = set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", capsys.readouterr().out, re.MULTILINE))
+        row = re.search(rf"^\| `{words}[ `].*\|(.*)\|$", page, re.MULTILINE)
+        assert set(re.findall(r"--[\w-]+", row[1])) - explained_once == real - explained_once, words
 
 
 def test_the_skill_reference_is_up_to_date():
