@@ -4,6 +4,7 @@ scene: scenes/bottle_and_box.yaml
 include: [library/grasp_transfer.yaml]
 
 params:
+  gripper: {type: gripper}
   demonstration: {type: demonstration, default: demos/box_bottle.safetensors}
 
 tree:

@@ -4,6 +4,7 @@ scene: scenes/mug_and_rack.yaml
 include: [library/grasp_transfer.yaml]
 
 params:
+  gripper: {type: gripper}
   demonstration: {type: demonstration, default: demos/hang_mug.safetensors}
 
 tree:

@@ -4,6 +4,7 @@ scene: scenes/parts_and_bin.yaml
 include: [library/pick_place.yaml]
 
 params:
+  gripper: {type: gripper}
   lift: {type: length, default: 10 cm}
   within: {type: text, default: null, description: A region of the cell to clear.}
 

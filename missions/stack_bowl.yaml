@@ -4,6 +4,7 @@ scene: scenes/bowl_and_mug.yaml
 include: [library/grasp_transfer.yaml]
 
 params:
+  gripper: {type: gripper}
   demonstration: {type: demonstration, default: demos/stack_bowl.safetensors}
 
 tree:

@@ -10,6 +10,7 @@ trees:
         force: {type: force, default: null}      # the most to use, for furniture that is light
       angle: {type: angle, default: null}        # how far to open a door, and a drawer
       distance: {type: length, default: null}
+      gripper: {type: gripper}
     tree:
       - {fail: the gripper already holds something, code: already_holding, if: gripper.holding}
       - find_spot: {action: pull, within: =within, model: =model, pictures: =pictures}
