@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
@@ -17,8 +18,17 @@ from sapwood.skills.api import Arm, Camera, Failure, Force, Gripper, Pose, World
 from sapwood.skills.following import FIRM_DAMPING, Effort, End, Track
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.opening import PARTS
+from sapwood.skills.peering import Peering
 from sapwood.skills.picking import forget_load, hand_of
-from sapwood.skills.scanning import FURNITURE, look, remembered, sights_of, spelled, suppose_sides
+from sapwood.skills.scanning import (
+    FURNITURE,
+    explain_slivers,
+    look,
+    remembered,
+    sights_of,
+    spelled,
+    suppose_sides,
+)
 from sapwood.skills.touching import PART, back_off, choose_touch, reach_for
 
 if TYPE_CHECKING:
@@ -31,8 +41,6 @@ PLANNED_TURN, PLANNED_PUSH = math.radians(70), 0.3
 WIDEST, LONGEST = math.radians(150), 0.8
 """A thing that goes further than this is no door or drawer."""
 PUSHES = 3
-CHECK_DISTANCE, CHECK_SLANTS = 0.36, tuple(map(math.radians, (48, 58, 38, 30)))
-"""From where the camera looks past the part's edge, in the end."""
 
 
 @skill(loads=PARTS)
@@ -67,6 +75,7 @@ async def push_closed(
     if first is None:
         reason = f"there is no door or drawer at {spelled(at.point)}"
         raise Failure(reason, code="nothing_to_close")
+    explain_slivers(world, first)
     targets = np.array([proposal.point for proposal in at.proposals])
     push = _Push(
         arm,
@@ -196,7 +205,13 @@ class _Push:
             raise Failure(reason, code="unreachable")
         front = await offload(faces.face_in, remembered(self.world), face.pose) or face
         suppose_sides(self.world, front)
-        if await self._seen_ajar(face, parts.edges_of(face, self.joint)):
+        peering, edges = (
+            Peering(self.arm, self.camera, self.world),
+            parts.edges_of(face, self.joint),
+        )
+        if (ajar := await peering.past_edges(edges, partial(_still_ajar, face), 2)) is None:
+            raise Failure(f"the part may be shut, but {peering.hindrance}", code="unreachable")
+        if ajar:
             reason = f"the part at {where} stuck after {so_far}, against {self.effort.force:.0f} N"
             raise Failure(f"{reason}, and is still ajar", code="blocked")
         hinged, none = self.joint.hinged, np.zeros((0, 3))
@@ -208,24 +223,3 @@ class _Push:
     async def _look(self, point: Array, way: Array, distance: float) -> View:
         sights = sights_of(self.arm, self.camera, self.world, point, way, distance)
         return await look(self.arm, self.camera, self.world, sights, f"look at {spelled(point)}")
-
-    async def _seen_ajar(self, face: Face, edges: list[Pose]) -> bool:
-        """Look past two of its edges, since a worktop or a neighbour may hide the gap at one."""
-        looked, reason = 0, "it has no free edge"
-        for edge in edges:
-            ways = [-edge.rotation @ (math.sin(a), 0, math.cos(a)) for a in CHECK_SLANTS]
-            sights = [(edge.position - CHECK_DISTANCE * way, way) for way in ways]
-            try:
-                view = await look(self.arm, self.camera, self.world, sights, "see past its edge")
-            except Failure as failure:
-                if failure.code not in ("unreachable", "no_path"):
-                    raise
-                reason = failure.reason
-                continue
-            if await offload(_still_ajar, face, edge, view):
-                return True
-            if (looked := looked + 1) == 2:
-                break
-        if not looked:
-            raise Failure(f"the part may be shut, but {reason}", code="unreachable")
-        return False

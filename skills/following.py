@@ -11,7 +11,7 @@ from types import coroutine
 import numpy as np
 
 from sapwood.core.geometry import Array, rotvec_from_rotation
-from sapwood.perception.articulation.joint import Joint, joint_along
+from sapwood.perception.articulation.joint import SHORTEST_LEVER, Joint, joint_along
 from sapwood.skills.api import Arm, Failure, next_tick, now, period, sleep
 
 EFFORT = 0.7
@@ -22,8 +22,9 @@ BLOW = 0.85
 """The share of the force limit that a bump into a rigid stop may reach, which sets the speed."""
 FASTEST = 0.03
 """Metres a second along a joint, however soft the arm is."""
-SLIPPING = 5000.0
-"""The most that `Arm.impact` comes to where the pads of a light grip slip."""
+SLIPPING, SWINGING = 5000.0, 2600.0
+"""The most that `Arm.impact` comes to where the pads of a light grip slip: on a drawer, and on a
+door, whose stop acts through a lever."""
 EASING = 0.55
 """The last share of the force, over which the speed falls to zero."""
 CREEP, RISE, PLAY = 0.25, 4.0, 0.002
@@ -68,6 +69,8 @@ class End(Enum):
     """The arm can follow no further."""
     FREED = auto()
     """The part runs easily."""
+    DOUBTED = auto()
+    """What has come so far may be the whole piece of furniture."""
     LOST = auto()
 
 
@@ -87,7 +90,7 @@ class Effort:
     def safe_speed(self, impact: float, load: float = 0.0) -> float:
         """At which a bump, on top of the newtons that are borne already, is not too hard."""
         spare = max(self.blow - max(load, 0.0), 0.1 * self.blow)
-        return min(self.speed, spare / (min(impact, SLIPPING) if self.cushioned else impact))
+        return min(self.speed, spare / impact)
 
     def speed_against(self, resistance: float, usual: float, gone: float, impact: float) -> float:
         """Falls to zero at the full force. It creeps at the start, and while a load builds up."""
@@ -111,8 +114,10 @@ class Track:
 
     joint: Joint
     path: list[Array]
-    learning: bool
+    learning: bool = False
     """Whether the joint is estimated anew as the path grows."""
+    shortest: float = SHORTEST_LEVER
+    """The least lever that an estimate may have."""
     limit: str = ""
     """What the arm last ran into."""
     resistance: float = 0.0
@@ -135,6 +140,9 @@ class Track:
     def distance(self) -> float:
         return self.travel * self.joint.lever(self.point)
 
+    def arrived_after(self, metres: float) -> End | None:
+        return End.ARRIVED if self.distance >= metres else None
+
     def feel(self, resistance: float, advance: float, running: bool) -> None:
         """Take in one tick's newtons and metres along the joint."""
         self.resistance = resistance
@@ -149,7 +157,8 @@ class Track:
         if (point - self.path[-1]) @ heading > STEP * math.hypot(*heading):
             self.path.append(point)
             if self.learning and len(self.path) > LEAST_STEPS:
-                fitted = joint_along(np.array(self.path[1:]))  # The first step takes up slack.
+                steps = np.array(self.path[1:])  # The first takes up slack.
+                fitted = joint_along(steps, self.shortest)
                 if fitted.hinged or not self.joint.hinged or len(self.path) > PROVING_STEPS:
                     self.joint = fitted
 
@@ -203,6 +212,8 @@ class Contact:
                 end = End.STOPPED
                 break
             impact = arm.impact(heading / lever)
+            if effort.cushioned:
+                impact = min(impact, SWINGING if joint.hinged and gone > RUN_IN else SLIPPING)
             allowed = effort.speed_against(resistance, track.usual, gone, impact)
             speed = allowed if resistance < -RISE else min(allowed, speed + ACCELERATION * period())
             across = wrench[:3] + resistance * heading / lever

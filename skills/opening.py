@@ -9,10 +9,22 @@ from pydantic import Field
 
 from sapwood.core.geometry import Array
 from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart
-from sapwood.skills.api import Angle, Arm, Failure, Force, Gripper, Length, World, offload, skill
+from sapwood.skills.api import (
+    Angle,
+    Arm,
+    Camera,
+    Failure,
+    Force,
+    Gripper,
+    Length,
+    World,
+    offload,
+    skill,
+)
 from sapwood.skills.following import Effort, End
 from sapwood.skills.gripping import GripForce
 from sapwood.skills.moving import ToolSpeed
+from sapwood.skills.peering import Peering
 from sapwood.skills.picking import forget_load, hand_of
 from sapwood.skills.pulling import Pull
 from sapwood.skills.scanning import SCANNING, remembered, spelled, suppose_sides
@@ -35,6 +47,7 @@ REGRASPS = 2
 async def pull_open(
     arm: Arm,
     gripper: Gripper,
+    camera: Camera,
     world: World,
     at: Contacts,
     angle: Annotated[Angle, Field(gt=0, le=math.pi)] | None = None,
@@ -48,13 +61,15 @@ async def pull_open(
 
     It goes on to the stop, or as far as the arm can follow, and takes a new grasp if that is not
     far enough. The result has `hinged`, `angle`, `distance` and `point`. Fails with
-    `already_holding`, `no_grasp`, `unreachable`, `missed_grasp`, `locked`, `slipped`, or `blocked`
-    if the part sticks part of the way. It lets go of the handle before it fails.
+    `already_holding`, `no_grasp`, `unreachable`, `missed_grasp`, `locked`, `slipped`, `dragged` if
+    the whole piece comes along, or `blocked` if the part sticks part of the way. It lets go of the
+    handle before it fails.
 
     Args:
+        camera: The one that took the close scan.
         at: From `fine_affordance`.
-        angle: Open a hinged part just so far. Without it, 65 deg or more is a success.
-        distance: Open a sliding part just so far. Without it, about half the furniture's depth is.
+        angle: Open a hinged part just so far. Without it, a door must pass 85 deg, a lid 65 deg.
+        distance: Open a sliding part just so far. Without it, half of its tray must come out.
         force: The most to pull with. The default, and the most, is 70% of the arm's limit.
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
             limit, and depends on the arm's posture. Furniture that gives a little allows more.
@@ -70,9 +85,8 @@ async def pull_open(
     face, grasps = await offload(_grasps, at, remembered(world), gripper)
     suppose_sides(world, face)
     grip = grip or min(GRIP, gripper.model.max_force)
-    pull = Pull(
-        arm, gripper, world, face, angle, distance, Effort.of(arm, force, speed), grip, loosen
-    )
+    peering, effort = Peering(arm, camera, world), Effort.of(arm, force, speed)
+    pull = Pull(arm, gripper, world, peering, face, angle, distance, effort, grip, loosen)
     await gripper.open(max(grasp.opening for grasp in grasps))
     motions = [(joint, pull.planned(joint)) for joint in likely_joints(face)]
     grasp, posture, _ = await choose_touch(arm, world, grasps, motions)
@@ -81,6 +95,8 @@ async def pull_open(
         if end is not End.STRETCHED or not (better := await pull.better_grasp(grasps)):
             break
         end = await pull.go(*better)
+    if end is End.STOPPED:
+        await pull.measure_tray()
     return pull.verdict(end, at)
 
 

@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from sapwood.core.geometry import Array
 from sapwood.perception.articulation.found import Contacts, MovedPart
-from sapwood.perception.articulation.joint import Joint, bent_towards
+from sapwood.perception.articulation.joint import (
+    NARROWEST_DOOR,
+    SHORTEST_LEVER,
+    Joint,
+    bent_towards,
+)
 from sapwood.skills.api import Arm, Failure, Gripper, World
 from sapwood.skills.following import FIRM_DAMPING, STRAIN, Contact, Effort, End, Track
+from sapwood.skills.peering import Peering
 from sapwood.skills.scanning import FURNITURE, remembered, spelled
-from sapwood.skills.touching import PART, back_off, choose_touch, reach_for
+from sapwood.skills.touching import PART, back_off, can_back_off, choose_touch, reach_for
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -22,10 +29,13 @@ if TYPE_CHECKING:
 
 WIDEST, LONGEST = math.radians(120), 0.55
 """Where a door and a drawer are left, if neither a stop nor the arm ends the motion sooner."""
-PLANNED_TURN, PLANNED_PULL = math.radians(85), 0.36
+PLANNED_TURN, PLANNED_PULL = math.radians(95), 0.36
 """What the grasp and posture are chosen for."""
-ENOUGH_TURN = math.radians(65)
-"""More than half the range of nearly any door."""
+DOUBT = 0.05
+"""Metres that a part is pulled before it is let go and looked at. A light piece of furniture that
+is locked, and slides or tips, feels just the same."""
+GIVE_BACK = 0.025
+"""Metres by which a part is pushed back at a time, until the hand has room to leave it."""
 KNOWN_AFTER = 0.08
 """Metres of motion after which the joint is known well enough to move the part's points."""
 RATTLE = 0.012
@@ -44,6 +54,7 @@ class Pull:
     arm: Arm
     gripper: Gripper
     world: World
+    peering: Peering
     face: Face
     """Where it was at first."""
     angle: float | None
@@ -53,13 +64,21 @@ class Pull:
     loosen: bool
     gained: float = 0.0
     """Metres that the last grasp moved it."""
+    tray: float = 0.0
+    """Metres of a drawer's tray that have been seen."""
+    doubtful: bool = field(init=False)
+    """Whether it may yet turn out to be the whole piece of furniture."""
 
     def __post_init__(self) -> None:
         from sapwood.perception.articulation.parts import body_behind
 
-        self.known = remembered(self.world)
+        self.known, self.doubtful = remembered(self.world), not self.face.level
         self.body = body_behind(self.known, self.face)
-        self.track = Track(Joint(self.face.normal), [self.face.pose.position], learning=True)
+        self.track = self._track_from(self.face.pose.position)
+
+    def _track_from(self, point: Array) -> Track:
+        shortest = SHORTEST_LEVER if self.face.level else NARROWEST_DOOR
+        return Track(Joint(self.face.normal), [point], learning=True, shortest=shortest)
 
     def asked(self, joint: Joint) -> float | None:
         return self.angle if joint.hinged else self.distance
@@ -68,14 +87,14 @@ class Pull:
         return self.asked(joint) or (PLANNED_TURN if joint.hinged else PLANNED_PULL)
 
     def enough(self, end: End) -> float:
-        from sapwood.perception.articulation.parts import enough_slide
+        from sapwood.perception.articulation.parts import enough_slide, enough_turn
 
-        joint = self.track.joint
+        joint, at_stop = self.track.joint, end is End.STOPPED
         if asked := self.asked(joint):
             return 0.95 * asked
-        return (
-            ENOUGH_TURN if joint.hinged else enough_slide(self.body, self.face, end is End.STOPPED)
-        )
+        if joint.hinged:
+            return enough_turn(joint, at_stop)
+        return enough_slide(self.body, self.face, self.tray if at_stop else math.inf)
 
     async def go(self, grasp: Touch, posture: Array) -> End:
         """Take hold, pull until something ends it, let go and draw back."""
@@ -90,17 +109,32 @@ class Pull:
                 raise Failure(reason, code="missed_grasp")
             await contact.settle(0.3)  # This centres the hand on the handle.
             if len(self.track.path) == 1:
-                self.track = Track(self.track.joint, [arm.pose.position], learning=True)
+                self.track = self._track_from(arm.pose.position)
             self.world.remove(PART)
             before, end = self.track.distance, await self._draw(contact)
             self.gained = self.track.distance - before
             if end is not End.LOST:
+                await self._make_room(contact)
                 await contact.settle(0.4, FIRM_DAMPING)
         except Failure:
             await self._let_go(grasp, surely_moved=False)
             raise
-        await self._let_go(grasp, surely_moved=end is not End.LOST)
+        left = replace(grasp, pose=arm.pose)
+        await self._let_go(grasp, surely_moved=end not in (End.LOST, End.DOUBTED))
+        if end is End.DOUBTED:
+            self.doubtful, backed_off = False, arm.joints
+            if await self.peering.stayed_out(self.face, self.track):
+                return await self.go(left, backed_off)
+            self.track = self._track_from(self.face.pose.position)
+            self.world.put(FURNITURE, self.known)
+            return await self.go(grasp, posture)
         return end
+
+    async def measure_tray(self) -> None:
+        """A drawer's own stop and a jam feel alike, but a jam leaves most of the tray inside."""
+        joint, travel = self.track.joint, self.track.travel
+        if not joint.hinged and self.enough(End.STOPPED) <= travel < self.enough(End.STRETCHED):
+            self.tray = await self.peering.along_tray(self.face.moved(joint.motion(travel)))
 
     async def better_grasp(self, grasps: list[Touch]) -> tuple[Touch, Array] | None:
         """If the part is not yet open enough, one from which the arm can take it further."""
@@ -180,6 +214,15 @@ class Pull:
                 return end
             await self.gripper.close(light)
 
+    async def _make_room(self, contact: Contact) -> None:
+        self.world.remove(PART)
+        for _ in range(3):
+            if self.track.distance < KNOWN_AFTER or await can_back_off(self.arm, self.world):
+                return
+            back = Track(replace(self.track.joint, axis=-self.track.joint.axis), [self.track.point])
+            await contact.follow(back, self.effort, partial(back.arrived_after, GIVE_BACK))
+            self.track.point = back.point
+
     async def _tighten(self, contact: Contact) -> None:
         """In steps, since a squeeze on the slope of a slippery knob shoves the hand."""
         for squeeze in np.linspace(self.gripper.model.min_force, self.grip, 5)[1:]:
@@ -194,6 +237,8 @@ class Pull:
         squeezed_out = track.resistance < -STRAIN * self.arm.limits.force
         if squeezed_out or not self.gripper.holding:
             return End.LOST
+        if self.doubtful and track.distance > DOUBT:
+            return End.DOUBTED
         if PART not in world.items and track.distance > KNOWN_AFTER:
             rest, part = self._split()
             world.put(FURNITURE, rest)

@@ -31,10 +31,11 @@ from sapwood.skills.sensing import FAR_PADDING, LOOK_CLEARANCE
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
 
-SCANNING = ["sapwood.perception.segmentation", "sapwood.perception.articulation.faces"]
+SCANNING = ["sapwood.perception.segmentation", "sapwood.perception.articulation.evidence"]
 FURNITURE = f"what was{SEEN_AT}the furniture"
 """The name, in the planner's world, of all that these scans have shown."""
 SIDES, SUPPOSED_DEPTH = f"the sides behind what was{SEEN_AT}the front", 0.45
+EDGEWISE = f"what may hide behind a thin edge{SEEN_AT}the furniture"
 SPACING = 0.01
 """Metres between its points."""
 SURROUNDINGS = 1.7
@@ -202,6 +203,7 @@ async def view_in(world: World, scan: Scan) -> View:
 
 async def take_in(world: World, scan: Scan, base: Array) -> View:
     """Put what a scan shows into the planner's world, and take out what it shows to be gone."""
+    from sapwood.perception.articulation.evidence import behind_slivers
     from sapwood.perception.articulation.faces import thinned
     from sapwood.perception.depth import seen_through
 
@@ -210,8 +212,10 @@ async def take_in(world: World, scan: Scan, base: Array) -> View:
     def updated() -> dict[str, Array]:
         kept = {name: old[~seen_through(old, [scan], 0.03)] for name, old in shapes.items()}
         old, new = shapes.get(FURNITURE, np.zeros((0, 3))), view.cloud.points
-        new = new[np.linalg.norm(new - base, axis=1) < SURROUNDINGS]
-        kept[FURNITURE] = thinned(np.r_[new, old[~seen_through(old, [scan], -0.015)]], SPACING)
+        new, old = _within(SURROUNDINGS, base, new), old[~seen_through(old, [scan], -0.015)]
+        kept[FURNITURE] = known = thinned(np.r_[new, old], SPACING)
+        hiding = _within(NEARBY, base, behind_slivers(_within(NEARBY, base, new), known, scan))
+        kept[EDGEWISE] = thinned(np.r_[kept.get(EDGEWISE, new[:0]), hiding], 2 * SPACING)
         return kept
 
     for name, points in (await offload(updated, latency=0.02)).items():
@@ -222,6 +226,13 @@ async def take_in(world: World, scan: Scan, base: Array) -> View:
 def suppose_sides(world: World, front: "Face") -> None:
     """Keep the arm out of the unseen furniture behind a shut front, until a scan shows more."""
     world.put(SIDES, front.walls(SUPPOSED_DEPTH))
+
+
+def explain_slivers(world: World, face: "Face") -> None:
+    """Forget what was supposed where a door has since been seen, so that the arm can follow it."""
+    if len(points := sensed_clouds(world).get(EDGEWISE, np.zeros((0, 3)))):
+        own = face.footprint(points, 0.06) & (np.abs(face.local(points)[:, 2]) < 0.15)
+        world.put(EDGEWISE, points[~own])
 
 
 def sensed_clouds(world: World) -> dict[str, Array]:
@@ -242,6 +253,10 @@ def region_of(world: World, place: str | Region | None) -> Region | None:
 
 def spelled(point: Sequence[float] | Array) -> str:
     return f"({', '.join(f'{value:.2f}' for value in point)})"
+
+
+def _within(distance: float, centre: Array, points: Array) -> Array:
+    return np.asarray(points[np.linalg.norm(points - centre, axis=1) < distance])
 
 
 def _camera_frame(way: Array, outward: Array) -> Array:

@@ -84,10 +84,7 @@ async def reach_for(arm: Arm, world: World, target: Pose, slack: float, feel: fl
 
 async def back_off(arm: Arm, world: World) -> None:
     """Draw the hand back, tilting it if the arm is at a limit, so that the planner has room."""
-    straight = [(distance, (0.0, 0.0, 0.0)) for distance in (STANDOFF, 0.045)]
-    tilted = [(0.055, (x * TILT, y * TILT, 0.0)) for x, y in ((0, 1), (0, -1), (1, 0), (-1, 0))]
-    for distance, tilt in (*straight, *tilted, (0.025, (0.0, 0.0, 0.0))):
-        target = arm.pose @ Pose.from_xyz_rpy((0, 0, -distance), tilt)
+    for target in (*_ways_out(arm.pose), arm.pose @ Pose(np.array([0, 0, -0.025]))):
         try:
             await _slide(arm, world, target, APPROACH_SPEED)
         except Failure as failure:
@@ -95,6 +92,20 @@ async def back_off(arm: Arm, world: World) -> None:
                 raise
         else:
             return
+
+
+async def can_back_off(arm: Arm, world: World) -> bool:
+    """Whether the fingers can be drawn clear. A planned move from round a handle may strike it."""
+    for target in _ways_out(arm.pose):
+        if await arm.line_is_free(target, ignore=touchable(world)):
+            return True
+    return False
+
+
+def _ways_out(tool: Pose) -> list[Pose]:
+    straight = [(distance, (0.0, 0.0, 0.0)) for distance in (STANDOFF, 0.045)]
+    tilted = [(0.055, (x * TILT, y * TILT, 0.0)) for x, y in ((0, 1), (0, -1), (1, 0), (-1, 0))]
+    return [tool @ Pose.from_xyz_rpy((0, 0, -back), tilt) for back, tilt in (*straight, *tilted)]
 
 
 async def _slide(arm: Arm, world: World, target: Pose, speed: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.articulation.faces import Face, plane_near
+from sapwood.perception.articulation.faces import CELL, Face, plane_near, thinned
 from sapwood.perception.articulation.found import MovedPart
 from sapwood.perception.cloud import Mask, View
 from sapwood.perception.depth import hidden, in_view, seen_through
@@ -30,6 +30,12 @@ MATCH = 0.015
 """Metres within which a point of a part is taken to have been seen again."""
 LEAST_OF_BODY = 30
 """Fewer points of the furniture than this prove nothing."""
+NEAR_PULL = 0.16
+"""Metres from a handle. Further off, a piece that was dragged may have pivoted on a foot."""
+SLIVER, SLIVER_DEPTHS = 0.045, np.arange(0.04, 0.45, 0.02)
+"""Metres across which an edge is thin, and behind it at which a door that shows no more may be."""
+GRAZING = np.linspace(-0.24, 0.24, 7)
+"""Slopes to the line of sight at which a surface gives no depth."""
 
 
 def is_ajar(face: Face, scans: Sequence[Scan], roughly: bool = False) -> bool:
@@ -74,6 +80,51 @@ def gapes_at(edge: Pose, points: Array, viewpoint: Array) -> bool:
             rim = min(np.percentile(front, 98), np.percentile(behind, 90))
             gaping += int((behind < rim - SLOT_DEPTH).sum() >= 6)
     return gaping >= 3
+
+
+def sees_to(face: Face, scan: Scan, beyond: float) -> bool:
+    """Whether the camera sees so many metres beyond a face, over most of it near its origin."""
+    places = face.interior(CELL)
+    places = places[np.linalg.norm(places - face.pose.position, axis=1) < 0.07]
+    return bool(seen_through(places, [scan], beyond).sum() > 0.55 * len(places))
+
+
+def shows_old_place(face: Face, near: Array, scan: Scan) -> bool:
+    """Whether the camera sees, near a point, where a face was before it was pulled out.
+
+    That place is inside the furniture if all of it came along. If only a part did, the place shows
+    through the gap, or the part's neighbours are still there.
+    """
+    places = face.interior(CELL)
+    places = places[np.linalg.norm(places - near, axis=1) < NEAR_PULL]
+    return int(seen_through(places, [scan], -SLACK / 2).sum()) >= LEAST_FAR_PROBES
+
+
+def behind_slivers(points: Array, known: Array, scan: Scan) -> Array:
+    """Unseen places behind long, thin things in a scan, which may be doors that point at it.
+
+    Those behind which something is `known` already are left out.
+    """
+    camera, points = scan.world_from_camera, thinned(points, 0.02)
+    rays = points - camera.position
+    rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+    behind, found = points + 0.12 * rays, [points[:0]]
+
+    def hides(shift: Array) -> Mask:
+        return hidden(behind + shift, [scan], 0.03)
+
+    for across, along in (camera.rotation.T[:2], camera.rotation.T[1::-1]):
+        thin = ~hides(SLIVER * across) & ~hides(-SLIVER * across)
+        thin &= (hides(0.05 * along) & hides(0.1 * along)) | (
+            hides(-0.05 * along) & hides(-0.1 * along)
+        )
+        if thin.any():
+            thin[thin] = ~_close_to(behind[thin], known, 0.035)
+            ways = rays[thin, None] + GRAZING[:, None] * across
+            fans = points[thin, None, None] + ways[:, :, None] * SLIVER_DEPTHS[:, None]
+            found.append(fans.reshape(-1, 3))
+    places = np.concatenate(found)
+    return places[~seen_through(places, [scan], 0.0)]
 
 
 def has_fallen_back(part: MovedPart, views: Sequence[View]) -> bool:

@@ -11,7 +11,8 @@ from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 
 LONGEST_LEVER = 1.3
 """Metres. A path that curves more gently than a door of this width is taken to be straight."""
-SHORTEST_LEVER = 0.04
+SHORTEST_LEVER, NARROWEST_DOOR = 0.04, 0.1
+"""Metres from a hinge to a lid's handle, and to a door's. A tighter curve is a wobble."""
 LEAST_BULGE = 0.0008
 """Metres by which a path must stand off its chord for the curve to be believed."""
 WAYPOINT_TURN = math.radians(10)
@@ -63,7 +64,7 @@ class Joint:
         return f"{math.degrees(travel):.0f} deg" if self.hinged else f"{100 * travel:.0f} cm"
 
 
-def joint_along(path: Array) -> Joint:
+def joint_along(path: Array, shortest: float = SHORTEST_LEVER) -> Joint:
     """The joint whose forward travel takes a point through these places, in order.
 
     In the chord's frame, a circle or a line is y = a + b x + c (x^2 + y^2), which is linear in its
@@ -77,7 +78,7 @@ def joint_along(path: Array) -> Joint:
     a, b, c = np.linalg.lstsq(np.column_stack([np.ones(len(x)), x, x * x + y * y]), y)[0]
     curvature = 2 * abs(c) / math.sqrt(max(1 + b * b - 4 * a * c, 1e-9))
     bulge = curvature * length**2 / 8
-    if bulge < LEAST_BULGE or not SHORTEST_LEVER * curvature < 1 < LONGEST_LEVER * curvature:
+    if bulge < LEAST_BULGE or not shortest * curvature < 1 < LONGEST_LEVER * curvature:
         return Joint(along)
     centre = middle + (across - b * along) / (2 * c)
     return Joint(np.cross(along, across) * math.copysign(1, c), centre)

@@ -29,7 +29,7 @@ DRAWER_HALF = (0.45, 0.12)
 """Half of the width and height of a drawer's front at most, where neighbours lie flush."""
 STEP_BACK = 0.035
 """Metres by which a shut front may stand off its frame."""
-WIDEST_DOOR = 0.6
+WIDEST_DOOR, LONGEST_SLIDE = 0.6, 0.55
 RING = (0.015, 0.06)
 """Metres outside a face's outline between which its frame is looked for."""
 
@@ -97,16 +97,30 @@ def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
     return np.concatenate([points[~passed], joint.motion(travel).apply(part)])
 
 
-def enough_slide(body: Array, face: Face, at_stop: bool) -> float:
-    """Metres that are at least half of a slide's range, to judge by the furniture's depth.
+def enough_turn(joint: Joint, at_stop: bool) -> float:
+    """Radians that are at least half of a hinge's range. Only doors swing as far as 170 deg."""
+    if abs(joint.axis[2]) < 0.7:
+        return math.radians(65)
+    return math.radians(80 if at_stop else 85)  # One that stops at 90 deg may seem to do so sooner.
 
-    A stop that comes about that late is taken to be the slide's own.
+
+def enough_slide(body: Array, face: Face, tray: float) -> float:
+    """Metres that are at least half of a slide's range, which is no longer than its tray.
+
+    What is in a drawer may hide some of that, so the furniture's depth counts as well.
     """
     if face.level:
         return 0.07  # A lid that lifts off.
     depth = -float(np.percentile(face.local(body)[:, 2], 2)) if len(body) > 50 else 0.0
-    share = 0.45 * depth if depth > 0.15 else 0.18
-    return min(share, 0.22) if at_stop else 0.26
+    likely = min(0.9 * depth, 0.44) if depth > 0.15 else 0.36
+    return min(max(tray, likely), LONGEST_SLIDE) / 2
+
+
+def tray_length(points: Array, face: Face) -> float:
+    """How far behind an open drawer's front a cloud reaches, below the handle at its origin."""
+    x, y, z = face.local(points).T
+    depths = np.sort(-z[(np.abs(x) < 0.06) & (y < 0.01) & (y > -0.15) & (z > -0.8)])
+    return float(depths[-10]) if len(depths) > 50 else 0.0
 
 
 def ways_to_shut(
