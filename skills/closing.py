@@ -21,6 +21,7 @@ from sapwood.skills.opening import PARTS
 from sapwood.skills.peering import Peering
 from sapwood.skills.picking import forget_load, hand_of
 from sapwood.skills.scanning import (
+    BERTH,
     FURNITURE,
     explain_slivers,
     look,
@@ -156,7 +157,7 @@ class _Push:
         world.put(PART, known[own])
         try:
             touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
-            await arm.move_to(posture)
+            await arm.move_to(posture, berth=BERTH)
             contact = await reach_for(arm, world, touch.pose, slack=0.015, feel=0.012)
             world.remove(PART)
             track = Track(joint, [arm.pose.position], learning=False, easiest=self.easiest)

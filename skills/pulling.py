@@ -20,7 +20,7 @@ from sapwood.perception.articulation.joint import (
 from sapwood.skills.api import Arm, Failure, Gripper, World
 from sapwood.skills.following import FIRM_DAMPING, STRAIN, Contact, Effort, End, Track
 from sapwood.skills.peering import Peering
-from sapwood.skills.scanning import FURNITURE, remembered, spelled
+from sapwood.skills.scanning import BERTH, FURNITURE, remembered, spelled
 from sapwood.skills.touching import PART, back_off, can_back_off, choose_touch, reach_for
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Pull:
         """Take hold, pull until something ends it, let go and draw back."""
         arm, gripper = self.arm, self.gripper
         await gripper.open(grasp.opening)
-        await arm.move_to(posture)
+        await arm.move_to(posture, berth=BERTH)
         contact = await reach_for(arm, self.world, grasp.pose, slack=0.008, feel=0.035)
         try:
             await contact.yielding(gripper.close(gripper.model.min_force))
@@ -117,10 +117,10 @@ class Pull:
                 await self._make_room(contact)
                 await contact.settle(0.4, FIRM_DAMPING)
         except Failure:
-            await self._let_go(grasp, surely_moved=False)
+            await self._let_go(grasp)
             raise
         left = replace(grasp, pose=arm.pose)
-        await self._let_go(grasp, surely_moved=end not in (End.LOST, End.DOUBTED))
+        await self._let_go(grasp)
         if end is End.DOUBTED:
             self.doubtful, backed_off = False, arm.joints
             if await self.peering.stayed_out(self.face, self.track):
@@ -253,10 +253,10 @@ class Pull:
 
         return moved_out(self.known, self.face, self.track.joint, self.track.travel)
 
-    async def _let_go(self, grasp: Touch, surely_moved: bool) -> None:
+    async def _let_go(self, grasp: Touch) -> None:
+        """What was taken for the part stays an obstacle too, until a scan shows that it is gone."""
         self.world.remove(PART)
         if self.track.distance > RATTLE:
-            rest, part = self._split()
-            self.world.put(FURNITURE, np.concatenate([rest if surely_moved else self.known, part]))
+            self.world.put(FURNITURE, np.concatenate([self.known, self._split()[1]]))
         await self.gripper.open(grasp.opening)
         await back_off(self.arm, self.world)

@@ -38,6 +38,8 @@ SIDES, SUPPOSED_DEPTH = f"the sides behind what was{SEEN_AT}the front", 0.45
 EDGEWISE = f"what may hide behind a thin edge{SEEN_AT}the furniture"
 SPACING = 0.01
 """Metres between its points."""
+BERTH = 0.035
+"""Metres that a planned move keeps from them, since a part that was moved is only roughly known."""
 SURROUNDINGS = 1.7
 """Metres from the arm's base beyond which nothing is kept."""
 RANGE_MARGIN = 0.06
@@ -181,7 +183,7 @@ async def look(
         reaches = await arm.reachable(poses, clearance=LOOK_CLEARANCE)
         best = min(reaches, key=lambda reach: reach.travel)
         if best.joints is not None:
-            await arm.move_to(best.joints)
+            await arm.move_to(best.joints, berth=BERTH)
             return await take_in(world, await camera.capture(), arm.base_pose.position)
         reason = reason if index else best.reason
     raise Failure(f"{camera.name} cannot {purpose}: {reason}", code="unreachable")

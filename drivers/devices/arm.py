@@ -169,10 +169,14 @@ class Arm(ArmView):
         *,
         speed: float | None = None,
         ignore: Ignore = (),
+        berth: float = 0.0,
     ) -> None:
-        """Plan a collision-free path to a named pose, a tool pose or a posture, and follow it."""
+        """Plan a collision-free path to a named pose, a tool pose or a posture, and follow it.
+
+        Where there is room, it keeps 1 cm from everything, and `berth` metres from what is sensed.
+        """
         require(self)
-        await self._moves.move_to(self, target, speed, names_in(ignore))
+        await self._moves.move_to(self, target, speed, names_in(ignore), berth)
 
     async def move_linear(
         self,

@@ -53,6 +53,7 @@ class ArmMoves:
         target: Target | Array | Sequence[float],
         speed: float | None,
         ignore: frozenset[str],
+        berth: float,
     ) -> None:
         check_speed(speed)
         goal, control = self._goal(target), self.control
@@ -61,7 +62,7 @@ class ArmMoves:
         items, q = self.world.items, control.posture.q.copy()
 
         def plan() -> list[Leg]:
-            planner = Planner(self.scenery.model(items), control.limb, q, ignore)
+            planner = Planner(self.scenery.model(items), control.limb, q, ignore, berth=berth)
             if isinstance(goal, Pose):
                 corners = planner.to_pose(goal, rng())
             else:

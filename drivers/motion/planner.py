@@ -38,8 +38,12 @@ class Planner:
         q: Array,
         ignore: frozenset[str],
         clearance: float = 0.0,
+        berth: float = 0.0,
     ) -> None:
-        """`clearance` is the metres that a goal must keep from the surroundings."""
+        """`clearance` is the metres that a goal must keep from the surroundings.
+
+        `berth` is those that a path keeps from clouds and meshes, where there is room.
+        """
         self.model, self.limb, self.q = model, limb, q
         self._ignore = {limb.name: ignore}
         self._tight = model.margins(TIGHT, self._ignore)
@@ -49,6 +53,7 @@ class Planner:
             surroundings = still[model.pairs["a"]] | still[model.pairs["b"]]
             self._tight[surroundings & np.isfinite(self._tight)] = clearance
         self._floors = model.floors(q, self._tight)
+        self._roomy = np.where(model.pairs["give"] == GIVE, ROOMY, max(berth, ROOMY))
         self._obstruction = ""
 
     def to_pose(self, target: Pose, generator: np.random.Generator) -> list[Array]:
@@ -160,21 +165,25 @@ class Planner:
         self, goals: list[tuple[Array, float]], generator: np.random.Generator
     ) -> list[Array]:
         start, best = self.q[self.limb.chain], goals[0][1]
-        corridor = _Corridor(self, goals[0][0], ROOMY)
+        corridor = _Corridor(self, goals[0][0], self._roomy)
         for goal, cost in goals:
             if cost <= best + AS_GOOD:
-                way = corridor if goal is goals[0][0] else _Corridor(self, goal, ROOMY)
+                way = corridor if goal is goals[0][0] else _Corridor(self, goal, self._roomy)
                 if way.advance(start, goal) == 1.0:
                     return [self.q, self.limb.with_joints(self.q, goal)]
         obstruction = self.model.explain(corridor.last_pair)[0]
-        searches = [(goal, ROOMY, n) for (goal, _), n in zip(goals, SAMPLES, strict=False)]
+        searches: list[tuple[Array, Array | float, int]] = [
+            (goal, ROOMY, n) for (goal, _), n in zip(goals, SAMPLES, strict=False)
+        ]
+        if self._roomy.max(initial=0) > ROOMY:
+            searches.insert(0, (goals[0][0], self._roomy, SAMPLES[1]))
         for goal, margin, samples in [*searches, (goals[0][0], TIGHT, SAMPLES[0])]:
             if path := _Corridor(self, goal, margin).search(samples, generator):
                 return [self.limb.with_joints(self.q, corner) for corner in path]
         reason = f"{self.limb.name} found no free path; on the direct one, {obstruction}"
         raise Failure(reason, code="no_path")
 
-    def margins_to(self, goal: Array, margin: float) -> tuple[Array, Array]:
+    def margins_to(self, goal: Array, margin: Array | float) -> tuple[Array, Array]:
         """The margins for a path to a goal, and the floors for leaving the start."""
         model, wide = self.model, np.where(self._tight > -np.inf, margin, -np.inf)
         leaving = model.floors(self.q, wide)
@@ -202,7 +211,7 @@ def _share(
 class _Corridor:
     """The space that is searched for a path to one goal."""
 
-    def __init__(self, planner: Planner, goal: Array, margin: float) -> None:
+    def __init__(self, planner: Planner, goal: Array, margin: Array | float) -> None:
         self._model, self._limb, self._goal = planner.model, planner.limb, goal
         self._start = planner.q[planner.limb.chain]
         self._margins, self._leaving = planner.margins_to(goal, margin)

@@ -89,10 +89,13 @@ def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[A
 def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
     """A cloud after an open part has been pushed some way shut.
 
-    The face itself is added, as a first push on an unknown joint leaves its points misplaced.
+    The face itself is added, as a first push on an unknown joint leaves its points misplaced. What
+    lies round its rim in the end may be the frame, or a worktop's lip, and stays where it is.
     """
     own = on_part(points, face, THICKEST if joint.hinged else 2 * EDGE_MARGIN)
     passed = own if joint.hinged else on_part(points, face, 2 * EDGE_MARGIN + travel)
+    level = face.moved(joint.motion(travel)).local(points)[:, 2] < STEP_BACK
+    passed = passed & ~(level & ~face.footprint(points, -2 * EDGE_MARGIN))
     part = np.concatenate([points[own], face.interior(0)])
     return np.concatenate([points[~passed], joint.motion(travel).apply(part)])
 
