@@ -13,13 +13,14 @@ from typer import Option
 
 from sapwood.cli.models import FirstSeed, ModelName, print_table, require_known
 from sapwood.cli.options import Jobs, Json
+from sapwood.cli.surgery import UNDER, measure_tasks
 from sapwood.runtime.checked import as_bad_input
 from sapwood.runtime.report import plain
 
 if TYPE_CHECKING:
     from sapwood.training.deformer.mission_evaluation import Row, Summary
 
-HEADINGS = "trials succeeded false errors start floor RMS nodes steps speed"
+HEADINGS = "trials succeeded false errors under start floor RMS nodes steps speed"
 
 
 def evaluate_deformer(
@@ -49,7 +50,6 @@ def evaluate_deformer(
 
     Unless an option narrows it or names another model, the surgical tasks follow.
     """
-    from sapwood.cli.surgery import measure_tasks
     from sapwood.perception.networks.files import DEFORMER_MODELS
     from sapwood.training.deformer import mission_evaluation as evaluation
 
@@ -95,8 +95,9 @@ def _summaries(rows: Sequence[Row]) -> Iterator[Summary]:
 def _print_table(summaries: Sequence[Summary]) -> None:
     lines = []
     for s in summaries:
-        counts = s.trials, s.succeeded, s.false_successes, s.errors
+        counts = s.trials, s.succeeded, s.false_successes, s.errors, s.underrated
         lengths = (1000 * length for length in (s.start, s.floor, s.rms, s.node_rms))
         lines.append([s.label, *counts, *lengths, s.steps, f"{s.speed:.1f}x"])
     print_table(["", *HEADINGS.split()], lines)
     print("Lengths are medians over every run, in mm. Speed is against real time, on one core.")
+    print(UNDER)

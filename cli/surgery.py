@@ -11,10 +11,11 @@ from sapwood.cli.models import FirstSeed, print_table, require_known
 from sapwood.cli.options import Jobs, Json
 from sapwood.runtime.report import plain
 
-HEADINGS = "trials succeeded false errors start mean worst paper speed"
+HEADINGS = "trials succeeded false errors under start mean worst paper speed"
 FOOTNOTE = (
     "Measures are from ground truth, over every run. Speed is against real time, on one core."
 )
+UNDER = "`under` counts the runs that ended more stretched than they reckoned."
 
 
 def evaluate_surgery(
@@ -55,11 +56,11 @@ def measure_tasks(
     lines = [
         [
             *(s.mission, s.measure, s.trials, s.succeeded, s.false_successes, s.errors),
-            *(s.start, s.mean, s.worst, float(s.paper), f"{s.speed:.1f}x"),
+            *(s.underrated, s.start, s.mean, s.worst, float(s.paper), f"{s.speed:.1f}x"),
         ]
         for s in summaries
     ]
     if not as_json:
         print_table(["", "", *HEADINGS.split()], lines)
-        print(FOOTNOTE)
+        print(FOOTNOTE, UNDER, sep="\n")
     return {"summary": [*map(asdict, summaries)], "trials": [*map(asdict, rows)]}

@@ -14,7 +14,7 @@ trees:
       - {tell_apart: {body: =tube, other: =other}, as: tube}
       - {select_pinches: {goal: =goal}, as: pinch}
       - {grasp_soft_body: {body: =tube, at: =pinch}, as: tube}
-      - {servo_to_shape: {body: =tube, goal: =goal, tolerance: 12 mm, max_strain: 0.6}, as: tube}
+      - {servo_to_shape: {body: =tube, goal: =goal, tolerance: 12 mm, max_strain: 1.0}, as: tube}
     result: =tube
 
 tree:
@@ -27,9 +27,14 @@ tree:
   - {find_clamp: {body: =second, at: "=curve[-1]"}, as: second}
   - {goals_from_curve: {first: =first, second: =second, curve: =curve}, as: halves}
   - {lay_tube: {tube: =first, other: =second, goal: "=halves[0]"}, as: first}
-  - {lay_tube: {tube: =second, other: =first, goal: "=halves[1]"}, as: second}
-  - {tell_apart: {body: =first, other: =second}, as: first}
-  - {track_soft_body: {body: =first}, as: first}
-  - {measure_join: {first: =first, second: =second}, as: apart}
-  - metric: {apart: =apart}
-  - {if: apart > gap, fail: "stalled with the ends {apart / 1 mm:.0f} mm apart", code: stalled}
+  - set: {held: [=first]}
+  - sequence:
+      - {lay_tube: {tube: =second, other: =first, goal: "=halves[1]"}, as: laid}
+      - set: {held: [=laid, =first]}
+      - {tell_apart: {body: =first, other: =laid}, as: met}
+      - {track_soft_body: {body: =met}, as: met}
+      - {measure_join: {first: =met, second: =laid}, as: apart}
+      - metric: {apart: =apart, strain: "=max(met.strain, laid.strain)"}
+      - {if: apart > gap, fail: "stalled with the ends {apart / 1 mm:.0f} mm apart", code: stalled}
+    retry: 1
+    recover: {give_up: {bodies: =held, code: =failure.code, reason: =failure.reason}}

@@ -7,7 +7,7 @@ params:
   point: {type: point, default: null, description: On the plane. A scene can draw one.}
   normal: {type: direction, default: null, description: Towards where the tissue is to be.}
   clamp: {type: point, default: [0.75, 0, 0], description: Near the side that is held fast.}
-  max_strain: {type: number, default: 0.6}
+  max_strain: {type: number, default: 1.5}
 
 tree:
   - if: point == null or normal == null
@@ -23,5 +23,7 @@ tree:
       - {grasp_soft_body: {body: =tissue, at: =pinch}, as: tissue}
       - {peel_action: {body: =tissue}, as: peel}
       - servo_step: {body: =tissue, action: =peel, max_strain: =max_strain}
+        retry: 1
+        recover: {give_up: {bodies: [=tissue], code: =failure.code, reason: =failure.reason}}
       - {track_soft_body: {body: =tissue}, as: tissue}
       - servo_to_shape: {body: =tissue, goal: =past, tolerance: 4 mm, max_strain: =max_strain}

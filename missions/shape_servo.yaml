@@ -6,7 +6,8 @@ include: [library/shape_servoing.yaml]
 params:
   goal: {type: file, default: null, description: A PLY or PCD file. A scene can draw one.}
   tolerance: {type: length, default: 4 mm}
-  max_strain: {type: number, default: 1.0, description: 1 is to twice its length.}
+  max_strain: {type: number, default: 3.0, description: 1 is to twice its length.}
+  release: {type: bool, default: true, description: Let the object go slack after a failure.}
   method: {choices: [dense, classifier, random], default: dense}
   points: {type: list, of: point, default: null, description: Pinch here instead.}
   finish: {type: bool, default: true, description: Refine the networks' answers.}
@@ -29,5 +30,6 @@ tree:
       goal: =shape
       tolerance: =tolerance
       max_strain: =max_strain
+      release: =release
       finish: =finish
       model: =model

@@ -6,7 +6,7 @@ include: [library/shape_servoing.yaml]
 params:
   near: {type: point, default: [0.55, 0.06, 0.28], description: Within 15 cm of the tube.}
   cover: {type: number, default: 0.95, min: 0, max: 1, description: The least share of it.}
-  max_strain: {type: number, default: 0.6}
+  max_strain: {type: number, default: 1.0}
 
 tree:
   - find_soft_body:
@@ -32,4 +32,8 @@ tree:
   - measure_wrap: {body: =tissue, cylinder: =tube}
     as: covered
   - metric: {covered: =covered}
-  - {if: covered < cover, fail: "stalled with {covered:.0%} of the tube covered", code: stalled}
+  - if: covered < cover
+    fail: "stalled with {covered:.0%} of the tube covered"
+    code: stalled
+    retry: 1
+    recover: {give_up: {bodies: [=tissue], code: =failure.code, reason: =failure.reason}}

@@ -74,6 +74,7 @@ async def select_manipulation_point(
     """
     from sapwood.perception.servoing.choosing import candidate_points, guess_grips
     from sapwood.perception.servoing.finishing import fit_grips
+    from sapwood.perception.servoing.goal_checks import require_same_size
 
     if len(arms) > 2 or (points is not None and len(points) != len(arms)):
         raise Failure("shaping takes one arm or two, and a point for each", code="bad_command")
@@ -81,18 +82,22 @@ async def select_manipulation_point(
         if (gap := np.linalg.norm(body.skin.points - point, axis=1).min()) > OFF_BODY:
             raise Failure(f"a point to pinch is {gap:.2f} m from {body}", code="bad_command")
 
-    def guess() -> list[list[Grip]]:
+    def guess(goal: ShapeGoal) -> list[list[Grip]]:
         path = Path(model)
         if points is not None:
             return [guess_grips(body, goal, np.array(points), path)]
         choices = candidate_points(body, goal, len(arms), method, path, rng())
         return [guess_grips(body, goal, choice, path) for choice in choices]
 
-    guesses: list[Sequence[Grip]] = [*await offload(guess)]
+    def misfit(other: ShapeGoal) -> float:
+        return fit_grips(body, other, guess(other)[:2]).error
+
+    guesses: list[Sequence[Grip]] = [*await offload(guess, goal)]
     if not refine:
         return await reachable_pinches(arms, body, guesses)
     fit = await offload(fit_grips, body, goal, guesses, latency=0.4)
     log(f"the elastic model expects to come within {1000 * fit.error:.1f} mm")
+    await offload(require_same_size, goal, body, fit.error, misfit)
     _require_hope(body, fit.error, hopeless)
     pinches = await reachable_pinches(arms, body, [fit.grips, *guesses])
     return replace(pinches, sag=fit.sag)
@@ -142,22 +147,23 @@ async def release_soft_body(
     body: SoftBody,
     speed: ToolSpeed = 0.1,
 ) -> None:
-    """Take the tools straight back to where they pinched a body, let it go, and withdraw.
+    """Take the tools back the way that they came, let go where they pinched, and withdraw.
 
-    The body is slack by then, so it does not spring back. Fails with `not_gripped`, and with
-    `bad_command` for a sheet that has been laid over a cylinder, which this would tear.
+    The body is slack by then, so it does not spring back. Fails with `not_gripped`.
+
+    Args:
+        body: As it was last seen. An older one leaves out the way since then.
     """
-    hands = {hand.mounted_on: hand for hand in grippers if hand.holding}
-    grips = [grip for grip in body.grips if grip.arm in hands]
-    if not grips:
+    names = [grip.arm for grip in body.grips]
+    hands = [hand for hand in grippers if hand.mounted_on in names]
+    if not any(hand.holding for hand in hands):
         raise Failure(f"no arm grips {body}", code="not_gripped")
-    if body.lattice.support:
-        raise Failure(f"{body} lies over something, so it cannot be taken back", "bad_command")
-    group = Group(*arms_named(arms, [grip.arm for grip in grips]))
-    await group.move_linear([grip.start for grip in grips], speed=speed)
-    for grip in grips:
-        await hands[grip.arm].open(OPENING)
-    await group.move_linear([grip.start @ STANDOFF for grip in grips], speed=speed)
+    group = Group(*arms_named(arms, names))
+    for poses in (*reversed(body.way), [grip.start for grip in body.grips]):
+        await group.move_linear(poses, speed=speed)
+    for hand in hands:
+        await hand.open(OPENING)
+    await group.move_linear([grip.start @ STANDOFF for grip in body.grips], speed=speed)
     world.put(body.name, body.lattice.skin.points)
 
 

@@ -133,10 +133,16 @@ class Flex:
         return float((self._edge_lengths(self.nodes) / self._lengths).max() - 1)
 
     def fault(self) -> str | None:
-        """Why the body's state cannot be believed, if it cannot."""
+        """Why the body's state cannot be believed, if it cannot.
+
+        Elements that are tied to a pinch fold over where real material would be squashed flat.
+        The rest of the body is none the worse for that.
+        """
         if not self.speed < FASTEST:
             return f"{self.name} moved impossibly fast"
-        if (share := self.inverted) > MOST_INVERTED:
+        pinched = self.free & (self._data.eq_active[self._ties] != 0)
+        folded = (self.shape.volumes(self.nodes) <= 0) & ~pinched[self.shape.tetrahedra].any(axis=1)
+        if (share := self._volumes[folded].sum() / self._volumes.sum()) > MOST_INVERTED:
             return f"{share:.0%} of {self.name} turned inside out"
         return None
 

@@ -15,8 +15,6 @@ USUAL_SAG = 0.2
 """Weight per volume over Young's modulus, in 1/m, until a fit says otherwise."""
 USUAL_SPREAD = 0.0115
 """Metres: how much material a pinch gathers, until a fit says otherwise."""
-STRAIN_QUANTILE = 0.98
-"""Strain is that of this quantile of the edges, as the worst few show the fit's own errors."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,6 +81,9 @@ class Pulls:
 
 class ShapeGoal:
     """What a body is to become. A new kind of goal defines `pulls`, and may refine the rest."""
+
+    trusted = (0.09, 0.8)
+    """The most metres and radians that a tool moves before the body is looked at again."""
 
     def pulls(self, skin: Skin) -> Pulls:
         """How a skin, which may be an imagined one, should move."""
@@ -161,6 +162,10 @@ class SoftBody:
     sag: float = USUAL_SAG
     cameras: tuple[str, ...] = ()
     """The names of those that found it."""
+    strain: float = 0.0
+    """An upper estimate of how far its most stretched part has grown: 1 is to twice its length."""
+    way: tuple[tuple[Pose, ...], ...] = field(default=(), repr=False)
+    """Where the gripping tools have stood since they pinched it, in order."""
 
     @property
     def centre(self) -> Point:
@@ -173,20 +178,10 @@ class SoftBody:
         return np.asarray(np.ptp(local, axis=0))
 
     @property
-    def strain(self) -> float:
-        """How far its most stretched part has grown: 1 is to twice its length."""
-        return self.strain_at(self.nodes)
-
-    @property
     def staying(self) -> ShapeAction:
         """The action that leaves every tool where it is."""
         poses = tuple(grip.pose for grip in self.grips)
         return ShapeAction(tuple(grip.arm for grip in self.grips), poses, poses, worthwhile=False)
-
-    def strain_at(self, nodes: Array) -> float:
-        a, b = self.lattice.edges.T
-        now, rest = (np.linalg.norm(x[a] - x[b], axis=1) for x in (nodes, self.lattice.nodes))
-        return float(np.quantile(now / rest, STRAIN_QUANTILE) - 1)
 
     def __str__(self) -> str:
         length, width, height = (round(100 * side) for side in self.size)

@@ -161,7 +161,7 @@ def laid_over(body: SoftBody, goal: CylinderGoal, way: Sequence[Sequence[Pose]])
             body = replace(body, lattice=replace(body.lattice, support=goal.pushes))
         now = Planner(body).imagine(poses)
         body = replace(body, grips=now.grips, balanced=now.balanced, nodes=now.nodes, skin=now.skin)
-    return body
+    return replace(body, way=(*body.way, *map(tuple, way)))
 
 
 def seen_coverage(body: SoftBody, cylinder: Cylinder) -> float:

@@ -17,11 +17,9 @@ from sapwood.perception.servoing.tracking import model_body
 
 CLOSE_FIT, GOOD_FIT = 0.0014, 0.0022
 """Metres. A fit of the grips, or of an action, that leaves no more is not tried from elsewhere."""
-LEAST_GAIN = 0.0001
+LEAST_GAIN = 0.00025
 """Metres, and a share of the error, that an action must be expected to gain."""
 LEAST_SHARE = 0.04
-TRUSTED = (0.09, 0.8)
-"""The most metres and radians that a tool moves before the body is looked at again."""
 DISTINCT = (0.015, 0.25)
 """Metres and radians from the present poses at which a guess is worth a search of its own."""
 
@@ -78,18 +76,21 @@ def refine(body: SoftBody, goal: ShapeGoal, guess: ShapeAction | None) -> ShapeA
         if fits[-1][0] < max(GOOD_FIT, present / 5):
             break
     cost, best = min(fits, key=lambda fit: fit[0])
-    targets = _bounded(here, best.poses)
+    targets = _bounded(here, best.poses, goal.trusted)
     return replace(
         here,
         targets=targets,
         worthwhile=present - cost > max(LEAST_GAIN, LEAST_SHARE * present),
         expected_error=goal.error(best.skin),
-        expected_strain=body.strain_at(planner.imagine(targets).nodes),
+        expected_strain=expected_strain(body, targets),
     )
 
 
 def expected_strain(body: SoftBody, poses: Sequence[Pose]) -> float:
-    return body.strain_at(Planner(body).imagine(poses).nodes)
+    """The greater of that at the end of a move and that half-way."""
+    planner = Planner(body)
+    halfway = [g.pose.part_way_to(pose, 0.5) for g, pose in zip(body.grips, poses, strict=True)]
+    return max(planner.strain(planner.imagine(stop)) for stop in (halfway, poses))
 
 
 def warm_up() -> None:
@@ -107,8 +108,10 @@ def _regripped(body: SoftBody, grip: Grip) -> Grip:
     return replace(grip, start=start, pose=start, aim=grip.pose @ grip.start.inverse() @ start)
 
 
-def _bounded(here: ShapeAction, poses: Sequence[Pose]) -> tuple[Pose, ...]:
+def _bounded(
+    here: ShapeAction, poses: Sequence[Pose], trusted: tuple[float, float]
+) -> tuple[Pose, ...]:
     """Part of the way there, if all of it is further than the model can be trusted."""
     whole = replace(here, targets=tuple(poses))
-    share = 1 / max(1.0, *np.divide((whole.distance, whole.angle), TRUSTED))
+    share = 1 / max(1.0, *np.divide((whole.distance, whole.angle), trusted))
     return tuple(a.part_way_to(b, share) for a, b in zip(here.starts, poses, strict=True))

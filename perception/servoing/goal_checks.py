@@ -1,10 +1,13 @@
 """Tells a goal cloud that cannot be of a body from one that may be."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array
-from sapwood.perception.servoing.body import SoftBody
+from sapwood.perception.servoing.body import ShapeGoal, SoftBody
 from sapwood.perception.servoing.matching import CloudGoal, neighbours, thinned
 
 FEWEST_POINTS = 100
@@ -13,6 +16,12 @@ SPAN_RATIOS = (0.5, 1.7)
 """The least and most that a deformation does to a body's longest extent."""
 AREA_RATIOS = (0.45, 2.0)
 """Likewise to the area that the cameras see."""
+DOUBTFUL = 0.002
+"""Metres that a fit leaves, from which the goal's size is put to the test."""
+SMALLER = 0.88
+"""The largest size, as a share of the body's, that a goal is tried as."""
+BETTER = 0.85
+"""The share of a misfit that must be beaten to show another size."""
 FURTHEST = 0.5
 """The gap between a body and its goal, as a share of the body's length."""
 PATCH = 0.015
@@ -41,10 +50,43 @@ def cloud_goal(points: Array, body: SoftBody, name: str) -> CloudGoal:
         reason = f"the goal {name} is far from {body}: {100 * gap:.0f} cm away"
         raise Failure(f"{reason}. It must be in the cell's world frame", code="goal_far")
     goal = CloudGoal(points, body.eyes)
-    ratio = len(thinned(goal.points, PATCH)) / len(thinned(body.points, PATCH))
+    ratio = _area_ratio(goal, body)
     if not AREA_RATIOS[0] < ratio < AREA_RATIOS[1]:
         raise Failure(f"{mismatch}: it has {ratio:.1f} times the area", code="goal_mismatch")
     return goal
+
+
+def require_same_size(
+    goal: ShapeGoal, body: SoftBody, misfit: float, fit: Callable[[ShapeGoal], float]
+) -> None:
+    """Fails with `goal_mismatch` if a cloud is of a smaller object than the body.
+
+    By its area alone, that looks like a partial view. But once it is enlarged the model meets it
+    better, and a partial view worse. `misfit` is what `fit` gave for the goal as it is.
+    """
+    if not isinstance(goal, CloudGoal) or misfit < DOUBTFUL:
+        return
+    size = min(math.sqrt(_area_ratio(goal, body)), SMALLER)
+    held = body.lattice.nodes[body.lattice.pinned]
+    anchor = (held if len(held) else goal.points).mean(axis=0)
+    anchor[2] = body.surface.under(anchor)
+    if fit(CloudGoal(anchor + (goal.raw - anchor) / size, goal.eyes)) < BETTER * misfit:
+        reason = f"the goal is of another object than {body}: one about {size:.0%} of its size"
+        raise Failure(reason, code="goal_mismatch")
+
+
+def _area_ratio(goal: CloudGoal, body: SoftBody) -> float:
+    """Cubes are counted along the body's axes and at several offsets, since a level face that
+    lies between two layers of them counts twice."""
+    body_from_world = body.lattice.world_from_body.inverse()
+
+    def area(points: Array) -> int:
+        cubes = body_from_world.apply(points) / PATCH
+        return sum(
+            len(np.unique(np.floor(cubes + k / 5) @ (1 << 32, 1 << 16, 1))) for k in range(5)
+        )
+
+    return area(goal.points) / area(body.skin.points[body.skin.seen])
 
 
 def _span(points: Array) -> float:

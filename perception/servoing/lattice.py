@@ -25,8 +25,10 @@ UNSEEN = 0.008
 """Metres from every sensed point at which the lattice's own surface stands in for the body's."""
 EDGE_STRIP = 0.015
 """Metres of a side that are compared with a goal, to see whether that side stays put."""
-STAYS_WITHIN = 0.012
-"""Metres, RMS, by which a clamped side may differ from the goal."""
+MISSING = 0.012
+"""Metres from a goal at which a point has moved or was not seen. Further counts for no more."""
+STAYS_WITHIN = 0.0095
+"""Metres, RMS, by which a clamped side may differ from the goal. So half of it may be missing."""
 POINTED = 0.5
 """The share of the body's width below which a clamp on an end must reach a cell further in."""
 SIDES = np.array([(-1.0, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0)])
@@ -101,7 +103,7 @@ def side_nearest(lattice: Lattice, point: Array) -> int:
 def sides_that_stay(lattice: Lattice, goal: Array) -> list[int]:
     """The sides that lie where they do in a goal cloud, the likeliest to be clamped first."""
     points = lattice.skin.points[lattice.skin.seen]
-    gaps = neighbours(points, goal)[0][:, 0]
+    gaps = np.minimum(neighbours(points, goal)[0][:, 0], MISSING)
     misfits = [
         np.sqrt(np.mean(np.square(gaps[_strip(lattice, points, side, EDGE_STRIP)])))
         for side in range(len(SIDES))

@@ -26,6 +26,8 @@ COVERED = 0.012
 """Metres behind another surface at which a point is hidden."""
 OUTLIER = 0.006
 """Metres. Gaps beyond this, and well beyond the usual, count for less."""
+LEFT_OUT = 0.006
+"""Metres from a cloud that lies on a skin, beyond which a part of the skin is not in the cloud."""
 
 
 def thinned(points: Array, spacing: float = SPACING) -> Array:
@@ -77,7 +79,10 @@ def facing(skin: Skin, eyes: Array) -> Mask:
 
 
 class CloudGoal(ShapeGoal):
-    """To look like a cloud that was seen from `eyes`."""
+    """To look like a cloud that was seen from `eyes`. It may show only a part of the body."""
+
+    trusted = (0.15, 1.2)
+    """Long, since the model has met this very cloud before anything is pinched."""
 
     def __init__(self, points: Array, eyes: Array) -> None:
         self.raw, self.eyes = points, eyes
@@ -91,7 +96,11 @@ class CloudGoal(ShapeGoal):
         return self.raw
 
     def pulls(self, skin: Skin, visible: Mask | None = None) -> Pulls:
-        """Of the skin, only what is `visible`, or faces an eye, must have a partner."""
+        """What is known to be `visible` of the skin must have a partner.
+
+        Without that knowledge, what faces an eye should have one, unless it is far further from
+        the cloud than the cloud is from the skin. Then the cloud has left it out.
+        """
         shown = np.flatnonzero(facing(skin, self.eyes) if visible is None else visible)
         shown = shown[:: len(shown) // QUERIES + 1]
         keys = np.hstack([skin.points, NORMAL_REACH * skin.normals])
@@ -103,6 +112,9 @@ class CloudGoal(ShapeGoal):
         across, along, tangents = self._gaps(skin.points[rows], partners)
         squares = across**2 + along**2
         shares /= 1 + squares / max(OUTLIER**2, 4 * float(np.quantile(squares, 0.8)))
+        if visible is None:
+            usual = max(LEFT_OUT**2, 9 * float(np.quantile(squares[: len(asking)], 0.9)))
+            shares[len(asking) :] /= 1 + np.square(squares[len(asking) :] / usual)
         off = along > 0
         return Pulls.join(
             [
@@ -122,8 +134,9 @@ class CloudGoal(ShapeGoal):
         """As `error`, but a skin that spreads beyond the goal pays for that too."""
         shown = skin.points[facing(skin, self.eyes)][::4]
         across, along, _ = self._gaps(shown, neighbours(shown, self.points)[1][:, 0])
-        spread = np.sum(across**2 + along**2) / max(len(shown), 1)
-        return float(np.sqrt(0.7 * self.error(skin) ** 2 + 0.3 * spread))
+        error = self.error(skin)
+        squares = np.minimum(across**2 + along**2, max(LEFT_OUT, 3 * error) ** 2)
+        return float(np.sqrt(0.7 * error**2 + 0.3 * squares.sum() / max(len(shown), 1)))
 
     def _gaps(self, points: Array, partners: Indices) -> tuple[Array, Array, Array]:
         """From points to their partners: across the surface, along it, and in which direction."""

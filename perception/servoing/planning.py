@@ -15,6 +15,7 @@ from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.servoing.body import Grip, Pulls, ShapeGoal, Skin, SoftBody
 from sapwood.perception.servoing.elasticity import Elastic, Springs
 from sapwood.perception.servoing.hands import clearances
+from sapwood.perception.servoing.strain import most_strain
 
 STRIDE = (0.025, 0.3)
 """The most metres and radians that a tool moves in one iteration."""
@@ -121,6 +122,9 @@ class Planner:
             springs = Springs(skin, goal.pulls(skin), stiffness)
             nodes = self.elastic.settle(nodes, state.grips, state.sag, springs, steps=2)
         return nodes
+
+    def strain(self, state: Imagined) -> float:
+        return most_strain(self.elastic, state.nodes, state.balanced, state.grips)
 
     def _spare_edges(self, nodes: Array, motions: Array) -> tuple[Array, Array]:
         """Normal equations that ease the edges which are stretched or crushed the most."""

@@ -130,6 +130,8 @@ def track_body(
         skin=skin + replace(inferred, seen=np.zeros(len(inferred), bool)),
         grips=state.grips,
         sag=state.sag,
+        strain=planner.strain(replace(state, nodes=nodes)),
+        way=(*body.way, state.poses),
     )
 
 

@@ -1,5 +1,7 @@
 """Makes a user's closed mesh soft: a grid of tetrahedra fills it, and carries its surface."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,7 +36,30 @@ def soften(mesh: Mesh, spacing: float | None = None) -> SoftShape:
         raise ValueError(f"a spacing of {spacing:g} m makes too many cells\nMake it larger.")
     steps, tetrahedra = grid(filled)
     cage = solid(low + steps * sizes / counts, tetrahedra)
+    mesh = _bendable(mesh, spacing)
     return SoftShape(cage.nodes, cage.tetrahedra, mesh, *_embed(mesh.vertices, cage))
+
+
+def _bendable(mesh: Mesh, longest: float) -> Mesh:
+    """The same surface with its long edges halved, since a triangle stays flat as the cage bends.
+
+    Neighbours cut their common edge at the same places, so no crack opens between them.
+    """
+    while True:
+        corners = mesh.vertices[mesh.faces]
+        lengths = np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
+        if not (cut := lengths.max(axis=1) > longest).any():
+            return mesh
+        order = (lengths[cut].argmax(axis=1)[:, None] + np.arange(3)) % 3
+        a, b, c = np.take_along_axis(mesh.faces[cut], order, axis=1).T
+        middle = len(mesh.vertices) + np.arange(len(a))
+        faces = [mesh.faces[~cut], np.column_stack([a, middle, c]), np.column_stack([middle, b, c])]
+        grown = {
+            name: np.concatenate([old, (old[a] / 2 + old[b] / 2).astype(old.dtype)])
+            for name in ("vertices", "colours", "uv")
+            if (old := getattr(mesh, name)) is not None
+        }
+        mesh = replace(mesh, faces=np.concatenate(faces).astype(np.int32), **grown)
 
 
 def _filled(mesh: Mesh, low: Array, sizes: Array, counts: NDArray[np.int_]) -> Array:

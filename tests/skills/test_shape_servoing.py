@@ -39,6 +39,7 @@ def test_two_arms_reach_a_goal(tmp_path):
     trial = run(tmp_path, "shape_servo_bimanual", seed=1001)
     assert trial.passed, trial.reason
     assert trial.metrics["true_rms"] < 0.006 < 0.02 < trial.metrics["start_rms"]
+    assert 0.1 < trial.metrics["true_strain"] < trial.metrics["strain"]
     record = Record(trial.record)
     goal, seen = (
         record.sighting(f"/{t}/cloud")[1] for t in ("goal_shape", "result/track_soft_body")
@@ -54,11 +55,6 @@ def test_one_arm_reaches_a_goal_and_the_evaluation_resumes(tmp_path):
     assert first[0].rms < 0.006 < 0.02 < first[0].start
 
 
-def test_a_stall_is_a_failure(tmp_path):
-    trial = run(tmp_path, scene=SPONGE, finish=False, tolerance="0.2 mm")
-    assert (trial.outcome, trial.code) == ("failure", "stalled")
-
-
 def test_too_much_strain_is_refused_before_the_move(tmp_path):
     trial = run(tmp_path, scene=SPONGE, max_strain=0.01)
     assert trial.code == "strain"
@@ -69,21 +65,18 @@ def test_a_move_that_stretches_more_than_was_expected_is_a_failure(tmp_path, mon
     monkeypatch.setattr(finishing, "expected_strain", lambda *_: 0.0)
     trial = run(tmp_path, scene=SPONGE, finish=False, max_strain=0.02)
     assert trial.code == "strain"
-    assert "is stretched by" in trial.reason
+    assert "may be stretched by" in trial.reason
 
 
-def test_a_body_is_slack_when_it_is_let_go(tmp_path):
-    ending = """\
-    finally:
-      - release_soft_body: {body: =body}
-      - metric: {holding: =gripper.holding, height: =arm.pose.z}
-"""
-    mission = tmp_path / "releasing.yaml"
+@pytest.mark.parametrize("release", [True, False])
+def test_a_stall_is_a_failure_that_leaves_the_body_slack_unless_told_not_to(tmp_path, release):
+    ending = "    finally: {metric: {holding: =gripper.holding}}\n"
+    mission = tmp_path / "watched.yaml"
     mission.write_text((SHIPPED / "shape_servo.yaml").read_text() + ending)
-    trial = run(tmp_path, mission, SPONGE, finish=False, tolerance="0.2 mm")
-    assert (trial.code, trial.metrics["holding"]) == ("stalled", False)
-    assert trial.metrics["height"] > 0.09
-    assert trial.metrics["true_strain"] < 0.05
+    trial = run(tmp_path, mission, SPONGE, finish=False, tolerance="0.2 mm", release=release)
+    assert (trial.outcome, trial.code) == ("failure", "stalled")
+    assert trial.metrics["holding"] != release
+    assert (trial.metrics["true_strain"] < 0.05) == release
 
 
 def test_a_pinch_that_is_not_on_the_body_is_refused(tmp_path):

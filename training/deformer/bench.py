@@ -8,7 +8,7 @@ import numpy as np
 
 import sapwood.drivers.sim.physics  # noqa: F401  It keeps MuJoCo from writing a log file.
 from sapwood.core.geometry import Array, Pose
-from sapwood.drivers.sim.flex import RADIUS, Flex, Material, add_flex
+from sapwood.drivers.sim.flex import MOST_INVERTED, RADIUS, Flex, Material, add_flex
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.shapes.soft import SoftShape
 
@@ -70,7 +70,7 @@ class Bench:
                 self._place([a.part_way_to(b, step / steps) for a, b in pairs])
                 mujoco.mj_step(self._model, self._data)
             self._settle()
-            if self.flex.fault() is None:
+            if self.flex.fault() is None and self.flex.inverted <= MOST_INVERTED:
                 return True
         except mujoco.FatalError:
             pass

@@ -8,7 +8,7 @@ import hashlib
 import json
 import math
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -66,6 +66,7 @@ class Row:
     outcome: str
     code: str | None
     false_success: bool
+    underrated: bool
     start: float
     floor: float
     rms: float
@@ -84,6 +85,7 @@ class Summary:
     succeeded: int
     false_successes: int
     errors: int
+    underrated: int
     start: float
     floor: float
     rms: float
@@ -138,6 +140,7 @@ def summarise(label: str, rows: Sequence[Row]) -> Summary:
         sum(row.outcome == "success" for row in rows),
         sum(row.false_success for row in rows),
         sum(row.outcome == "error" for row in rows),
+        sum(row.underrated for row in rows),
         middle(row.start for row in rows),
         middle(row.floor for row in rows),
         median(row.rms for row in rows),
@@ -147,13 +150,20 @@ def summarise(label: str, rows: Sequence[Row]) -> Summary:
     )
 
 
+def strain_underrated(metrics: Mapping[str, float]) -> bool:
+    """Whether a run ended more stretched than it reckoned, so that some `max_strain` would fail
+    to hold. A body that was never moved is reckoned at 0."""
+    return 0 < metrics.get("strain", 0) < metrics.get("true_strain", 0)
+
+
 def _row(case: Case, run: Timed) -> Row:
     trial = run.trial
     metrics = {} if trial.outcome == "error" else trial.metrics
     names = ("start_rms", "floor_rms", "true_rms", "true_node_rms")
     start, floor, rms, node_rms = (metrics.get(name, math.inf) for name in names)
     ending = replace(case, seed=trial.seed), trial.outcome, trial.code, trial.false_success
-    return Row(*ending, start, floor, rms, node_rms, metrics.get("steps", 0), run.speed)
+    steps, underrated = metrics.get("steps", 0), strain_underrated(metrics)
+    return Row(*ending, underrated, start, floor, rms, node_rms, steps, run.speed)
 
 
 def _mission(model: Path, scale: float, out: Path, case: Case) -> Mission:
@@ -164,7 +174,7 @@ def _mission(model: Path, scale: float, out: Path, case: Case) -> Mission:
         )  # Under its own name, since other workers write it too.
     name = f"{case.variant}-{case.arms}-{Path(case.shape).stem}-{case.stiffness}kPa.yaml"
     scene = Path(file.name).replace(out / name)
-    params = {"model": str(model), **VARIANTS[case.variant]}
+    params = {"model": str(model), "release": False, **VARIANTS[case.variant]}
     mission = check_mission("shape_servo" + "_bimanual" * (case.arms == 2), None, scene, params)
     assert mission.scene is not None
     prepare_scene(mission.scene)

@@ -7,6 +7,7 @@ from itertools import starmap
 from statistics import fmean, median
 
 from sapwood.runtime.checked import check_mission
+from sapwood.training.deformer.mission_evaluation import strain_underrated
 from sapwood.training.missions import Timed, run_missions
 
 TRIALS = {"retract_tissue": 100, "connect_tubes": 30, "wrap_tissue": 30}
@@ -57,6 +58,7 @@ class Summary:
     succeeded: int
     false_successes: int
     errors: int
+    underrated: int
     start: float
     mean: float
     worst: float
@@ -91,6 +93,7 @@ def summarise(rows: Sequence[Row]) -> Iterator[Summary]:
             sum(row.outcome == "success" for row in own),
             sum(row.false_success for row in own),
             sum(row.outcome == "error" for row in own),
+            sum(strain_underrated(row.metrics) for row in own),
             fmean(starts),
             fmean(ends),
             max(ends) if measure.on_error else min(ends),

@@ -207,5 +207,7 @@ class Wrapper(TreeNode, Decorator):
 
 
 def extended(cause: Cause, step: str, later: Cause) -> Cause:
-    """The first cause, telling also of a step that failed after it."""
+    """The first cause, telling also of a step that failed after it, unless by passing it on."""
+    if later.reason == cause.reason:
+        return cause
     return cause._replace(reason=f"{cause.reason}; then its `{step}` failed: {later.reason}")

@@ -51,6 +51,16 @@ def test_a_grip_carries_its_nodes_and_a_release_lets_them_spring_back():
     np.testing.assert_allclose(flex.nodes, BAR.nodes, atol=0.003)
 
 
+def test_what_folds_over_in_a_pinch_is_no_fault():
+    _, data, flex = simulate(Material())
+    held = flex.grip(HAND, data.mocap_pos[0].copy())
+    data.qpos.reshape(-1, 3)[np.isin(np.flatnonzero(flex.free), held), 0] = -0.06
+    assert flex.inverted > 0.02
+    assert flex.fault() is None
+    flex.release(HAND)
+    assert "inside out" in flex.fault()
+
+
 def test_a_wrecked_body_is_a_fault():
     _, data, flex = simulate(Material())
     data.qpos[2::3] = 2 * (0.02 - BAR.nodes[flex.free, 2])

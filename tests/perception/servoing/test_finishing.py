@@ -1,15 +1,20 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
+from sapwood.core.errors import Failure
 from sapwood.core.geometry import Pose, rotation_from_rpy
 from sapwood.perception.servoing.body import Pulls, ShapeGoal
+from sapwood.perception.servoing.elasticity import Elastic
 from sapwood.perception.servoing.finishing import fit_grips, refine
+from sapwood.perception.servoing.goal_checks import require_same_size
 from sapwood.perception.servoing.hands import clearances
 from sapwood.perception.servoing.lattice import side_nearest, sides_that_stay
 from sapwood.perception.servoing.matching import CloudGoal, surface_of
 from sapwood.perception.servoing.planning import Planner
+from sapwood.perception.servoing.strain import most_strain
 from support.soft import EYES, grip_at, slab, slab_cloud
 
 
@@ -52,6 +57,36 @@ def test_nothing_is_worth_doing_at_the_goal(bent):
 def test_the_clamp_is_the_side_that_stays(bent):
     body, _, _, goal = bent
     assert sides_that_stay(body.lattice, goal.points)[0] == side_nearest(body.lattice, np.zeros(3))
+
+
+def misfit(body, goal):
+    return fit_grips(body, goal, [[grip_at(0.2)]]).error
+
+
+def test_a_smaller_objects_goal_is_refused(bent):
+    body, _, _, goal = bent
+    smaller = CloudGoal(0.85 * goal.raw, EYES)
+    with pytest.raises(Failure, match=r"another object.* 8\d% of its size"):
+        require_same_size(smaller, body, misfit(body, smaller), partial(misfit, body))
+
+
+@pytest.mark.parametrize(("axis", "edge"), [(0, 0.2), (1, 0.02)])
+def test_a_partial_view_is_met_where_it_is(bent, axis, edge):
+    body, grip, pose, goal = bent
+    part = CloudGoal(goal.raw[goal.raw[:, axis] < edge], EYES)
+    assert sides_that_stay(body.lattice, part.raw)[0] == side_nearest(body.lattice, np.zeros(3))
+    action = refine(replace(body, grips=(replace(grip, aim=pose),)), part, None)
+    assert action.targets[0].distance_to(pose)[0] < 0.006  # It is not squeezed into the outline.
+    require_same_size(part, body, 0.003, partial(misfit, body))
+
+
+def test_strain_is_that_of_the_worst_spot():
+    body = slab()
+    nodes, elastic = body.nodes.copy(), Elastic(body.lattice, body.surface)
+    assert most_strain(elastic, nodes * (1.3, 1, 1), nodes, ()) == pytest.approx(0.3)
+    corner = nodes.sum(axis=1).argmax()
+    nodes[corner, 0] += 0.03  # A whole cell's length, in under 1% of the edges.
+    assert most_strain(elastic, nodes, body.nodes, ()) > 1
 
 
 def test_another_kind_of_goal_is_met_but_not_through_the_table():

@@ -162,7 +162,11 @@ def test_a_closed_loop_covers_its_cylinder_and_keeps_its_length(sheet):
     assert seen_coverage(sheet, rod()) == 0
     assert 0.4 < seen_coverage(placed(0), rod()) < 0.5
     assert seen_coverage(placed(1), rod()) > 0.98
-    assert placed(1).strain < 0.25
+    ends = sheet.lattice.edges.T
+    before, after = (
+        np.linalg.norm(np.subtract(*b.nodes[ends]), axis=1) for b in (sheet, placed(1))
+    )
+    assert np.quantile(after / before, 0.98) < 1.25
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,14 @@ def test_a_softened_mesh_keeps_its_hole_and_follows_its_nodes():
     np.testing.assert_allclose(carried, pose.apply(ring.vertices), atol=1e-9)
 
 
+def test_a_mesh_of_few_faces_bends_with_its_nodes():
+    shape = soften(mesh_of(trimesh.creation.box((0.2, 0.06, 0.04))).painted((200, 250, 9)))
+    assert trimesh.Trimesh(shape.mesh.vertices, shape.mesh.faces).is_watertight
+    assert (shape.mesh.colours == (200, 250, 9)).all()
+    arch = shape.surface(shape.nodes + np.outer(0.05 - 5 * shape.nodes[:, 0] ** 2, (0, 0, 1)))
+    assert arch.vertices[:, 2].max() == pytest.approx(0.07, abs=0.001)
+
+
 def test_meshes_that_cannot_be_filled_are_refused():
     ball = mesh_of(trimesh.creation.icosphere(2, 0.05))
     upper = ball.faces[ball.vertices[ball.faces, 2].min(axis=1) > -0.01]

@@ -84,3 +84,8 @@ def test_a_failed_recover_ends_the_retries(missions):
     run = missions.run("tree: {work: {ok: false}, retry: 5, recover: [{log: once}, {fail: stuck}]}")
     assert run.logs == ["once"]
     assert run.result.reason == "it did not work; then its `recover` failed: stuck"
+
+
+def test_a_recover_that_passes_the_failure_on_does_not_repeat_it(missions):
+    run = missions.run('tree: {work: {ok: false}, retry: 1, recover: {fail: "{failure.reason}"}}')
+    assert run.result.reason == "it did not work"
