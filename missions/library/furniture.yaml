@@ -86,6 +86,8 @@ trees:
                 as: face
               - push_closed: {at: =face, force: =force}
                 as: part
+              - fail: it was seen to be ajar, and has not moved since
+                if: code == 'blocked' and part.distance < 5 mm
             retry: 3
             recover:
               - log: "{failure.reason}"
