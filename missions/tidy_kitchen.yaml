@@ -9,10 +9,11 @@ params:
   goal: {type: file, default: null, description: The soft object's shape. The scene draws one.}
 
 tree:
-  - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.09, 0]}}
+  - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.14, 0]}}
   - locate_base:
-  - open_part: {within: cupboard}
-  - drive_to: {target: {xyz: [2.22, 0, 0]}}
+  - open_part: {within: cupboard, angle: 88 deg}
+  - move_to: {target: home}
+  - drive_to: {target: {xyz: [2.18, -0.1, 0]}}
   - name: hang the mug
     retry: 2
     sequence:

@@ -13,7 +13,7 @@ devices:
     pose: {xyz: [0.25, 0, 0.39], rpy: [0, 0, 180 deg]}
     limits: {tool_speed: 25 cm/s, force: 100 N}
     poses:
-      home: {joints: [0, -125 deg, 105 deg, -70 deg, -90 deg, 0]}
+      home: {joints: [0, -120 deg, 72 deg, -42 deg, -90 deg, 0]}
   gripper: {model: robotiq_2f85, on: arm}
   wrist: {model: realsense_d435, on: arm, pose: {xyz: [0, -6 cm, 3 cm]}}
   ceiling: {model: realsense_d435, pose: {xyz: [1.9, 0.1, 2], rpy: [180 deg, 0, 0]}}
@@ -24,5 +24,5 @@ obstacles:
   bench: {box: [1.1, 0.6, 0.45], pose: {xyz: [2, -1, 0.225]}}
 regions:
   cupboard: {box: [0.6, 0.56, 0.75], pose: {xyz: [3.05, 0.05, 0.82]}}
-  shelf: {box: [0.28, 0.34, 0.3], pose: {xyz: [3.1, 0.05, 0.6]}}
+  shelf: {box: [0.28, 0.3, 0.3], pose: {xyz: [3.1, 0.05, 0.6]}}
   drainer: {box: [0.45, 0.42, 0.42], pose: {xyz: [2.98, -0.47, 0.64]}}

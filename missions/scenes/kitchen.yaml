@@ -2,7 +2,7 @@ description: A mug in a shut cupboard, a rack beside it, and a clamped soft obje
 objects:
   cabinet:
     shape: cabinet
-    size: [42 cm, {between: [44 cm, 50 cm]}, {between: [68 cm, 76 cm]}]
+    size: [42 cm, {between: [40 cm, 45 cm]}, {between: [68 cm, 76 cm]}]
     parts: 1
     hinge: left
     shelves: 0

@@ -9,11 +9,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.articulation.faces import CELL, FLATNESS, Face, face_in, plane_near, thinned
+from sapwood.perception.articulation.faces import CELL, FLATNESS, Face, face_in, plane_near
 from sapwood.perception.articulation.joint import Joint
 from sapwood.perception.articulation.touches import Touch, pushes_for
 from sapwood.perception.cloud import Mask
 from sapwood.perception.hand import Hand
+from sapwood.perception.solids import thinned
 
 PROUDEST = 0.15
 """Metres by which a handle may stand off its face."""
