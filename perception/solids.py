@@ -22,6 +22,11 @@ def cell_keys(points: Array, size: float) -> NDArray[np.int64]:
     return keys
 
 
+def thinned(points: Array, spacing: float) -> Array:
+    """The first point in each cube of a grid."""
+    return points[np.unique(cell_keys(points, spacing), return_index=True)[1]]
+
+
 def highest(points: Array, size: float) -> Array:
     """The highest point in each column of a grid."""
     ranked = points[np.argsort(-points[:, 2])]

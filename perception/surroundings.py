@@ -10,7 +10,7 @@ from sapwood.perception.cloud import Mask, PointTest
 from sapwood.perception.depth import cloud_from_scan, in_view, seen_through
 from sapwood.perception.pose.target import TargetPose
 from sapwood.perception.scan import Intrinsics, Scan
-from sapwood.perception.solids import cell_keys, highest
+from sapwood.perception.solids import highest, thinned
 
 VOXEL = 0.03
 """Metres between points, which is less than any part of a robot is wide."""
@@ -33,9 +33,9 @@ def surroundings(known: Array, scan: Scan, on_robot: PointTest, target: TargetPo
     """The `known` points that a scan does not see through, and its own. The target is left out."""
     lens, seen = scan.world_from_camera.position, cloud_from_scan(scan).points
     seen = seen[(seen[:, 2] > FLOOR) & (np.linalg.norm(seen - lens, axis=1) < RANGE)]
-    seen = _thinned(seen)
+    seen = thinned(seen, VOXEL)
     stale = seen_through(known, [scan], SLACK) | (np.linalg.norm(known - lens, axis=1) > KEPT)
-    points = _thinned(np.concatenate([seen[~on_robot(seen)], known[~stale]]))
+    points = thinned(np.concatenate([seen[~on_robot(seen)], known[~stale]]), VOXEL)
     margin = AROUND_TARGET[0] + AROUND_TARGET[1] * np.sum((target.centre - target.viewpoint) ** 2)
     local = target.pose.inverse().apply(points)
     low, high = target.corners.min(axis=0) - margin, target.corners.max(axis=0) + margin
@@ -78,11 +78,6 @@ def _covered(points: Array, views: Sequence[Scan]) -> Mask:
         near = np.linalg.norm(points - view.world_from_camera.position, axis=1) < RANGE
         covered |= near & in_view(points, [view])
     return covered
-
-
-def _thinned(points: Array) -> Array:
-    """The first point in each voxel."""
-    return points[np.unique(cell_keys(points, VOXEL), return_index=True)[1]]
 
 
 def warm_up() -> None:

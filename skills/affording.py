@@ -13,7 +13,8 @@ from sapwood.perception.articulation.found import Contacts, FarScan, MovedPart, 
 from sapwood.perception.cloud import Mask, PointTest, View
 from sapwood.perception.networks.files import AFFORDANCE_MODELS
 from sapwood.skills.api import ArmView, Failure, Point, Scan, World, offload, publish, skill
-from sapwood.skills.scanning import SCANNING, Place, region_of, remembered, spelled, view_in
+from sapwood.skills.furniture_cloud import remembered, view_in
+from sapwood.skills.scanning import SCANNING, Place, region_of, spelled
 
 NETWORKS = [
     *SCANNING,

@@ -16,20 +16,12 @@ from sapwood.perception.articulation.joint import Joint, joint_between
 from sapwood.perception.cloud import View
 from sapwood.skills.api import Arm, Camera, Failure, Force, Gripper, Pose, World, offload, skill
 from sapwood.skills.following import FIRM_DAMPING, Effort, End, Track
+from sapwood.skills.furniture_cloud import FURNITURE, explain_slivers, remembered, suppose_sides
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.opening import PARTS
 from sapwood.skills.peering import Peering
-from sapwood.skills.picking import forget_load, hand_of
-from sapwood.skills.scanning import (
-    BERTH,
-    FURNITURE,
-    explain_slivers,
-    look,
-    remembered,
-    sights_of,
-    spelled,
-    suppose_sides,
-)
+from sapwood.skills.picking import hand_of, require_no_load
+from sapwood.skills.scanning import BERTH, look, sights_of, spelled
 from sapwood.skills.touching import PART, back_off, choose_touch, reach_for
 
 if TYPE_CHECKING:
@@ -68,9 +60,7 @@ async def push_closed(
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
             limit, and depends on the arm's posture. Furniture that gives a little allows more.
     """
-    if gripper.holding:
-        raise Failure(f"{gripper.name} already holds something", code="already_holding")
-    forget_load(arm, gripper, world)
+    require_no_load(arm, gripper, world)
     await gripper.open(0.0)
     first = await offload(_face_at, at.view, at.point, remembered(world))
     if first is None:

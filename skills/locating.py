@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from sapwood.skills.api import BaseView, Camera, Failure, Pose, Scan, World, offload, skill
+from sapwood.skills.furniture_cloud import FURNITURE
 from sapwood.skills.looking_out import SURROUNDINGS
-from sapwood.skills.scanning import FURNITURE, sensed_clouds
 
 MOST_LOOKS = 16
 SETTLED = (3e-4, 3e-4)
@@ -34,7 +34,7 @@ async def locate_base(base: BaseView, world: World, cameras: Sequence[Camera]) -
     else:
         raise Failure(f"the sightings of {base.name} do not agree", code="not_located")
     if first_time:  # What the robot has seen so far is as far out as it was itself.
-        for name, points in sensed_clouds(world).items():
+        for name, points in world.sensed.items():
             if name in (SURROUNDINGS, FURNITURE):
                 world.put(name, (base.pose @ start.inverse()).apply(points))
     return base.pose

@@ -22,12 +22,13 @@ from sapwood.skills.api import (
     skill,
 )
 from sapwood.skills.following import Effort, End
+from sapwood.skills.furniture_cloud import remembered, suppose_sides
 from sapwood.skills.gripping import GripForce
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.peering import Peering
-from sapwood.skills.picking import forget_load, hand_of
+from sapwood.skills.picking import hand_of, require_no_load
 from sapwood.skills.pulling import Pull
-from sapwood.skills.scanning import SCANNING, remembered, spelled, suppose_sides
+from sapwood.skills.scanning import SCANNING, spelled
 from sapwood.skills.touching import choose_touch
 
 if TYPE_CHECKING:
@@ -79,9 +80,7 @@ async def pull_open(
     """
     from sapwood.perception.articulation.parts import likely_joints
 
-    if gripper.holding:
-        raise Failure(f"{gripper.name} already holds something", code="already_holding")
-    forget_load(arm, gripper, world)
+    require_no_load(arm, gripper, world)
     face, grasps = await offload(_grasps, at, remembered(world), gripper)
     suppose_sides(world, face)
     grip = grip or min(GRIP, gripper.model.max_force)

@@ -83,9 +83,7 @@ async def pick(
         lift: How far to raise it.
         force: How hard to squeeze. The default is 40 N.
     """
-    if gripper.holding:
-        raise Failure(f"{gripper.name} already holds something", code="already_holding")
-    forget_load(arm, gripper, world)
+    require_no_load(arm, gripper, world)
     grasp, posture = await _choose_grasp(arm, gripper, world, object, lift)
     await take_hold(
         arm, gripper, world, object, centre_of_mass(object), grasp, posture, lift, force
@@ -131,6 +129,13 @@ def forget_load(arm: Arm, gripper: Gripper, world: World) -> None:
     if name := world.held(gripper.name):
         world.remove(name)
     arm.set_payload(0.0)
+
+
+def require_no_load(arm: Arm, gripper: Gripper, world: World) -> None:
+    """Fail with `already_holding` unless the fingers are empty. Forget what they last held."""
+    if gripper.holding:
+        raise Failure(f"{gripper.name} already holds something", code="already_holding")
+    forget_load(arm, gripper, world)
 
 
 def require_load(arm: Arm, gripper: Gripper, world: World, reason: str) -> None:

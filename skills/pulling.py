@@ -19,8 +19,9 @@ from sapwood.perception.articulation.joint import (
 )
 from sapwood.skills.api import Arm, Failure, Gripper, World
 from sapwood.skills.following import FIRM_DAMPING, STRAIN, Contact, Effort, End, Track
+from sapwood.skills.furniture_cloud import FURNITURE, remembered
 from sapwood.skills.peering import Peering
-from sapwood.skills.scanning import BERTH, FURNITURE, remembered, spelled
+from sapwood.skills.scanning import BERTH, spelled
 from sapwood.skills.touching import PART, back_off, can_back_off, choose_touch, reach_for
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -10,14 +10,13 @@ from pydantic import Field
 from sapwood.core.geometry import Array, rotation_from_rpy
 from sapwood.drivers.robots.space_specs import Region
 from sapwood.perception.articulation.found import FarScan
-from sapwood.perception.cloud import SEEN_AT, Cloud, View
+from sapwood.perception.cloud import View
 from sapwood.skills.api import (
     Arm,
     Camera,
     Direction,
     Failure,
     Length,
-    Mesh,
     Names,
     Point,
     Pose,
@@ -26,22 +25,12 @@ from sapwood.skills.api import (
     offload,
     skill,
 )
-from sapwood.skills.sensing import FAR_PADDING, LOOK_CLEARANCE
-
-if TYPE_CHECKING:
-    from sapwood.perception.articulation.faces import Face
+from sapwood.skills.furniture_cloud import NEARBY, remembered, take_in
+from sapwood.skills.sensing import LOOK_CLEARANCE
 
 SCANNING = ["sapwood.perception.segmentation", "sapwood.perception.articulation.evidence"]
-FURNITURE = f"what was{SEEN_AT}the furniture"
-"""The name, in the planner's world, of all that these scans have shown."""
-SIDES, SUPPOSED_DEPTH = f"the sides behind what was{SEEN_AT}the front", 0.45
-EDGEWISE = f"what may hide behind a thin edge{SEEN_AT}the furniture"
-SPACING = 0.01
-"""Metres between its points."""
 BERTH = 0.035
-"""Metres that a planned move keeps from them, since a part that was moved is only roughly known."""
-SURROUNDINGS = 1.7
-"""Metres from the arm's base beyond which nothing is kept."""
+"""Metres that a planned move keeps from furniture, as a moved part is only roughly known."""
 RANGE_MARGIN = 0.06
 """Metres beyond its minimum range that the camera keeps, for what stands off a surface."""
 VIEWS = ((0, 0), (55, 0), (-55, 0), (0, 0.5), (0, -0.5), (110, 0), (-110, 0))
@@ -52,8 +41,8 @@ FAR_AIM, DOWNWARD = 0.75, math.radians(28)
 """The first image looks towards a place so many metres from the base, and so far below level."""
 PAN, NOD = math.radians(42), math.radians(30)
 """How far the camera turns for another, where something is cut off."""
-NEARBY, EDGE = 1.15, 0.43
-"""Metres from the base within which that matters, and the share of the image that it reaches."""
+EDGE = 0.43
+"""The share of the image, from its middle, that such a thing reaches."""
 ZOOM_TILTS = (math.radians(20), math.radians(38), math.radians(55))
 
 Place = Annotated[str, Names("region")] | Region
@@ -189,76 +178,12 @@ async def look(
     raise Failure(f"{camera.name} cannot {purpose}: {reason}", code="unreachable")
 
 
-async def view_in(world: World, scan: Scan) -> View:
-    """A scan taken just now, with those of its points that are neither robot nor obstacle."""
-    from sapwood.perception.segmentation import view_of
-
-    robot = world.robot_mask(scan.stamp), world.robot_mask(scan.stamp, FAR_PADDING)
-    on_obstacle = world.obstacle_mask()
-
-    def cleaned() -> Cloud:
-        cloud = view_of(scan, *robot).cloud
-        return cloud[~on_obstacle(cloud.points)]
-
-    return View(scan, await offload(cleaned, latency=0.02))
-
-
-async def take_in(world: World, scan: Scan, base: Array) -> View:
-    """Put what a scan shows into the planner's world, and take out what it shows to be gone."""
-    from sapwood.perception.articulation.evidence import behind_slivers
-    from sapwood.perception.articulation.faces import thinned
-    from sapwood.perception.depth import seen_through
-
-    view, shapes = await view_in(world, scan), sensed_clouds(world)
-
-    def updated() -> dict[str, Array]:
-        kept = {name: old[~seen_through(old, [scan], 0.03)] for name, old in shapes.items()}
-        old, new = shapes.get(FURNITURE, np.zeros((0, 3))), view.cloud.points
-        new, old = _within(SURROUNDINGS, base, new), old[~seen_through(old, [scan], -0.015)]
-        kept[FURNITURE] = known = thinned(np.r_[new, old], SPACING)
-        hiding = _within(NEARBY, base, behind_slivers(_within(NEARBY, base, new), known, scan))
-        kept[EDGEWISE] = thinned(np.r_[kept.get(EDGEWISE, new[:0]), hiding], 2 * SPACING)
-        return kept
-
-    for name, points in (await offload(updated, latency=0.02)).items():
-        world.put(name, points)
-    return view
-
-
-def suppose_sides(world: World, front: "Face") -> None:
-    """Keep the arm out of the unseen furniture behind a shut front, until a scan shows more."""
-    world.put(SIDES, front.walls(SUPPOSED_DEPTH))
-
-
-def explain_slivers(world: World, face: "Face") -> None:
-    """Forget what was supposed where a door has since been seen, so that the arm can follow it."""
-    if len(points := sensed_clouds(world).get(EDGEWISE, np.zeros((0, 3)))):
-        own = face.footprint(points, 0.06) & (np.abs(face.local(points)[:, 2]) < 0.15)
-        world.put(EDGEWISE, points[~own])
-
-
-def sensed_clouds(world: World) -> dict[str, Array]:
-    return {
-        name: shape
-        for name, shape in world.shapes.items()
-        if SEEN_AT in name and not isinstance(shape, Mesh)
-    }
-
-
-def remembered(world: World) -> Array:
-    return sensed_clouds(world).get(FURNITURE, np.zeros((0, 3)))
-
-
 def region_of(world: World, place: str | Region | None) -> Region | None:
     return world.regions[place] if isinstance(place, str) else place
 
 
 def spelled(point: Sequence[float] | Array) -> str:
     return f"({', '.join(f'{value:.2f}' for value in point)})"
-
-
-def _within(distance: float, centre: Array, points: Array) -> Array:
-    return np.asarray(points[np.linalg.norm(points - centre, axis=1) < distance])
 
 
 def _camera_frame(way: Array, outward: Array) -> Array:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from sapwood.core.geometry import Array
 from sapwood.perception import solids
-from sapwood.perception.cloud import SEEN_AT, PointTest, View
+from sapwood.perception.cloud import Mask, PointTest, View
 from sapwood.skills.api import (
     Arm,
     ArmView,
@@ -18,7 +18,6 @@ from sapwood.skills.api import (
     Container,
     Failure,
     Length,
-    Mesh,
     Names,
     Point,
     Scan,
@@ -193,15 +192,12 @@ def _replace_stale(world: World, scans: Sequence[Scan], shown: dict[str, Array])
     """
     from sapwood.perception.depth import hidden, in_view
 
-    for name, shape in world.shapes.items():
-        if SEEN_AT in name and not isinstance(shape, Mesh):
-            if all(hidden(shape, [scan], OCCLUDED_BY).all() for scan in reversed(scans)):
-                continue
-            stale = in_view(shape, scans)
-            if stale.all():
-                world.remove(name)
-            elif stale.any():
-                world.put(name, shape[~stale])
+    def stale(points: Array) -> Mask:
+        if all(hidden(points, [scan], OCCLUDED_BY).all() for scan in reversed(scans)):
+            return np.zeros(len(points), bool)
+        return in_view(points, scans)
+
+    world.forget(stale)
     for name, points in shown.items():
         world.put(name, points)
 

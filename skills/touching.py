@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sapwood.core.errors import tolerating
 from sapwood.core.geometry import Array
 from sapwood.drivers.devices.targets import Course, Reach
 from sapwood.perception.articulation.joint import Joint
 from sapwood.perception.cloud import SEEN_AT
 from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, publish
 from sapwood.skills.following import ARM_LIMITS, Contact, Effort
-from sapwood.skills.scanning import sensed_clouds
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.touches import Touch
@@ -34,7 +34,7 @@ TOUCHES_TRIED = 20
 
 
 def touchable(world: World) -> list[str]:
-    return [PART, *sensed_clouds(world)]
+    return [PART, *world.sensed]
 
 
 async def choose_touch(
@@ -46,7 +46,7 @@ async def choose_touch(
         batch = touches[first : first + TOUCHES_TRIED]
         courses = [
             Course(
-                [touch.drawn_back(STANDOFF), touch.pose],
+                [touch.pose.backed_off(STANDOFF), touch.pose],
                 [joint.path(touch.pose, travel) for joint, travel in motions],
             )
             for touch in batch
@@ -85,12 +85,8 @@ async def reach_for(arm: Arm, world: World, target: Pose, slack: float, feel: fl
 async def back_off(arm: Arm, world: World) -> None:
     """Draw the hand back, tilting it if the arm is at a limit, so that the planner has room."""
     for target in (*_ways_out(arm.pose), arm.pose @ Pose(np.array([0, 0, -0.025]))):
-        try:
+        with tolerating(*ARM_LIMITS, "unreachable"):
             await _slide(arm, world, target, APPROACH_SPEED)
-        except Failure as failure:
-            if failure.code not in (*ARM_LIMITS, "unreachable"):
-                raise
-        else:
             return
 
 

@@ -30,7 +30,7 @@ from sapwood.skills.api import (
     skill,
 )
 from sapwood.skills.gripping import GripForce
-from sapwood.skills.picking import forget_load, require_load, take_hold
+from sapwood.skills.picking import require_load, require_no_load, take_hold
 from sapwood.skills.shapes import put_in_world
 from sapwood.skills.transfer_routes import STANDOFF, choose_grasp, choose_placement
 
@@ -83,9 +83,7 @@ async def transfer_grasp(
     """
     from sapwood.perception.warp.placement_transfer import best_demonstration
 
-    if gripper.holding:
-        raise Failure(f"{gripper.name} already holds something", code="already_holding")
-    forget_load(arm, gripper, world)
+    require_no_load(arm, gripper, world)
     for shape in filter(None, (child, parent)):
         put_in_world(world, shape)
     if isinstance(demonstration, list):

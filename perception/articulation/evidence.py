@@ -7,11 +7,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.articulation.faces import CELL, Face, plane_near, thinned
+from sapwood.perception.articulation.faces import CELL, Face, plane_near
 from sapwood.perception.articulation.found import MovedPart
 from sapwood.perception.cloud import Mask, View
 from sapwood.perception.depth import hidden, in_view, seen_through
 from sapwood.perception.scan import Scan
+from sapwood.perception.solids import thinned
 
 INSET, ROUGH_INSET = 0.02, 0.03
 """Metres inside a face's outline, as seen from near and far, at which it is probed behind."""

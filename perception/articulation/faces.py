@@ -9,7 +9,7 @@ import numpy as np
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.cloud import Mask
-from sapwood.perception.solids import cell_keys
+from sapwood.perception.solids import thinned
 
 NEIGHBOURHOOD = 0.2
 """Metres round a point within which its face is looked for."""
@@ -79,11 +79,6 @@ class Face:
         """Which points lie straight before or behind the rectangle round it."""
         flat = self.local(points)[:, :2]
         return np.asarray(((flat > self.low - margin) & (flat < self.high + margin)).all(axis=1))
-
-
-def thinned(points: Array, spacing: float) -> Array:
-    """The first point in each cube of a grid."""
-    return points[np.unique(cell_keys(points, spacing), return_index=True)[1]]
 
 
 def plane_near(

@@ -63,9 +63,6 @@ class Touch:
     def moved(self, motion: Pose) -> Touch:
         return replace(self, pose=motion @ self.pose)
 
-    def drawn_back(self, distance: float) -> Pose:
-        return self.pose.shifted(-distance * self.pose.rotation[:, 2])
-
 
 def grasps_for(
     proposals: Sequence[Proposal], plane: Pose, points: Array, hand: Hand, places: int = 3

@@ -17,8 +17,6 @@ TRIES = 60
 @dataclass(frozen=True, slots=True, eq=False)
 class Hypothesis:
     pose: Pose
-    inliers: float
-    """The share of the object's visible cells that agree with it."""
     score: float
     """From 0 to 1: how well it explains what the network saw."""
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
+from sapwood.perception.pose.sources import Image
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.scan import Intrinsics
 
@@ -22,7 +23,6 @@ FILL = 0.94
 STRIDE = 4
 """Pixels along each side of a cell, for which the network gives one answer."""
 
-Image = NDArray[np.uint8]
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, in pixels."""
 
@@ -38,7 +38,7 @@ class Crop:
     def of_box(cls, box: Box, camera: Intrinsics) -> "Crop":
         """`box` is a square about the object's bounding sphere."""
         left, top, right, bottom = box
-        ray: Array = np.linalg.inv(matrix_of(camera)) @ ((left + right) / 2, (top + bottom) / 2, 1)
+        ray: Array = np.linalg.inv(camera.matrix) @ ((left + right) / 2, (top + bottom) / 2, 1)
         spread = max((right - left) / camera.fx, (bottom - top) / camera.fy, 1e-6)
         return cls(facing(ray), FILL * SIDE * float(np.linalg.norm(ray)) / spread)
 
@@ -59,7 +59,7 @@ class Crop:
 
     def image_from_crop(self, camera: Intrinsics) -> Array:
         """The homography between their pixels."""
-        return np.asarray(matrix_of(camera) @ self.camera_from_crop @ np.linalg.inv(self.matrix))
+        return np.asarray(camera.matrix @ self.camera_from_crop @ np.linalg.inv(self.matrix))
 
     def cut(self, rgb: Image, camera: Intrinsics) -> Image:
         """It is cut out large and then shrunk, so that fine print does not alias."""
@@ -80,10 +80,6 @@ def facing(ray: Array) -> Array:
     axis = np.array([-ray[1], ray[0], 0.0])
     sine = float(np.linalg.norm(axis))
     return rotation_from_rotvec(axis * np.arctan2(sine, ray[2]) / max(sine, 1e-12))
-
-
-def matrix_of(camera: Intrinsics) -> Array:
-    return np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]], float)
 
 
 def projected(matrix: Array, points: NDArray[Any]) -> Array:

@@ -11,6 +11,8 @@ from sapwood.core.units import Duration, Length, Point
 
 TRUSTED = 0.5
 """The least score of an estimate that a source returns."""
+EDGES = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
+"""Pairs of a box's `corners`."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -138,7 +138,7 @@ def _aligned(grey: Any, corners: Any, cells: NDArray[np.uint8]) -> Array | None:
 
 def _both_poses(points: Array, pixels: Array, lens: Intrinsics) -> list[tuple[float, Pose]]:
     """The two local fits, each after its summed squared misfit in pixels. The better is first."""
-    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
+    matrix = lens.matrix
     # With z away from the camera, a marker that is seen face-on is at no singularity of the solver.
     flip = Pose(rotation=np.diag([1.0, -1, -1]))
     points = flip.apply(points)

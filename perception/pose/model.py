@@ -17,10 +17,11 @@ from sapwood.perception.networks.weights import restore
 from sapwood.perception.pose import beliefs
 from sapwood.perception.pose.beliefs import Instance
 from sapwood.perception.pose.correspondences import Hypothesis, consensus, pose_from_points
-from sapwood.perception.pose.crops import STRIDE, Box, Crop, Image, matrix_of, projected
+from sapwood.perception.pose.crops import STRIDE, Box, Crop, projected
 from sapwood.perception.pose.files import POSE_MODELS, read_model
 from sapwood.perception.pose.layers import normalised
 from sapwood.perception.pose.networks import SIZES, Networks
+from sapwood.perception.pose.sources import Image
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.scan import Intrinsics
 
@@ -97,7 +98,7 @@ class PoseModel:
 
     def belief_pose(self, candidate: Instance, intrinsics: Intrinsics) -> Pose | None:
         """From the belief maps alone, if they found four of the nine keypoints. It is rough."""
-        return pose_from_points(self.subject.keypoints, candidate.keypoints, matrix_of(intrinsics))
+        return pose_from_points(self.subject.keypoints, candidate.keypoints, intrinsics.matrix)
 
     def look(self, rgb: Image, intrinsics: Intrinsics, where: Box | Pose) -> Look:
         """Read a crop about a rough pose, or about a candidate's box.
@@ -129,7 +130,7 @@ class PoseModel:
             hypotheses = []
             if presence[n] > ABSENT and (found := consensus(points, pixels, crop.matrix)):
                 pose = Pose(rotation=crop.camera_from_crop) @ found[0]
-                hypotheses.append(Hypothesis(pose, found[1], found[1] * float(presence[n])))
+                hypotheses.append(Hypothesis(pose, found[1] * float(presence[n])))
             homography = crop.image_from_crop(camera)
             crop_from_mask = np.array([[STRIDE, 0, 1.5], [0, STRIDE, 1.5], [0, 0, 1]])
             inverse = np.linalg.inv(homography @ crop_from_mask)

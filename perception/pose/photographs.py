@@ -12,8 +12,8 @@ from PIL import ImageOps
 
 from sapwood.core.geometry import Pose
 from sapwood.perception.mesh import Mesh
-from sapwood.perception.pose.crops import matrix_of, projected
-from sapwood.perception.pose.estimate import PoseEstimate
+from sapwood.perception.pose.crops import projected
+from sapwood.perception.pose.estimate import EDGES, PoseEstimate
 from sapwood.perception.pose.marker_specs import Marker
 from sapwood.perception.pose.sources import Image, open_source
 from sapwood.perception.rasteriser import NEAR, Stage
@@ -24,7 +24,6 @@ FIELDS_OF_VIEW = (math.radians(2), math.radians(140))
 """The narrowest and the widest that a photograph's longer side may span."""
 OUTLINE, BOX = (0, 255, 120), (255, 255, 255)
 AXES = ((255, 60, 60), (60, 220, 60), (70, 130, 255))
-_EDGES = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,7 +49,7 @@ def locate(
     if len(distortion) not in (0, 4, 5, 8) or not np.isfinite(distortion).all():
         raise ValueError("the distortion is not 4, 5 or 8 numbers\nGive k1, k2, p1, p2 and k3.")
     if len(distortion):
-        colour = np.asarray(cv2.undistort(colour, matrix_of(lens), np.array(distortion, float)))
+        colour = np.asarray(cv2.undistort(colour, lens.matrix, np.array(distortion, float)))
     source = open_source(sought)
     estimates = source.detect(colour, lens)
     return Located(estimates, draw_estimates(colour, lens, estimates, source.mesh))
@@ -86,8 +85,8 @@ def draw_estimates(
             cv2.drawContours(picture, rims[0], -1, OUTLINE, pen)
         tips = estimate.centre + 0.6 * estimate.radius * estimate.pose.rotation.T
         points = np.vstack([estimate.pose.apply(estimate.corners), tips, estimate.centre])
-        pixels = np.clip(projected(matrix_of(lens), points), -1e5, 1e5).round().astype(int).tolist()
-        strokes = [(a, b, BOX) for a, b in _EDGES] + [(11, 8 + k, AXES[k]) for k in range(3)]
+        pixels = np.clip(projected(lens.matrix, points), -1e5, 1e5).round().astype(int).tolist()
+        strokes = [(a, b, BOX) for a, b in EDGES] + [(11, 8 + k, AXES[k]) for k in range(3)]
         for a, b, ink in strokes:
             if points[[a, b], 2].min() > NEAR:
                 cv2.line(picture, pixels[a], pixels[b], ink, pen, cv2.LINE_AA)

@@ -10,7 +10,7 @@ from sapwood.core.geometry import Array, Pose, rotation_from_rotvec
 from sapwood.perception.mesh import Mesh
 from sapwood.perception.pose.alignment import align
 from sapwood.perception.pose.comparing import compare
-from sapwood.perception.pose.crops import matrix_of, projected
+from sapwood.perception.pose.crops import projected
 from sapwood.perception.pose.lightening import lighten
 from sapwood.perception.pose.lighting import fit_light, paint
 from sapwood.perception.pose.lines import WEIGHT, outline_lines, print_lines
@@ -97,7 +97,7 @@ class Refiner:
         if not window.look:
             return None
         points = self._subject.labelled(pose).apply(window.look.coordinates)
-        misses = projected(matrix_of(window.lens), points) - window.look.pixels
+        misses = projected(window.lens.matrix, points) - window.look.pixels
         near = CELL * self.radius * window.lens.fx / max(pose.apply(self.centre)[2], self.radius)
         return float((1 / (1 + np.square(misses / near).sum(axis=1))).sum() / (len(misses) + 1))
 

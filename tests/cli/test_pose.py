@@ -9,7 +9,6 @@ from PIL import Image
 
 from sapwood.cli.main import execute
 from sapwood.core.geometry import Pose
-from sapwood.perception.pose.crops import matrix_of
 from sapwood.perception.pose.marker_specs import MountedMarker
 from sapwood.perception.pose.markers import marker_mesh
 from sapwood.perception.scan import Intrinsics
@@ -57,7 +56,7 @@ def test_locate_finds_a_model_and_a_marker_and_draws_them(capsys, colour):
 
 def test_locate_undoes_distortion(capsys, colour):
     pixels = np.indices(colour.shape[:2], np.float32)[::-1].reshape(2, -1).T[:, None]
-    bends, matrix = np.array([-0.25, 0, 0, 0]), matrix_of(LENS)
+    bends, matrix = np.array([-0.25, 0, 0, 0]), LENS.matrix
     straight = cv2.undistortPoints(pixels.copy(), matrix, bends, P=matrix).reshape(700, 500, 2)
     Image.fromarray(cv2.remap(colour, straight, None, cv2.INTER_LINEAR)).save("photo.jpg")
     marker = [*LOCATE, "--marker", "3,80mm"]

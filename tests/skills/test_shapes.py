@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from sapwood.drivers.devices.world import World
 from sapwood.perception.cloud import SEEN_AT
 from sapwood.perception.warp.demonstration import load_demonstration
 from sapwood.runtime.checked import SHIPPED
@@ -12,7 +13,7 @@ def test_what_was_sensed_above_a_fitted_shape_stays_an_obstacle():
     fit = load_demonstration(SHIPPED / "demos/box_bottle.safetensors").parent.fit
     walls = fit.pose.apply(fit.points)
     upper = walls[walls[:, 2] > walls[:, 2].max() - 0.005] + (0, 0, 0.03)
-    name, put = f"a box{SEEN_AT}1 s", {}
-    world = SimpleNamespace(shapes={name: np.vstack([walls, upper])}, put=put.__setitem__)
+    world = World(SimpleNamespace(obstacles={}, regions={}, devices={}), None)
+    world.put(name := f"a box{SEEN_AT}1 s", np.vstack([walls, upper]))
     put_in_world(world, SimpleNamespace(name="the box", fit=fit))
-    assert np.array_equal(put[name], upper)
+    assert np.array_equal(world.sensed[name], upper)

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.pose import beliefs, crops
-from sapwood.perception.pose.crops import Image
+from sapwood.perception.pose.sources import Image
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.rasteriser import Stage
 from sapwood.perception.scan import Intrinsics
@@ -93,7 +93,7 @@ class Studio:
         """The object in clutter, in true perspective for a square camera, and its pose."""
         rng, side, subject = self.rng, camera.width, self.subject
         at, span = rng.uniform(0.3, 0.7, 2) * side, rng.uniform(0.25, 0.55) * side
-        centre = np.linalg.solve(crops.matrix_of(camera), (*at, 1)) * 2 * subject.radius / span
+        centre = np.linalg.solve(camera.matrix, (*at, 1)) * 2 * subject.radius / span
         turn = Rotation.random(rng=rng).as_matrix()
         pose = Pose(centre * camera.fx - turn @ subject.centre, turn)
         view = sprites.drawn(self._stage, pose, camera, centre[2] * camera.fx, subject.radius)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from sapwood.perception.pose.crops import Image
+from sapwood.perception.pose.sources import Image
 from sapwood.training.pose.patterns import Floats
 
 

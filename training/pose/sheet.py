@@ -1,7 +1,6 @@
 """Tries a finished model on fresh synthetic images, and draws what it found."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from pathlib import Path
 
 import cv2
@@ -9,8 +8,10 @@ import numpy as np
 from PIL import Image as Picture
 
 from sapwood.core.geometry import Array, Pose
-from sapwood.perception.pose.crops import Image, matrix_of, projected
+from sapwood.perception.pose.crops import projected
+from sapwood.perception.pose.estimate import EDGES
 from sapwood.perception.pose.model import PoseModel
+from sapwood.perception.pose.sources import Image
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.scan import Intrinsics
 from sapwood.training.pose.images import Studio
@@ -21,7 +22,6 @@ ROWS, COLUMNS = 3, 4
 CLOSE = 0.25
 """Of the diameter. A pose that is nearer than this to the truth is worth refining."""
 TRUE, FOUND = (255, 255, 255), (0, 255, 60)
-_EDGES = [(a, b) for a, b in combinations(range(8), 2) if (a ^ b).bit_count() == 1]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,5 +71,5 @@ def _tile(image: Image, subject: Subject, truth: Pose, pose: Pose | None, error:
 
 
 def _outline(image: Image, corners: Array, colour: tuple[int, int, int]) -> None:
-    pixels = np.clip(projected(matrix_of(CAMERA), corners), -9999, 9999).round().astype(np.int32)
-    cv2.polylines(image, list(pixels[np.array(_EDGES)]), False, colour, 1, cv2.LINE_AA)
+    pixels = np.clip(projected(CAMERA.matrix, corners), -9999, 9999).round().astype(np.int32)
+    cv2.polylines(image, list(pixels[np.array(EDGES)]), False, colour, 1, cv2.LINE_AA)

@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.mesh import Mesh
-from sapwood.perception.pose.crops import Crop, matrix_of, projected
+from sapwood.perception.pose.crops import Crop, projected
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.rasteriser import Stage
 from sapwood.perception.scan import Intrinsics
@@ -40,7 +40,7 @@ class View:
     radius: float
 
     def pixels(self, points: Array) -> Array:
-        return projected(matrix_of(self.camera), self.pose.apply(points))
+        return projected(self.camera.matrix, self.pose.apply(points))
 
     def points(self, pixels: Array) -> Array:
         """The object's point at each pixel, or NaN."""

@@ -12,7 +12,7 @@ from sapwood.core.geometry import Array
 from sapwood.drivers.motion.collision import CollisionModel
 from sapwood.drivers.motion.distance import CYLINDER, ROOM
 from sapwood.drivers.motion.solids import Solid
-from sapwood.perception.solids import cell_keys
+from sapwood.perception.solids import thinned
 
 CLEARANCE = 0.1
 """Metres that a planned way keeps between the base and anything."""
@@ -38,7 +38,7 @@ class FloorMap:
         fixed = [p for p in model.parts if p.frame == 0 and p.form.kind != ROOM]
         points = np.concatenate([np.zeros((0, 3)), *map(_points_of, fixed)])
         points = points[(points[:, 2] > HEIGHTS[0]) & (points[:, 2] < HEIGHTS[1]), :2]
-        points = points[np.unique(cell_keys(points, SPACING / 2), return_index=True)[1]]
+        points = thinned(points, SPACING / 2)
         self._tree = KDTree(np.vstack([points, target, others]))
         chassis = np.concatenate([_points_of(p) for p in model.parts if p.owner == base])
         # A base's solids ride on its yaw joint, whose frame may be turned from its own.

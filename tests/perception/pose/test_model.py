@@ -6,7 +6,7 @@ import torch
 
 from sapwood.core.geometry import Pose
 from sapwood.perception.pose import files, model
-from sapwood.perception.pose.crops import matrix_of, projected
+from sapwood.perception.pose.crops import projected
 from sapwood.perception.pose.model import load_model
 from sapwood.perception.rasteriser import render
 from sapwood.perception.scan import Intrinsics
@@ -38,7 +38,7 @@ def test_far_finds_it_at_four_metres():
     carton, truth = load_model("carton"), Pose.from_xyz_rpy((1, 0.3, 4), (1.7, 0.5, 0))
     image, _ = photo(truth)
     left, top, right, bottom = carton.detect(image, CAMERA, far=True)[0].box
-    centre = projected(matrix_of(CAMERA), truth.apply(carton.subject.centre))
+    centre = projected(CAMERA.matrix, truth.apply(carton.subject.centre))
     assert ((left + right) / 2, (top + bottom) / 2) == pytest.approx(centre, abs=4)
     assert right - left == pytest.approx(600 * carton.subject.diameter / 4, 0.3)
 
@@ -60,7 +60,7 @@ def test_a_look_tells_what_is_hidden_and_what_is_absent():
     assert look.presence > 0.8
     assert look.visible(pixels[pixels[:, 0] < edge - 8]).mean() < 0.15
     assert look.visible(pixels[pixels[:, 0] > edge + 8]).mean() > 0.85
-    misses = projected(matrix_of(CAMERA), NEAR.apply(look.coordinates)) - look.pixels
+    misses = projected(CAMERA.matrix, NEAR.apply(look.coordinates)) - look.pixels
     assert np.median(np.linalg.norm(misses, axis=1)) < 10
     empty = carton.look(np.full_like(image, 150), CAMERA, NEAR)
     assert empty.presence < 0.2

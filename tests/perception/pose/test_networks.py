@@ -6,7 +6,7 @@ from scipy.special import logit
 from sapwood.core.geometry import Pose
 from sapwood.perception.pose import beliefs
 from sapwood.perception.pose.correspondences import consensus, pose_from_points
-from sapwood.perception.pose.crops import FILL, SIDE, Crop, matrix_of, projected
+from sapwood.perception.pose.crops import FILL, SIDE, Crop, projected
 from sapwood.perception.pose.networks import SIZES, Detector
 from sapwood.perception.pose.subject import Subject
 from sapwood.perception.scan import Intrinsics
@@ -25,7 +25,7 @@ def carton():
 
 
 def test_maps_of_two_instances_decode_to_their_poses(carton):
-    matrix = matrix_of(CAMERA)
+    matrix = CAMERA.matrix
     drawn = [beliefs.Instance(projected(matrix, p.apply(carton.keypoints)), 65.0) for p in POSES]
     maps = beliefs.encode(drawn, 256)[0]
     maps[:9] = logit(maps[:9].clip(1e-6, 1 - 1e-6))
@@ -38,13 +38,13 @@ def test_maps_of_two_instances_decode_to_their_poses(carton):
 
 def test_too_few_or_coincident_keypoints_give_no_pose(carton):
     pixels = np.full((9, 2), 50.0)
-    assert pose_from_points(carton.keypoints, pixels, matrix_of(CAMERA)) is None
+    assert pose_from_points(carton.keypoints, pixels, CAMERA.matrix) is None
     pixels[3:] = np.nan
-    assert pose_from_points(carton.keypoints, pixels, matrix_of(CAMERA)) is None
+    assert pose_from_points(carton.keypoints, pixels, CAMERA.matrix) is None
 
 
 def test_nonsense_gives_no_pose_or_a_finite_one():
-    rng, matrix, outcomes = np.random.default_rng(0), matrix_of(CAMERA), set()
+    rng, matrix, outcomes = np.random.default_rng(0), CAMERA.matrix, set()
     for _ in range(150):
         spread = 10.0 ** rng.integers(-6, 0, 3)
         points, pixels = rng.normal(size=(12, 3)) * spread + 0.1, rng.integers(0, 4, (12, 2)) * 4.0
@@ -56,7 +56,7 @@ def test_nonsense_gives_no_pose_or_a_finite_one():
 
 
 def test_consensus_passes_over_wrong_pairs(carton):
-    rng, matrix = np.random.default_rng(0), matrix_of(CAMERA)
+    rng, matrix = np.random.default_rng(0), CAMERA.matrix
     points = rng.uniform(-0.1, 0.1, (100, 3))
     pixels = projected(matrix, POSES[0].apply(points))
     pixels[:35] += rng.uniform(15, 60, (35, 2))
@@ -69,7 +69,7 @@ def test_consensus_passes_over_wrong_pairs(carton):
 def test_a_crop_has_the_object_upright_in_its_middle(carton, pose):
     crop = Crop.of_pose(pose, carton)
     ends = carton.centre + np.outer((0, 1), carton.long_axis) * 0.05
-    in_image = projected(matrix_of(CAMERA), pose.apply(ends))
+    in_image = projected(CAMERA.matrix, pose.apply(ends))
     middle, above = projected(np.linalg.inv(crop.image_from_crop(CAMERA)), in_image)
     assert middle == pytest.approx([(SIDE - 1) / 2] * 2)
     assert above[0] == pytest.approx(middle[0])
