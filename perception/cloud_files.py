@@ -1,6 +1,7 @@
 """Reading and writing point clouds as PLY and PCD files."""
 
 import io
+import itertools
 import re
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from sapwood.core.geometry import Array
 FORMATS = (".ply", ".pcd")
 MAX_BYTES = 200_000_000
 _EXPORT = "Export it again as a PLY or PCD file."
+_ELEMENT = re.compile(rb"\nelement +\S+ +(\d+)")
 _BARE_ELEMENT = re.compile(rb"^element \w+ 0\s+(?=element|\Z)", re.MULTILINE)
 """PCL writes `element face 0` with no properties, which trimesh cannot read."""
 
@@ -46,11 +48,15 @@ def write_cloud(path: Path, points: Array) -> None:
 
 
 def _read_ply(path: Path) -> Array:
-    from trimesh.exchange.ply import load_ply
-
     header, end, body = path.read_bytes().partition(b"end_header")
     if not (count := _declared(header, b"element vertex")):
         return np.zeros((0, 3))
+    if re.search(rb"^format ascii", header, re.MULTILINE):
+        before, after = re.split(rb"\nelement vertex", header, maxsplit=1)
+        names = re.findall(rb"\nproperty +\S+ +(\S+)", after.partition(b"\nelement")[0])
+        return _read_text(body, names, count, sum(map(int, _ELEMENT.findall(before))))
+    from trimesh.exchange.ply import load_ply
+
     header = _BARE_ELEMENT.sub(b"", header)
     points = load_ply(io.BytesIO(header + end + body), skip_materials=True)["vertices"]
     _require_whole(len(points), count)
@@ -58,20 +64,29 @@ def _read_ply(path: Path) -> Array:
 
 
 def _read_pcd(path: Path) -> Array:
-    """Open3D raises nothing, and fills the missing rows of a text file from stale memory."""
-    from sapwood.perception.open3d_library import open3d as o3d
-
     header, _, body = path.read_bytes().partition(b"\nDATA ")
     if not (count := _declared(header, b"POINTS")):
         return np.zeros((0, 3))
     if body.startswith(b"ascii"):
-        rows = [len(words) for line in body.splitlines()[1:] if (words := line.split())]
-        _require_whole(rows.count(max(rows, default=0)), count)
+        lines = {words[0]: words[1:] for words in map(bytes.split, header.splitlines()) if words}
+        fields = zip(lines[b"FIELDS"], lines.get(b"COUNT") or itertools.repeat(b"1"), strict=False)
+        return _read_text(body, [name for name, n in fields for _ in range(int(n))], count)
+    from sapwood.perception.open3d_library import open3d as o3d
+
     with o3d.utility.VerbosityContextManager(o3d.utility.VerbosityLevel.Error):
         cloud = o3d.t.io.read_point_cloud(str(path), format="pcd")
     if cloud.is_empty():
         raise ValueError("it is damaged or cut short")
     return np.array(cloud.point.positions.numpy(), float)
+
+
+def _read_text(body: bytes, names: list[bytes], count: int, skipped: int = 0) -> Array:
+    """Rows with these columns. `body` begins with the rest of the header's last line."""
+    if missing := [axis for axis in "xyz" if axis.encode() not in names]:
+        raise ValueError(f"its points have no {missing[0]}")
+    rows = list(filter(bytes.strip, body.splitlines()[1:]))[skipped : skipped + count]
+    _require_whole(len(rows), count)
+    return np.loadtxt(rows, usecols=[names.index(axis) for axis in (b"x", b"y", b"z")], ndmin=2)
 
 
 def _declared(header: bytes, keyword: bytes) -> int:

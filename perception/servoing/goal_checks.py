@@ -11,6 +11,8 @@ from sapwood.perception.servoing.body import ShapeGoal, SoftBody
 from sapwood.perception.servoing.matching import CloudGoal, neighbours, thinned
 
 FEWEST_POINTS = 100
+MOST_POINTS = 30_000
+"""Of a larger cloud, this many are taken at random."""
 UNITS = {1000.0: "millimetres", 100.0: "centimetres", 39.37: "inches"}
 SPAN_RATIOS = (0.5, 1.7)
 """The least and most that a deformation does to a body's longest extent."""
@@ -35,6 +37,8 @@ def cloud_goal(points: Array, body: SoftBody, name: str) -> CloudGoal:
     if len(points) < FEWEST_POINTS:
         reason = f"the goal {name} is all but empty: it has {len(points)} of {FEWEST_POINTS} points"
         raise Failure(reason, code="empty_goal")
+    if len(points) > MOST_POINTS:
+        points = points[np.random.default_rng(0).choice(len(points), MOST_POINTS, replace=False)]
     span, own = _span(points), _span(body.points)
     factor = min(UNITS, key=lambda factor: abs(span / own / factor - 1))
     if 0.35 < span / own / factor < 3:
@@ -99,7 +103,5 @@ def _span(points: Array) -> float:
 
 
 def _without_strays(points: Array) -> Array:
-    if len(points) > 30_000:
-        points = points[np.random.default_rng(0).choice(len(points), 30_000, replace=False)]
     gaps = neighbours(points, points, 8)[0][:, -1]
     return np.asarray(points[gaps <= max(STRAY * float(np.median(gaps)), 0.01)])

@@ -42,6 +42,21 @@ def test_ply_and_pcd_files_give_their_finite_points(tmp_path):
     assert read_cloud(tmp_path / "b.PCD").tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
+def test_text_files_may_have_other_columns_and_elements(tmp_path):
+    ply = (
+        "ply\nformat ascii 1.0\nelement camera 1\nproperty float x\nelement vertex 2\n"
+        "property uchar red\nproperty float z\nproperty float y\nproperty float x\n"
+        "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+        "7\n9 3 2 1\n\n9 6 5 4\n3 0 1 1\n"
+    )
+    (tmp_path / "a.ply").write_bytes(ply.replace("\n", "\r\n").encode())
+    (tmp_path / "a.pcd").write_text(
+        "FIELDS normal x y z\nCOUNT 2 1 1 1\nPOINTS 2\nDATA ascii\n0 0 1 2 3\n0 0 4 5 6"
+    )
+    for name in ("a.ply", "a.pcd"):
+        assert read_cloud(tmp_path / name).tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
 def test_empty_and_damaged_files_are_named(tmp_path):
     write_cloud(tmp_path / "none.ply", np.zeros((0, 3)))
     (tmp_path / "blank.ply").touch()
