@@ -146,7 +146,7 @@ class ArmView(Resource):
         """For each course, find the posture from which the most of its sequels can be followed.
 
         The list ends at the first course that can be followed whole. `ignore` holds only after a
-        route's first pose. `moving` names a shape that is out of the way during the sequels.
+        route's first pose. `moving` names a shape that goes along with the hand in the sequels.
         """
         return await self._moves.how_far(courses, names_in(ignore), moving)
 

@@ -196,9 +196,9 @@ class ArmMoves:
 
         def screen() -> list[Reach]:
             planner = Planner(self.scenery.model(items), limb, q, frozenset())
-            later = planner.model if moving is None else self.scenery.without(items, moving)
             reaches: list[Reach] = []
             for course in courses:
+                later = self.scenery.supposing(items, moving or "", limb.name, course.route[-1])
                 reaches.append(planner.furthest(course, later, ignore))
                 if reaches[-1] and reaches[-1].progress == 1:
                     break
