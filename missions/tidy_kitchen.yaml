@@ -35,5 +35,7 @@ tree:
         as: sponge
       - bend: {body: =sponge, goal: =goal}
   - move_to: {target: home}
-  - drive_to: {target: {xyz: [2, 0, 0]}}
-  - close_parts: {within: cupboard}
+  - drive_to: {target: {xyz: [2, 0.38, 0]}}
+  - find_spot: {action: push, within: cupboard, views: [3, 0, 4]}
+    as: spot
+  - close_part: {spot: =spot, within: cupboard}

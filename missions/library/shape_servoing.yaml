@@ -88,7 +88,7 @@ trees:
         as: pinch
       - grasp_soft_body: {body: =clamped, at: =pinch}
         as: held
-      - sequence:
-          - servo_to_shape: {body: =held, goal: =shape, tolerance: =tolerance}
-          - wait: =hold
-        finally: {release_soft_body: {body: =held}, if: gripper.holding}
+      - servo_to_shape: {body: =held, goal: =shape, tolerance: =tolerance}
+        as: bent
+      - wait: =hold
+      - release_soft_body: {body: =bent}

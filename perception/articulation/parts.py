@@ -193,10 +193,11 @@ def travel_to_frame(points: Array, face: Face, joint: Joint) -> float | None:
 def edges_of(face: Face, joint: Joint) -> list[Pose]:
     """Places on its outline that stand off the furniture while it is ajar, the top one first.
 
-    In each pose z is the face's normal, and x points out across the edge.
+    In each pose z is the face's normal, and x points out across the edge. The edges' middles come
+    last, for where a worktop or a wall leaves no room to look at the best places.
     """
     middle, half = (face.low + face.high) / 2, (face.high - face.low) / 2
-    edges = []
+    edges, middles = [], []
     for index, sign in ((1, 1), (0, 1), (0, -1), (1, -1)):
         way, along = sign * face.pose.rotation[:, index], face.pose.rotation[:, 1 - index]
         centre = face.pose.apply((*middle, 0)) + way * half[index]
@@ -206,7 +207,9 @@ def edges_of(face: Face, joint: Joint) -> list[Pose]:
         if joint.lever(place) > 0.5 * joint.lever(face.pose.position):
             rotation = np.column_stack([way, np.cross(face.normal, way), face.normal])
             edges.append(Pose(place, rotation))
-    return edges
+            if math.dist(place, centre) > 0.1 and _rough(joint)(centre) >= _rough(joint)(place):
+                middles.append(Pose(centre, rotation))
+    return edges + middles
 
 
 def _rough(joint: Joint) -> Callable[[Array], float]:
