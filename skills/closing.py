@@ -144,12 +144,15 @@ class _Push:
         planned = min(furthest, to_frame + margin if to_frame else likely)
         own, gone = parts.on_part(known, face, parts.THICKEST if joint.hinged else LONGEST), 0.0
         world.put(FURNITURE, known[~own])
-        world.put(PART, known[own])
+        world.put(PART, known[own & ~world.obstacle_mask(0.04)(known)])
         try:
             touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
             await arm.move_to(posture, berth=BERTH)
             contact = await reach_for(arm, world, touch.pose, slack=0.015, feel=0.012)
-            world.remove(PART)
+            if joint.hinged:  # A door may swing into the arm that pushes it.
+                world.attach(PART, self.gripper.name, arm.pose)
+            else:
+                world.remove(PART)
             track = Track(joint, [arm.pose.position], learning=False, easiest=self.easiest)
             end = await contact.follow(
                 track, self.effort, lambda: End.ARRIVED if track.travel >= furthest else None

@@ -41,7 +41,7 @@ async def choose_touch(
     arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
 ) -> tuple[Touch, Array, float]:
     """The touch and posture that go furthest with the motions, and the share that they cover."""
-    reason = "there is no other way to touch it"
+    reason, swings = "there is no other way to touch it", all(joint.hinged for joint, _ in motions)
     for first in range(0, len(touches), TOUCHES_TRIED):
         batch = touches[first : first + TOUCHES_TRIED]
         courses = [
@@ -51,7 +51,7 @@ async def choose_touch(
             )
             for touch in batch
         ]
-        reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART)
+        reaches = await arm.how_far(courses, ignore=touchable(world), moving=PART, carried=swings)
         reach, touch = max(zip(reaches, batch, strict=False), key=_merit)
         if reach.joints is not None:
             publish("grasp", touch.pose)

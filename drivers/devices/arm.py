@@ -141,14 +141,20 @@ class ArmView(Resource):
         return await self._moves.line_is_free(target, names_in(ignore))
 
     async def how_far(
-        self, courses: Sequence[Course], *, ignore: Ignore = (), moving: str | None = None
+        self,
+        courses: Sequence[Course],
+        *,
+        ignore: Ignore = (),
+        moving: str | None = None,
+        carried: bool = False,
     ) -> list[Reach]:
         """For each course, find the posture from which the most of its sequels can be followed.
 
         The list ends at the first course that can be followed whole. `ignore` holds only after a
-        route's first pose. `moving` names a shape that goes along with the hand in the sequels.
+        route's first pose. `moving` names a shape that is out of the way during the sequels, or,
+        if `carried`, goes along with the hand and must not meet the rest of the arm.
         """
-        return await self._moves.how_far(courses, names_in(ignore), moving)
+        return await self._moves.how_far(courses, names_in(ignore), moving, carried)
 
 
 class Arm(ArmView):

@@ -190,15 +190,17 @@ class ArmMoves:
         return await offload(free, latency=LATENCY)
 
     async def how_far(
-        self, courses: Sequence[Course], ignore: frozenset[str], moving: str | None
+        self, courses: Sequence[Course], ignore: frozenset[str], moving: str | None, carried: bool
     ) -> list[Reach]:
         limb, items, q = self.control.limb, self.world.items, self.control.posture.q.copy()
 
         def screen() -> list[Reach]:
             planner = Planner(self.scenery.model(items), limb, q, frozenset())
+            later = planner.model if moving is None else self.scenery.without(items, moving)
             reaches: list[Reach] = []
             for course in courses:
-                later = self.scenery.supposing(items, moving or "", limb.name, course.route[-1])
+                if carried and moving is not None:
+                    later = self.scenery.supposing(items, moving, limb.name, course.route[-1])
                 reaches.append(planner.furthest(course, later, ignore))
                 if reaches[-1] and reaches[-1].progress == 1:
                     break
