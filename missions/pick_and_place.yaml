@@ -9,7 +9,7 @@ params:
   within: {type: text, default: null, description: A region of the cell to clear.}
 
 tree:
-  - set: {expected: 1, placed: 0, idle: 0, trouble: it was seen too late}
+  - set: {expected: 1, placed: 0, idle: 0, code: '', trouble: it was seen too late}
   - name: clear the table              # a part that is missed or dropped is tried again
     until: len(seen.objects) == 0
     sequence:
@@ -36,10 +36,10 @@ tree:
                       arrived: =len(filled.contents) - len(bin.contents)
                     as: pieces
                   - set: {bin: =filled, placed: =placed + 1, expected: =expected + 1 - pieces, idle: 0}
-                optional: [no_grasp, unreachable, no_path, blocked, missed_grasp, dropped, no_room,
-                           no_contact, not_added, not_seen, empty_cloud, protective_stop]
+                optional: true
                 retry: 1
-                recover: [{set: {trouble: =failure.reason}}, fail]   # note why, and go on
+                recover: [{set: {trouble: =failure.reason, code: =failure.code}}, fail]   # note why
+              - {fail: "{trouble}", code: =code, if: code == 'force_limit'}   # and else go on
               - fail: "a part is still in the gripper: {trouble}"
                 if: gripper.holding
   - metric: {placed: =placed}

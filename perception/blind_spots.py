@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from sapwood.core.geometry import Array, Pose, rotation_from_rpy
 from sapwood.perception.cloud import Container, Mask, PointTest, Seen, SensedObject, View
-from sapwood.perception.depth import hidden, seen_through, well_in_view
+from sapwood.perception.depth import hidden, past_the_hand, seen_through, well_in_view
 from sapwood.perception.scan import Intrinsics, Scan
 from sapwood.perception.solids import inset_in
 
@@ -27,8 +27,10 @@ MOST_SPOTS = 150
 FRAMED = 0.44
 """How far from the image's middle a spot may be, as a share of its side."""
 BEARINGS = np.radians(np.arange(-180, 180, 30))
-RADII, HEIGHTS = np.array([0.2, 0.4, 0.6]), np.array([0.82, 0.68, 0.48])
+RADII, HEIGHTS = np.array([0.2, 0.4, 0.6, 0.8]), np.array([0.82, 0.68, 0.48])
 """Of a camera from the base: shares of the arm's length, and of the range to which it sees."""
+LOWEST = 0.5
+"""Metres above the table at which a camera keeps the hand over what may stand there unseen."""
 TILTS = np.radians([-20, 0, 20, 40])
 """From straight down, away from the base."""
 SWING = math.radians(120)
@@ -49,6 +51,8 @@ class Table:
     """Rows by columns of points on the surface."""
     free: Mask
     """Which of them a part could lie on."""
+    beneath: Mask
+    """Which of them a camera may go over."""
     filled: Mask
     """For each of `LEVELS`, which of them have something known over them."""
 
@@ -77,6 +81,7 @@ def table_round(
     ahead = camera.apply((0, 0, camera.z - seen.surface.level)) - base
     free &= declared if declared.any() else (spots - base)[..., :2] @ ahead[:2] > 0
 
+    beneath = free.copy()
     points, filled = spots[free], np.zeros((len(LEVELS), *free.shape), bool)
     tops = np.zeros(len(points))
     for thing in (*seen.containers, *seen.objects, *seen.glimpsed):
@@ -87,7 +92,20 @@ def table_round(
         raised = points + np.array([0, 0, height])
         level[free] = np.any([tops > height, *(mask(raised) for mask in masks)], axis=0)
     free[free] = (tops == 0) & (wanted(points + np.array([0, 0, PROBE])) if wanted else True)
-    return Table(spots, free & ~filled[0], filled)
+    return Table(spots, free & ~filled[0], beneath, filled)
+
+
+def near_things(
+    table: Table, things: Sequence[SensedObject], base: Array, distance: float
+) -> Table:
+    """Only the part that the arm passes over as it goes round the things that were found."""
+    centres = np.array([thing.centre for thing in things])[:, :2]
+    plan = table.spots[table.free][:, :2]
+    near = np.linalg.norm(plan[:, None] - centres, axis=2).min(axis=1) < distance
+    furthest = np.linalg.norm(centres - base[:2], axis=1).max()
+    free = table.free.copy()
+    free[table.free] = near & (np.linalg.norm(plan - base[:2], axis=1) < furthest + distance / 5)
+    return replace(table, free=free)
 
 
 def blind_spots(table: Table, scans: Sequence[Scan], sight: float) -> Array:
@@ -117,14 +135,16 @@ def views_of(
     blind = blind[:: 1 + len(blind) // MOST_SPOTS] + np.array([0, 0, PROBE])
     swings, eyes, rotations = _candidates(downward, base, float(blind[0, 2]), *lengths)
     rays = eyes[:, None] - blind
-    x, y, z = np.moveaxis(-rays @ rotations, -1, 0)
+    local = -rays @ rotations
+    x, y, z = np.moveaxis(local, -1, 0)
     ranges = np.sqrt(x * x + y * y + z * z)
     shown = (ranges < 0.97 * lengths[1]) & (np.abs(x) * lens.fx < FRAMED * lens.width * z)
     shown &= np.abs(y) * lens.fy < FRAMED * lens.height * z
-    shown &= (table.free | table.filled[0])[table.cells_of(eyes)][:, None]
+    shown &= table.beneath[table.cells_of(eyes)][:, None]
 
     view, spot = np.nonzero(shown)
-    ways, clear = rays[view, spot] / ranges[view, spot, None], np.ones(len(view), bool)
+    ways = rays[view, spot] / ranges[view, spot, None]
+    clear = past_the_hand(local[view, spot], scans)
     for filled, height in zip(table.filled, LEVELS, strict=True):
         clear &= ~filled[table.cells_of(blind[spot] + ways * (height - PROBE) / ways[:, 2:])]
     for scan in scans:
@@ -172,6 +192,7 @@ def _candidates(
     grid = np.meshgrid(BEARINGS, TILTS, length * RADII, HEIGHTS, indexing="ij")
     bearings, _, radii, heights = (values.ravel() for values in grid)
     x, y = base[0] + radii * np.cos(bearings), base[1] + radii * np.sin(bearings)
-    eyes = np.column_stack([x, y, level + heights * min(sight, 1.1 * length)])
+    heights = np.maximum(heights * min(sight, 1.1 * length), min(LOWEST, 0.6 * length))
+    eyes = np.column_stack([x, y, level + heights])
     swings = np.abs((bearings - now + math.pi) % math.tau - math.pi)
     return swings, eyes, turns.repeat(len(RADII) * len(HEIGHTS), axis=0)

@@ -19,6 +19,8 @@ MAX_RANGE = 3.0
 """Metres beyond which a stereo camera's depth is too noisy to use."""
 GRAZING_SLOPE = 4.0
 """Depth per unit of sideways distance at which a point is a smear between two surfaces."""
+HAND = 0.25
+"""Metres from a wrist camera within which what it sees, or is too near to see, moves with it."""
 
 
 @numba.njit(cache=True, inline="always")
@@ -177,3 +179,12 @@ def seen_through(points: Array, scans: Sequence[Scan], slack: float) -> Mask:
         inside, depth, pixels = _project(points, scan)
         empty[inside] |= scan.depth[pixels] > depth[inside] + slack
     return empty
+
+
+def past_the_hand(rays: Array, scans: Sequence[Scan]) -> Mask:
+    """Along which rays, in the camera's frame, one of its latest images saw beyond the gripper."""
+    ends, clear = rays * (HAND / np.linalg.norm(rays, axis=1))[:, None], np.zeros(len(rays), bool)
+    for scan in scans[-4:]:
+        left = np.flatnonzero(~clear)
+        clear[left] = seen_through(scan.world_from_camera.apply(ends[left]), [scan], 0.0)
+    return clear

@@ -4,6 +4,7 @@ import math
 from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
 from sapwood.core.geometry import Array
 from sapwood.skills.api import (
@@ -12,6 +13,7 @@ from sapwood.skills.api import (
     ArmView,
     Camera,
     Failure,
+    Length,
     Names,
     Pose,
     Seen,
@@ -30,6 +32,8 @@ BEYOND_REACH = 0.4
 """Metres past the arm's length to which the table is searched."""
 OFF_THE_BASE = 0.02
 """Metres round the robot within which no part fits."""
+MAY_STAY_UNSEEN = 0.2
+"""The share of the table `around` things that may stay unseen, as in their own shadows."""
 PICKING_HEIGHT = 0.03
 """Metres over the table at which a tool would take a part."""
 
@@ -41,6 +45,7 @@ async def look_at_unseen(
     world: World,
     seen: Seen,
     within: Annotated[str, Names("region")] | None = None,
+    around: Annotated[Length, Field(gt=0)] | None = None,
 ) -> bool:
     """Move the wrist camera to where it sees most of the table that no look has shown yet.
 
@@ -52,11 +57,13 @@ async def look_at_unseen(
         seen: All the looks so far.
         within: One of the cell's regions. The default is the whole of the obstacle that things
             stand on, or if the cell lists none, all that is ahead of the arm.
+        around: Once anything has been found, see only most of the table within this distance of
+            it, so that the arm can go low there. Then it never fails with `hidden`.
     """
-    from sapwood.perception.blind_spots import blind_spots, table_round, views_of
+    from sapwood.perception.blind_spots import blind_spots, near_things, table_round, views_of
 
     lens, base, length = camera.intrinsics, arm.base_pose.position, arm.length
-    sight = SIGHT * min(1.0, math.sqrt(lens.fx * camera.model.baseline / KEEN))
+    sight = SIGHT * float(np.clip(math.sqrt(lens.fx * camera.model.baseline / KEEN), 0.7, 1))
     camera_from_tool = camera.pose.inverse() @ arm.pose
     downward = camera.tool_pose_facing(camera.pose.position, 0.0, (0, 0, -1))
     downward = downward @ camera_from_tool.inverse()
@@ -66,8 +73,11 @@ async def look_at_unseen(
 
     def search() -> tuple[Array, list[Pose]]:
         table = table_round(base, length + BEYOND_REACH, seen, masks, region)
+        things, allowed = (*seen.objects, *seen.containers, *seen.glimpsed), 0.0
+        if around and things:
+            table, allowed = near_things(table, things, base, around), MAY_STAY_UNSEEN
         blind = blind_spots(table, scans, sight)
-        if not len(blind):
+        if len(blind) <= allowed * table.free.sum():
             return blind, []
         return blind, views_of(blind, table, scans, lens, downward, base, (length, sight))
 
@@ -77,7 +87,7 @@ async def look_at_unseen(
     if reaches and reaches[-1].joints is not None:
         await arm.move_to(reaches[-1].joints)
         return True
-    if len(blind):
+    if len(blind) and around is None:
         await _refuse_if_in_reach(arm, camera, blind)
     return False
 

@@ -6,6 +6,11 @@ trees:
       - move_to: {target: look}
       - sense:
         as: seen
+      - until: not moved               # the arm goes low only once it has seen what is there
+        sequence:
+          - look_at_unseen: {seen: =seen, around: 50 cm}
+            as: moved
+          - {sense: {merge: =seen}, as: seen, if: moved}
       - scan_more: {seen: =seen, bearings: [60 deg], height: 35 cm}
         as: seen
       - scan_more: {seen: =seen, bearings: [-60 deg]}

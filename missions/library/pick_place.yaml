@@ -60,6 +60,7 @@ trees:
     tree:
       - place: {at: =bin}
         retry: 1
+        recover: {check: failure.code != 'force_limit'}
       - look_at: {target: =bin}
       - sense:
         as: seen

@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from sapwood.core.errors import Failure
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Seen
-from sapwood.perception.depth import in_view
+from sapwood.perception.depth import hidden, past_the_hand
 from sapwood.perception.warp.category import CategoryModel
 from sapwood.perception.warp.fitting import fit_shape, strangeness
 from sapwood.perception.warp.shape_fit import ShapeFit
@@ -117,9 +117,15 @@ def _candidates(seen: Seen, taken: Sequence[ShapeFit]) -> Iterator[tuple[str, Cl
 
 
 def _uncut(cloud: Cloud, seen: Seen) -> Cloud:
-    """Without the views that cut it off, in which the fit would take the rest for empty space."""
+    """Without the views that cut it off or hide it: the fit would take the rest for empty space."""
+    points = cloud.points[:: 1 + len(cloud) // 500]
+    depth = float(np.linalg.norm(np.ptp(points, axis=0)))
     whole = np.zeros(len(cloud), bool)
     for view in seen.views:
-        if in_view(cloud.points[::4], [view.scan]).mean() >= WHOLE:
-            whole |= (cloud.viewpoints == view.scan.world_from_camera.position).all(axis=1)
+        camera, scan = view.scan.world_from_camera, view.scan
+        if (shown := ~hidden(points, [scan], depth)).mean() < WHOLE:
+            continue
+        others = [other.scan for other in seen.views if other.scan.intrinsics == scan.intrinsics]
+        if (shown & past_the_hand(camera.inverse().apply(points), [*others, scan])).mean() >= WHOLE:
+            whole |= (cloud.viewpoints == camera.position).all(axis=1)
     return cloud[whole] if whole.any() else cloud

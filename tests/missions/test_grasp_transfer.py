@@ -35,6 +35,13 @@ def test_another_category_is_refused_before_anything_is_gripped(tmp_path):
     assert "no mug was found" in trial.reason
 
 
+def test_a_look_that_ends_in_a_protective_stop_is_not_passed_over(tmp_path):
+    events = "events: [{at: 3 s, fault: protective_stop}, {at: 4 s, operator: acknowledge}]\ngoal:"
+    scene = variant(tmp_path, "scene", "mug_and_rack", "goal:", events)
+    (trial,) = api.sim("hang_mug", scene=scene, out=tmp_path).trials
+    assert (trial.code, trial.node) == ("protective_stop", "look_from")
+
+
 def test_a_bowl_that_is_taken_away_after_its_release_is_no_success(tmp_path):
     look = "  - look_at_result"
     signal = "  - set_output: {output: clamp}\n" + look

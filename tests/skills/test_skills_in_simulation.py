@@ -27,7 +27,8 @@ def run(tmp_path):
         mission = "pick_and_place"
         if steps:
             mission = tmp_path / "mission.yaml"
-            mission.write_text(f"cell: cells/ur5e_table.yaml\ntree: [{steps}]\n")
+            header = "cell: cells/ur5e_table.yaml\ninclude: [library/pick_place.yaml]"
+            mission.write_text(f"{header}\ntree: [{steps}]\n")
         return sim(mission, scene=tmp_path / "scene.yaml", out=tmp_path, **options).trials[0]
 
     return run
@@ -122,14 +123,14 @@ def test_pick_and_place_claims_no_false_success(run, objects, more):
 
 
 def test_a_part_that_slips_out_on_the_way_is_picked_again(run):
-    slip = f"events: [{{at: 20.5 s, fault: grip_slip}}]\n{IN_BIN}"
+    slip = f"events: [{{at: 12 s, fault: grip_slip}}]\n{IN_BIN}"
     steady, slipped = (run("", f"part: {CUBE}, bin: {BIN}", more) for more in (IN_BIN, slip))
     assert (slipped.outcome, slipped.goal_met) == ("success", True)
     assert slipped.mission_time > steady.mission_time + 5
 
 
 @pytest.mark.parametrize(
-    ("place", "outcome"), [("0.4, -0.5", "success"), ("0.95, 0.55", "failure")]
+    ("place", "outcome"), [("-0.14, -0.3", "success"), ("0.95, 0.55", "failure")]
 )
 def test_a_part_that_the_first_look_misses_is_not_forgotten(run, place, outcome):
     other = CUBE.replace("0.5, 0", place)
@@ -140,6 +141,28 @@ def test_a_part_that_the_first_look_misses_is_not_forgotten(run, place, outcome)
     )
     assert (trial.outcome, trial.goal_met) == (outcome, outcome == "success")
     assert trial.goal_met or "out of reach" in trial.reason
+
+
+def test_a_part_in_the_shadow_of_the_bin_is_found(run):
+    tall = "{shape: bin, size: [0.2, 0.15, 0.2], fixed: true, pose: {xyz: [0.62, 0, 0]}}"
+    flat = "{shape: box, size: [3 cm, 3 cm, 1 cm], pose: {xyz: [0.75, 0, 0]}}"
+    trial = run(
+        f"{LOOK}, {{metric: {{first: =len(seen.objects)}}}}, {{survey: {{}}, as: seen}},"
+        "{metric: {x: '=seen.objects[0].pose.x'}}",
+        f"part: {flat}, bin: {tall}",
+    )
+    assert trial.metrics == pytest.approx({"first": 0, "x": 0.75}, abs=0.01)
+
+
+def test_a_basin_serves_as_a_bin(run):
+    basin = "{shape: bowl, radius: 13 cm, height: 8 cm, fixed: true, pose: {xyz: [0.4, 0.3, 0]}}"
+    trial = run(
+        "{survey: {}, as: seen}, {pick_up: {part: '=seen.objects[0]'}},"
+        "{put_in: {bin: '=seen.containers[0]'}}",
+        f"part: {CUBE}, bin: {basin}",
+        IN_BIN,
+    )
+    assert (trial.outcome, trial.goal_met) == ("success", True)
 
 
 def test_a_part_in_two_colours_counts_as_one(run, tmp_path):
@@ -154,7 +177,7 @@ def test_a_part_in_two_colours_counts_as_one(run, tmp_path):
 def test_a_touching_neighbour_that_is_lost_is_not_taken_for_a_piece(run):
     other = "{shape: box, size: [4 cm, 4 cm, 3 cm], colour: blue, pose: {xyz: [0.541, 0, 0]}}"
     trial = run(
-        "", f"part: {CUBE}, other: {other}, bin: {BIN}", "events: [{at: 20 s, hide: other}]"
+        "", f"part: {CUBE}, other: {other}, bin: {BIN}", "events: [{at: 12 s, hide: other}]"
     )
     assert (trial.outcome, trial.metrics) == ("failure", {"placed": 1})
 
