@@ -10,32 +10,35 @@ params:
 
 tree:
   - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.14, 0]}}
-  - locate_base:
-  - open_part: {within: cupboard, angle: 88 deg}
-  - move_to: {target: home}
-  - drive_to: {target: {xyz: [2.18, -0.1, 0]}}
-  - name: hang the mug
     retry: 2
+    recover: [{check: failure.code == 'not_found'}, {log: the cupboard is hidden}, {wait: 10 s}]
+  - locate_base
+  - open_part: {within: cupboard, angle: 88 deg}
+  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [2.18, -0.1, 0]}}}]
+  - {scan_place: {place: drainer}, as: seen}
+  - {find_shape: {model: rack, seen: =seen}, as: rack}
+  - name: take the mug
     sequence:
-      - find_in: {model: rack, place: drainer}
-        as: rack
-      - find_in: {model: mug, place: shelf}
-        as: mug
-      - transfer_grasp: {demonstration: =demonstration, child: =mug, parent: =rack}
-        as: held
-      - transfer_placement: {held: =held, parent: =rack}
-        as: placed
-      - look_at_result: {placed: =placed}
-  - move_to: {target: home}
-  - drive_to: {target: {xyz: [2, 0, 0], rpy: [0, 0, -90 deg]}}
-  - locate_base:
-  - name: bend the sponge
+      - {scan_place: {place: shelf}, as: seen}
+      - fallback:
+          - {find_shape: {model: mug, seen: =seen}, as: mug}
+          - - log: the mug is hidden
+            - wait: 10 s
+            - {scan_place: {place: shelf, bearings: [35 deg, -35 deg]}, as: seen}
+            - {find_shape: {model: mug, seen: =seen}, as: mug}
+      - {transfer_grasp: {demonstration: =demonstration, child: =mug, parent: =rack}, as: held}
+    retry: 2
+    recover: [{check: "failure.code in ['dropped', 'missed_grasp', 'not_seen']"}, {log: "{failure.reason}"}]
+  - {transfer_placement: {held: =held, parent: =rack}, as: placed}
+  - look_at_result: {placed: =placed}
+  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [2, 0, 0], rpy: [0, 0, -90 deg]}}}]
+  - locate_base
+  - name: bend the soft object
     sequence:
-      - find_soft_body: {cameras: [bench_left, bench_right]}
-        as: sponge
-      - bend: {body: =sponge, goal: =goal}
-  - move_to: {target: home}
-  - drive_to: {target: {xyz: [2, 0.38, 0]}}
-  - find_spot: {action: push, within: cupboard, views: [3, 0, 4]}
-    as: spot
+      - {find_soft_body: {cameras: [bench_left, bench_right]}, as: body}
+      - bend: {body: =body, goal: =goal}
+    retry: 1
+    recover: [{check: "failure.code in ['dropped', 'missed_grasp', 'stalled']"}, {move_to: {target: home}}]
+  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [2, 0.38, 0]}}}]
+  - {find_spot: {action: push, within: cupboard, views: [3, 0, 4]}, as: spot}
   - close_part: {spot: =spot, within: cupboard}

@@ -33,6 +33,8 @@ STIRRED = 2e-5
 """Metres, or parts of a quaternion, by which something must move to wake the soft objects."""
 NEARBY = 0.03
 """Metres from a soft object within which a rigid one may touch it."""
+FAR_OFF = 0.4
+"""Metres from every node beyond which a tool is in no cell of a mesh, however coarse."""
 SPARE_HANDS = 2
 """For actions that no robot makes."""
 
@@ -51,7 +53,8 @@ class SoftWorld:
         self.flexes = {i.name: Flex(self._model, self._data, i.name, i.shape) for i in items}
         self._held: dict[SimGripper, Flex] = {}
         self._owed, self._calm_steps = 0.0, 0
-        self._stepped_at = np.zeros(0)
+        self._stepped_at = self._rigid_at = np.zeros(0)
+        self._bodies = [physics.bodies[item.name].start for item in self._rigid]
         self._lift_rigid_objects()
         self._follow()
         self.settle()
@@ -77,6 +80,10 @@ class SoftWorld:
         if self._owed < STEP - 1e-9:
             return
         self._owed -= STEP
+        real, before = self._physics.data, self._rigid_at
+        self._rigid_at = np.hstack([real.xpos[self._bodies], real.xquat[self._bodies]])
+        if self.calm and not self._held and np.array_equal(before, self._rigid_at):
+            return
         places = self._follow()
         if (
             places.shape != self._stepped_at.shape
@@ -152,6 +159,8 @@ class SoftWorld:
             gripper.stall_at(PINCHED)
 
     def _grip(self, flex: Flex, hand: int, tool: Pose) -> bool:
+        if np.linalg.norm(flex.nodes - tool.position, axis=1).min() > FAR_OFF:
+            return False
         corners = flex.nodes[flex.shape.tetrahedra]
         frames = np.concatenate([corners, np.ones((len(corners), 4, 1))], axis=2)
         pads = np.column_stack([tool.apply(PADS), np.ones(len(PADS))])

@@ -54,9 +54,8 @@ trees:
           - check: failure.code in ['not_placed', 'unreachable', 'no_path', 'empty_cloud']
           - set: {bearing: "=70 deg if attempt == 1 else -70 deg"}
 
-  find_in:                   # find a shape in one place, with more views while it is not made out
+  scan_place:                # look into one place, such as a shelf, from those sides that the arm can reach
     params:
-      model: {type: category_model}
       place: {type: any, description: "A region of the cell, or {box, pose}."}
       bearings: {type: list, of: angle, default: [20 deg, -20 deg]}
     tree:
@@ -69,6 +68,4 @@ trees:
             - look_into: {place: =place, bearing: =bearing, tilt: 35 deg, merge: =seen}
               as: more
             - set: {seen: =more}
-      - find_shape: {model: =model, seen: =seen}
-        as: shape
-    result: =shape
+    result: =seen

@@ -26,6 +26,7 @@ objects:
     pose:
       xyz: [{between: [1.97, 2.03]}, {between: [-0.92, -0.89]}, 0.45]
       rpy: [0, 0, {between: [60 deg, 120 deg]}]
+  passer_by: {shape: box, size: [8 cm, 60 cm, 1.6], fixed: true, hidden: true, pose: {xyz: [2.8, 0.05, 0]}}
 bases:
   base:
     start: {around: cabinet, distance: {between: [2.4, 3]}, bearing: {between: [155 deg, 185 deg]}}
