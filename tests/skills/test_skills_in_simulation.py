@@ -123,7 +123,7 @@ def test_pick_and_place_claims_no_false_success(run, objects, more):
 
 
 def test_a_part_that_slips_out_on_the_way_is_picked_again(run):
-    slip = f"events: [{{at: 12 s, fault: grip_slip}}]\n{IN_BIN}"
+    slip = f"events: [{{at: 10 s, fault: grip_slip}}]\n{IN_BIN}"
     steady, slipped = (run("", f"part: {CUBE}, bin: {BIN}", more) for more in (IN_BIN, slip))
     assert (slipped.outcome, slipped.goal_met) == ("success", True)
     assert slipped.mission_time > steady.mission_time + 5
