@@ -76,7 +76,7 @@ def table_round(
     )
     spots[..., 2] = seen.surface.under(spots)
     free = np.linalg.norm(spots - base, axis=-1) < reach
-    declared = ndimage.binary_erosion(masks[0](spots - (0, 0, PROBE)), np.ones((3, 3)))
+    declared = ndimage.binary_erosion(masks[0](spots - (0, 0, PROBE)), np.ones((3, 3), bool))
     camera = seen.views[0].scan.world_from_camera
     ahead = camera.apply((0, 0, camera.z - seen.surface.level)) - base
     free &= declared if declared.any() else (spots - base)[..., :2] @ ahead[:2] > 0
@@ -114,7 +114,7 @@ def blind_spots(table: Table, scans: Sequence[Scan], sight: float) -> Array:
     for scan in scans:
         probes = table.spots[blind] + (0, 0, PROBE)
         blind[blind] = ~(_covered(probes, scan, sight) & seen_through(probes, [scan], -PROBE / 2))
-    return np.asarray(table.spots[ndimage.binary_opening(blind, np.ones((2, 2)))])
+    return np.asarray(table.spots[ndimage.binary_opening(blind, np.ones((2, 2), bool))])
 
 
 def views_of(

@@ -41,10 +41,8 @@ class Cloud:
         if isinstance(rows, slice):
             return Cloud(self.points[rows], self.colours[rows], self.stamp, self.viewpoints[rows])
         chosen = np.flatnonzero(rows) if rows.dtype == bool else rows  # `take` is much quicker.
-        points, colours, viewpoints = (
-            array.take(chosen, axis=0) for array in (self.points, self.colours, self.viewpoints)
-        )
-        return Cloud(points, colours, self.stamp, viewpoints)
+        points, viewpoints = self.points.take(chosen, 0), self.viewpoints.take(chosen, 0)
+        return Cloud(points, self.colours.take(chosen, 0), self.stamp, viewpoints)
 
     @classmethod
     def merge(cls, clouds: Sequence[Cloud]) -> Cloud:

@@ -67,7 +67,7 @@ class Walls:
         on_slope = (depths > 0) & (heights < highest + np.minimum(margin, highest - slope[-1]))
         if len(self.outline) == 4:  # Its floor is flat, and may be wholly covered.
             on_slope &= depths < self.height / 2
-        return (beside & (heights < self.height + RIM_BAND + margin)) | on_slope
+        return np.asarray(beside & (heights < self.height + RIM_BAND + margin) | on_slope)
 
 
 def _square_yaw(plan: Array) -> float:
