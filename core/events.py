@@ -82,7 +82,7 @@ class Cause(NamedTuple):
     code: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # A frozen one takes four times as long to make.
 class Event:
     """One decoded event.
 

@@ -167,9 +167,9 @@ class Recording:
             return
         if states or poses:
             self.recorder.sample(elapsed, itertools.chain(encoded, poses))
-        due = scenery and self._is_due("soft", SOFT_PERIOD, elapsed)
-        for name, mesh in scenery.soft().items() if scenery and due else ():
-            self._write(messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed), elapsed)
+        if scenery and scenery.has_soft and self._is_due("soft", SOFT_PERIOD, elapsed):
+            for name, mesh in scenery.soft().items():
+                self._write(messages.drawn_messages(f"scene/soft/{name}", mesh, elapsed), elapsed)
 
     def _mark_place(self, elapsed: float) -> None:
         """Now and then, note all that a reader who begins here needs to know."""

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 _TEXT = {".yaml", ".yml", ".json", ".py", ".xml", ".mjcf", ".urdf", ".mtl", ".gltf"}
@@ -79,6 +80,7 @@ def _text_of(file: Path) -> str:
     return os.fsdecode(file.read_bytes()) if suffix in _TEXT else ""
 
 
+@lru_cache(maxsize=64)  # Every trial's record asks about the same files.
 def _names(text: str) -> list[str]:
     """A name may hold spaces, so each tail of a phrase could be one."""
     phrases = {found.strip() for pattern in _PHRASES for found in pattern.findall(text)}

@@ -30,6 +30,7 @@ class Scenery:
     """Depth images are kept at this many pixels apart."""
     REUSES_STATES = True
     """Whether a driver may fill in the same state again, so that it must be encoded at once."""
+    has_soft = False
 
     def __init__(
         self, model: mujoco.MjModel, data: mujoco.MjData, drawn: Iterable[tuple[int, Mesh]]
@@ -70,6 +71,7 @@ class SimulatedScenery(Scenery):
 
     def __init__(self, simulator: Simulator) -> None:
         self._physics, self._world = simulator.physics, simulator.soft
+        self.has_soft = self._world is not None
         self._nodes: dict[str, Array] = {}
         drawn = [(body, mesh) for body, mesh in self._physics.appearance.drawn if body]
         super().__init__(self._physics.model, self._physics.data, drawn)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 
 from sapwood.core.problems import Position
 from sapwood.core.recorded_nodes import RecordedNode
@@ -14,6 +15,7 @@ from sapwood.trees.expressions.functions import as_text
 from sapwood.trees.vocabulary import BRANCHES, COMPOSITES, MODIFIERS
 
 _LONGEST_DETAIL = 100
+_BARE = plan.Modifiers()
 _SHOWN = [key for key in ("need", "code", *MODIFIERS) if key not in (*BRANCHES, "name")]
 
 
@@ -63,7 +65,7 @@ def recorded_nodes(mission: plan.Plan, snapshots: Snapshots | None = None) -> li
                 *kind_and_name(kind),
                 detail,
                 modifiers,
-                node.modifiers != plan.Modifiers(),
+                node.modifiers != _BARE,
                 {n: take(v.value, most) for n, v in given.items() if isinstance(v, plan.Constant)},
                 {name: binding.names for name, binding in bindings.items()},
             )
@@ -77,8 +79,12 @@ def kind_and_name(kind: plan.Kind) -> tuple[str, str]:
         return "skill", kind.definition.name
     if isinstance(kind, plan.Subtree):
         return "subtree", kind.name
-    word = re.sub("(?<=.)(?=[A-Z])", "_", type(kind).__name__).lower()
-    return ("reactive_" * getattr(kind, "reactive", False) + word,) * 2
+    return ("reactive_" * getattr(kind, "reactive", False) + _word(type(kind).__name__),) * 2
+
+
+@cache
+def _word(class_name: str) -> str:
+    return re.sub("(?<=.)(?=[A-Z])", "_", class_name).lower()
 
 
 def _outline(node: plan.Node, role: str) -> Outline:

@@ -30,7 +30,7 @@ _VERBS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Step:
     event: Event
     node: RecordedNode | None = None
