@@ -59,11 +59,11 @@ class Lesson(nn.Module):
         """`drawn` is told how many of a round's images are ready, and how many it has."""
         super().__init__()
         self.network = getattr(networks, course.part)
-        self.outline = nn.Parameter(torch.zeros(networks.size.width + 1))
+        self._device = networks.reader.anchors.device
+        self.outline = nn.Parameter(torch.zeros(networks.size.width + 1, device=self._device))
         """Reads the object's mask from the detector's features, which teaches them sooner."""
         self.register_buffer("step", torch.tensor(0))
         self._course, self._drawn = course, drawn
-        self._device = networks.reader.anchors.device
         self._encode = (
             networks.scene_features if course.part == "detector" else networks.trunk.forward
         )

@@ -49,7 +49,7 @@ class Settings:
     colour: str | None = None
     """Paints the whole mesh."""
     size: SizeName = "compact"
-    steps: int = 1600
+    steps: int = 3200
     seed: int = 0
     start: str | Path = "carton"
     """A pose model whose weights are the starting point, or the weights of a ResNet-18."""
