@@ -24,7 +24,7 @@ tree:
           - {find_shape: {model: mug, seen: =seen}, as: mug}
           - - log: the mug is hidden
             - wait: 10 s
-            - {scan_place: {place: shelf, bearings: [35 deg, -35 deg]}, as: seen}
+            - {scan_place: {place: shelf, bearings: [70 deg, -70 deg], tilt: 25 deg}, as: seen}
             - {find_shape: {model: mug, seen: =seen}, as: mug}
       - {transfer_grasp: {demonstration: =demonstration, child: =mug, parent: =rack}, as: held}
     retry: 2

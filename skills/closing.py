@@ -22,7 +22,7 @@ from sapwood.skills.opening import PARTS
 from sapwood.skills.peering import Peering
 from sapwood.skills.picking import hand_of, require_no_load
 from sapwood.skills.scanning import BERTH, look, sights_of, spelled
-from sapwood.skills.touching import PART, back_off, choose_touch, reach_for
+from sapwood.skills.touching import PART, back_off, choose_touch, put_part, reach_for
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -144,7 +144,7 @@ class _Push:
         planned = min(furthest, to_frame + margin if to_frame else likely)
         own, gone = parts.on_part(known, face, parts.THICKEST if joint.hinged else LONGEST), 0.0
         world.put(FURNITURE, known[~own])
-        world.put(PART, known[own & ~world.obstacle_mask(0.04)(known)])
+        put_part(world, known[own], face)
         try:
             touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
             await arm.move_to(posture, berth=BERTH)

@@ -29,7 +29,6 @@ from sapwood.skills.peering import Peering
 from sapwood.skills.picking import hand_of, require_no_load
 from sapwood.skills.pulling import Pull
 from sapwood.skills.scanning import SCANNING, spelled
-from sapwood.skills.touching import choose_touch
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -88,7 +87,7 @@ async def pull_open(
     pull = Pull(arm, gripper, world, peering, face, angle, distance, effort, grip, loosen)
     await gripper.open(max(grasp.opening for grasp in grasps))
     motions = [(joint, pull.planned(joint)) for joint in likely_joints(face)]
-    grasp, posture, _ = await choose_touch(arm, world, grasps, motions)
+    grasp, posture, _ = await pull.choose(grasps, motions)
     end = await pull.go(grasp, posture)
     for _ in range(REGRASPS):
         if end is not End.STRETCHED or not (better := await pull.better_grasp(grasps)):

@@ -22,7 +22,7 @@ from sapwood.skills.following import FIRM_DAMPING, STRAIN, Contact, Effort, End,
 from sapwood.skills.furniture_cloud import FURNITURE, remembered
 from sapwood.skills.peering import Peering
 from sapwood.skills.scanning import BERTH, spelled
-from sapwood.skills.touching import PART, back_off, can_back_off, choose_touch, reach_for
+from sapwood.skills.touching import PART, back_off, can_back_off, choose_touch, put_part, reach_for
 
 if TYPE_CHECKING:
     from sapwood.perception.articulation.faces import Face
@@ -97,6 +97,17 @@ class Pull:
             return enough_turn(joint, at_stop)
         return enough_slide(self.body, self.face, self.tray if at_stop else math.inf)
 
+    async def choose(
+        self, grasps: list[Touch], motions: list[tuple[Joint, float]]
+    ) -> tuple[Touch, Array, float]:
+        """As `choose_touch`, and with a posture that the part does not swing into."""
+        face = self._face_now()
+        put_part(self.world, face.interior(0), face)
+        try:
+            return await choose_touch(self.arm, self.world, grasps, motions)
+        finally:
+            self.world.remove(PART)
+
     async def go(self, grasp: Touch, posture: Array) -> End:
         """Take hold, pull until something ends it, let go and draw back."""
         arm, gripper = self.arm, self.gripper
@@ -147,7 +158,7 @@ class Pull:
             moved = [grasp for grasp in moved if grasp.pose.distance_to(self.arm.pose)[1] > 0.2]
         rest = self.planned(joint) - travel
         try:
-            grasp, posture, share = await choose_touch(self.arm, self.world, moved, [(joint, rest)])
+            grasp, posture, share = await self.choose(moved, [(joint, rest)])
         except Failure:
             return None
         return (grasp, posture) if share * rest * joint.lever(self.track.point) > 0.02 else None
@@ -243,10 +254,16 @@ class Pull:
         if PART not in world.items and track.distance > KNOWN_AFTER:
             rest, part = self._split()
             world.put(FURNITURE, rest)
-            world.put(PART, part[~world.obstacle_mask(0.04)(part)])
+            put_part(world, part, self._face_now())
             world.attach(PART, self.gripper.name, self.arm.pose)
         furthest = self.asked(track.joint) or (WIDEST if track.joint.hinged else LONGEST)
         return End.ARRIVED if track.travel >= furthest else None
+
+    def _face_now(self) -> Face:
+        from sapwood.perception.articulation.parts import trimmed
+
+        joint = self.track.joint
+        return trimmed(self.face, joint).moved(joint.motion(self.track.travel))
 
     def _split(self) -> tuple[Array, Array]:
         """The points of the rest of the furniture, and those of the part where it now is."""

@@ -17,10 +17,13 @@ from sapwood.skills.api import Arm, Failure, Pose, World, next_tick, publish
 from sapwood.skills.following import ARM_LIMITS, Contact, Effort
 
 if TYPE_CHECKING:
+    from sapwood.perception.articulation.faces import Face
     from sapwood.perception.articulation.touches import Touch
 
 PART = f"part{SEEN_AT}the furniture"
 """Its name in the planner's world, while it is kept apart from the rest of the furniture."""
+SWING_ROOM = 0.02
+"""Metres. A door's far corner is not known better than this from the hand that moves it."""
 STANDOFF = 0.07
 """Metres from a touch at which its straight approach begins."""
 APPROACH_SPEED, BUMP = 0.04, 15.0
@@ -37,11 +40,17 @@ def touchable(world: World) -> list[str]:
     return [PART, *world.sensed]
 
 
+def put_part(world: World, points: Array, face: Face) -> None:
+    """Give the planner a part that is about to move, with room to spare round its `face`."""
+    points = np.concatenate([points, face.outline(SWING_ROOM)])
+    world.put(PART, points[~world.obstacle_mask(0.04)(points)])
+
+
 async def choose_touch(
     arm: Arm, world: World, touches: Sequence[Touch], motions: Sequence[tuple[Joint, float]]
 ) -> tuple[Touch, Array, float]:
     """The touch and posture that go furthest with the motions, and the share that they cover."""
-    reason, swings = "there is no other way to touch it", all(joint.hinged for joint, _ in motions)
+    reason, swings = "there is no other way to touch it", any(joint.hinged for joint, _ in motions)
     for first in range(0, len(touches), TOUCHES_TRIED):
         batch = touches[first : first + TOUCHES_TRIED]
         courses = [

@@ -91,9 +91,9 @@ class BaseControl(Control):
             raise Failure(f"The pose given to {self.name} is not finite", code="bad_command")
         try:
             if self._offset(x, y)[0] > NEAR_ENOUGH:
-                # A goal that is close behind, and faces the same way, is reached in reverse.
+                # A goal that is close behind is reached in reverse, unless it faces back that way.
                 distance, bearing = self._offset(x, y)
-                aligned = math.cos(yaw - self.state.yaw) > 0
+                aligned = math.cos(yaw - self.state.yaw) > -0.5
                 back = math.pi if aligned and distance < 1.0 and math.cos(bearing) < 0 else 0.0
                 await self._turn(device, self.state.yaw + bearing + back)
                 await self._drive(device, x, y, back, min(speed or math.inf, self.max_speeds[0]))

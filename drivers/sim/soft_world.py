@@ -147,7 +147,7 @@ class SoftWorld:
                 self._physics.data.xfrc_applied[gripper.fingers[0].start] = 0
                 self._physics.data.xfrc_applied[gripper.fingers[1].start] = 0
                 gripper.stall_at(None)
-                gripper.soft_load = None
+                gripper.soft_load, self._calm_steps = None, 0
         elif gripper.squeezing and not gripper.slippery and PINCHED < gripper.width < GATHERED:
             tool = self._physics.site_pose(self._tools[gripper])
             self._put_hand(hand, tool)

@@ -58,6 +58,7 @@ trees:
     params:
       place: {type: any, description: "A region of the cell, or {box, pose}."}
       bearings: {type: list, of: angle, default: [20 deg, -20 deg]}
+      tilt: {type: angle, default: 35 deg}
     tree:
       - look_into: {place: =place}
         as: seen
@@ -65,7 +66,7 @@ trees:
         do:
           optional: [unreachable, no_path]
           sequence:
-            - look_into: {place: =place, bearing: =bearing, tilt: 35 deg, merge: =seen}
+            - look_into: {place: =place, bearing: =bearing, tilt: =tilt, merge: =seen}
               as: more
             - set: {seen: =more}
     result: =seen

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -67,6 +68,13 @@ class Face:
     def interior(self, inset: float) -> Array:
         """Points on it, in the world, that are at least so far from its outline."""
         return self.pose.apply(self.cells[self.cells[:, 2] >= inset] * (1, 1, 0))
+
+    def outline(self, margin: float) -> Array:
+        """Points on the rectangle that lies so far outside it, in the world."""
+        (x0, y0), (x1, y1) = self.low - margin, self.high + margin
+        corners = np.array([(x0, y0, 0), (x1, y0, 0), (x1, y1, 0), (x0, y1, 0)])
+        count = math.ceil(max(x1 - x0, y1 - y0) / CELL)
+        return self.pose.apply(np.linspace(corners, np.roll(corners, 1, 0), count).reshape(-1, 3))
 
     def walls(self, depth: float) -> Array:
         """Points on the sides of a box so deep behind it."""
