@@ -291,6 +291,8 @@ class Node:
             found = [(f"case {value}", child) for value, child in kind.cases]
             found += [("default", kind.default)] if kind.default else []
         modifiers = self.modifiers
+        if not (modifiers.recover or modifiers.finally_ or modifiers.else_):
+            return found
         extra = ("recover", modifiers.recover), ("finally", modifiers.finally_)
         return found + [(role, n) for role, n in (*extra, ("else", modifiers.else_)) if n]
 

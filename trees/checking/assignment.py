@@ -60,7 +60,10 @@ class _Analysis:
         self.unset: list[Read] = []
 
     def bits(self, names: Iterable[str | None]) -> int:
-        return reduce(or_, (self.bit.get(name or "", 0) for name in names), 0)
+        found = 0
+        for name in names:
+            found |= self.bit.get(name or "", 0)
+        return found
 
     def proven(self, node: plan.Node, key: str, holds: bool = True) -> int:
         test = self.uses[node.id].tests.get(key)

@@ -34,7 +34,8 @@ def without(state: int, bits: int) -> int:
 def apply(effect: tuple[Flow, Flow], state: int) -> Flow:
     if state == NEVER:
         return Flow()
-    return Flow(*[state & full | empty for full, empty in zip(*effect, strict=True)])
+    full, empty = effect
+    return Flow(state & full[0] | empty[0], state & full[1] | empty[1], state & full[2] | empty[2])
 
 
 def lost_to_others(kept: list[int]) -> list[int]:

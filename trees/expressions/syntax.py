@@ -25,6 +25,7 @@ _TOKEN = re.compile(
     rf"(?:[*/·](?:{_JOINED})[²³]?(?![\w(.]){_POWER})*)?"
     r"|(?P<comment>\#)"
 )
+_OPERAND = re.compile(r" *(?!and\b|or\b|if\b|else\b)[\w\[({'\"]")
 _HABITS = {
     r"&&": "Write `and`.",
     r"\|\|": "Write `or`.",
@@ -81,7 +82,7 @@ def parse(text: str) -> Parsed:
                 "'#' is not an operator", "Put a space before a comment.", token.start()
             )
         symbol = token["symbol"]
-        operand_follows = re.match(r" *(?!and\b|or\b|if\b|else\b)[\w\[({'\"]", text[token.end() :])
+        operand_follows = _OPERAND.match(text, token.end())
         if not symbol or (keyword.iskeyword(symbol) and (symbol != "in" or operand_follows)):
             return token[0]
         try:

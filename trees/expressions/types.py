@@ -111,6 +111,10 @@ def join(types: Iterable[Type]) -> Type:
 
 def type_of(annotation: Any) -> Type:
     """The checker's type for a Python annotation."""
+    return _type_of_class(annotation) if type(annotation) is type else _type_of(annotation)
+
+
+def _type_of(annotation: Any) -> Type:
     bare, metadata = split_annotated(annotation)
     for item in metadata:
         if isinstance(item, Quantity | Vector):
@@ -145,6 +149,9 @@ def type_of(annotation: Any) -> Type:
     return Type("object", cls=origin)
 
 
+_type_of_class = lru_cache(maxsize=512)(_type_of)
+
+
 def _named(base: Type, group: str) -> Type:
     if base.kind == "text":
         return replace(base, group=group)
@@ -175,6 +182,8 @@ def fields_of(cls: type) -> Mapping[str, Type]:
 
 def readable_fields(owner: Type) -> Mapping[str, Type] | None:
     """The fields of a value of this type, or None where they are known only at run time."""
+    if owner.kind == "object":
+        return fields_of(owner.cls) or None
     found: dict[str, list[Type]] = {}
     for member in owner.members:
         fields: Mapping[str, Type] = {}
