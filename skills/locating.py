@@ -2,8 +2,18 @@
 
 from collections.abc import Sequence
 
-from sapwood.skills.api import BaseView, Camera, Failure, Pose, Scan, World, offload, skill
-from sapwood.skills.furniture_cloud import FURNITURE
+from sapwood.skills.api import (
+    BaseView,
+    Camera,
+    Failure,
+    Pose,
+    Scan,
+    World,
+    next_tick,
+    offload,
+    skill,
+)
+from sapwood.skills.furniture_cloud import EDGEWISE, FURNITURE, SIDES
 from sapwood.skills.looking_out import SURROUNDINGS
 
 MOST_LOOKS = 16
@@ -28,6 +38,7 @@ async def locate_base(base: BaseView, world: World, cameras: Sequence[Camera]) -
         watching = [one for one in watching if await sight_markers(base, await one.snapshot())]
         if not watching:
             raise Failure(f"no camera in the room sees a `marker` on {base.name}", "not_located")
+        await next_tick()  # The correction shows in the next reading.
         base_moved = zip(before.distance_to(base.pose), SETTLED, strict=True)
         if base.driven_since_located < SETTLED[0] and all(a < b for a, b in base_moved):
             break
@@ -35,7 +46,7 @@ async def locate_base(base: BaseView, world: World, cameras: Sequence[Camera]) -
         raise Failure(f"the sightings of {base.name} do not agree", code="not_located")
     if first_time:  # What the robot has seen so far is as far out as it was itself.
         for name, points in world.sensed.items():
-            if name in (SURROUNDINGS, FURNITURE):
+            if name in (SURROUNDINGS, FURNITURE, SIDES, EDGEWISE):
                 world.put(name, (base.pose @ start.inverse()).apply(points))
     return base.pose
 
