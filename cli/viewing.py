@@ -39,11 +39,11 @@ def view(
 ) -> None:
     """Open a record in the monitor, or draw and check a mission each time that it is saved."""
     params = parameters(settings)
-    with api.view(path, cell=cell, scene=scene, params=params, host=host, port=port or 0) as page:
+    page = api.view(path, cell=cell, scene=scene, params=params, host=host, port=port or 0)
+    with page, _until_stopped():
         print(page.url, flush=True)
-        with _until_stopped():
-            _say("Open that address in a browser. Ctrl-C ends the monitor.")
-            page.wait()
+        _say("Open that address in a browser. Ctrl-C ends the monitor.")
+        page.wait()
 
 
 @contextmanager

@@ -16,6 +16,7 @@ def noted(function, *arguments):
 
 Dispatcher._compile_for_args = noted
 api.sim("hang_mug", seed=1003, out=sys.argv[1])
+assert not {"open3d", "trimesh", "torch"} & set(sys.modules), "these are slow to import"
 """
 SIMULATED_CAMERA = {f"sapwood.perception.{x}" for x in ("rasteriser", "shading", "camera_noise")}
 

@@ -166,7 +166,13 @@ def test_a_success_rate_counts_seeds():
     )
 
 
-def test_with_physics_events_join_the_scene_and_the_goal_is_judged(tmp_path):
+def test_with_physics_events_join_the_scene_and_the_goal_is_judged(tmp_path, monkeypatch):
+    def last_first(work, items, jobs):
+        batches.append(len(items))
+        yield from map(work, reversed(items))
+
+    batches = []
+    monkeypatch.setattr("sapwood.runtime.testing.running.map_unordered", last_first)
     scene = """
         objects: {part: {shape: box, pose: {xyz: [0.5, 0.2, 0]}}}
         goal: [{near: [part, [0.5, -0.2, 0]], within: 15 cm}]
@@ -185,6 +191,8 @@ def test_with_physics_events_join_the_scene_and_the_goal_is_judged(tmp_path):
     moved, unmet, rare = api.test(
         written(tests, "scene: scene.yaml\n" + TOP.replace("2 s", "0.2 s")), jobs=1
     ).tests
+    assert batches == [6], "the tests share their workers"
+    assert [run.trial.seed for run in rare.runs] == [0, 1, 2, 3]
     assert (moved.physics, moved.passed, unmet.physics) == (True, True, True)
     assert unmet.problems[0].cause.startswith("the goal was not met: part")
     assert {run.trial.goal_met for run in rare.runs} == {True, False}
