@@ -19,7 +19,7 @@ from sapwood.skills.following import FIRM_DAMPING, Effort, End, Track
 from sapwood.skills.furniture_cloud import FURNITURE, explain_slivers, remembered, suppose_sides
 from sapwood.skills.moving import ToolSpeed
 from sapwood.skills.opening import PARTS
-from sapwood.skills.peering import Peering
+from sapwood.skills.peering import Peering, face_at, looks_ajar
 from sapwood.skills.picking import hand_of, require_no_load
 from sapwood.skills.scanning import BERTH, look, sights_of, spelled
 from sapwood.skills.touching import PART, back_off, choose_touch, put_part, reach_for
@@ -62,7 +62,7 @@ async def push_closed(
     """
     require_no_load(arm, gripper, world)
     await gripper.open(0.0)
-    first = await offload(_face_at, at.view, at.point, remembered(world))
+    first = await offload(face_at, at.view, at.point, remembered(world))
     if first is None:
         reason = f"there is no door or drawer at {spelled(at.point)}"
         raise Failure(reason, code="nothing_to_close")
@@ -89,22 +89,6 @@ async def push_closed(
             if end is not End.STRETCHED:
                 break
     return await push.verdict(end, at)
-
-
-def _face_at(view: View, point: Array, known: Array) -> Face | None:
-    from sapwood.perception.articulation import faces, parts
-
-    eye = view.scan.world_from_camera.position
-    plane = faces.plane_near(view.cloud.points, point, eye, parts.STANDOFFS["push"])
-    return faces.face_in(known, plane) if plane else None
-
-
-def _still_ajar(face: Face, edge: Pose, view: View) -> bool:
-    from sapwood.perception.articulation.evidence import gapes_at, is_ajar
-
-    lens, points = view.scan.world_from_camera, view.cloud.points
-    seen = _face_at(view, edge.apply((-0.04, 0, 0)), points)
-    return gapes_at(edge, points, lens.position) or is_ajar(seen or face, [view.scan])
 
 
 @dataclass
@@ -203,7 +187,7 @@ class _Push:
             Peering(self.arm, self.camera, self.world),
             parts.edges_of(face, self.joint),
         )
-        if (ajar := await peering.past_edges(edges, partial(_still_ajar, face), 2)) is None:
+        if (ajar := await peering.past_edges(edges, partial(looks_ajar, face), 2)) is None:
             raise Failure(f"the part may be shut, but {peering.hindrance}", code="unreachable")
         if ajar:
             reason = f"the part at {where} stuck after {so_far}, against {self.effort.force:.0f} N"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sapwood.core.geometry import Array
 from sapwood.perception.articulation.joint import Joint
 from sapwood.perception.cloud import View
 from sapwood.skills.api import Arm, Camera, Failure, Pose, World, offload
@@ -23,6 +24,22 @@ TRAY_SIGHTS = ((0.25, 0.24), (0.16, 0.24), (0.1, 0.26), (0.25, 0.34), (0.1, 0.36
 """Metres before a drawer's handle and above it, from which the camera looks along its tray."""
 SINKING = 0.05
 """Metres that a handle sinks, for each that it comes out, if it tips its furniture."""
+
+
+def face_at(view: View, point: Array, known: Array) -> Face | None:
+    from sapwood.perception.articulation import faces, parts
+
+    eye = view.scan.world_from_camera.position
+    plane = faces.plane_near(view.cloud.points, point, eye, parts.STANDOFFS["push"])
+    return faces.face_in(known, plane) if plane else None
+
+
+def looks_ajar(face: Face, edge: Pose, view: View) -> bool:
+    from sapwood.perception.articulation.evidence import gapes_at, is_ajar
+
+    lens, points = view.scan.world_from_camera, view.cloud.points
+    seen = face_at(view, edge.apply((-0.04, 0, 0)), points)
+    return gapes_at(edge, points, lens.position) or is_ajar(seen or face, [view.scan])
 
 
 class Peering:
@@ -72,7 +89,8 @@ class Peering:
         else:
 
             def gap(edge: Pose, view: View) -> bool:
-                return evidence.shows_old_place(face, edge.position, view.scan)
+                behind = evidence.shows_old_place(face, edge.position, view.scan)
+                return behind or looks_ajar(moved, edge, view)
 
             edges = parts.edges_of(moved, Joint(face.normal))
             edges.sort(key=lambda edge: math.dist(edge.position, moved.pose.position))

@@ -32,7 +32,7 @@ WIDEST, LONGEST = math.radians(120), 0.55
 """Where a door and a drawer are left, if neither a stop nor the arm ends the motion sooner."""
 PLANNED_TURN, PLANNED_PULL = math.radians(95), 0.36
 """What the grasp and posture are chosen for."""
-DOUBT = 0.05
+DOUBT = 0.06
 """Metres that a part is pulled before it is let go and looked at. A light piece of furniture that
 is locked, and slides or tips, feels just the same."""
 GIVE_BACK = 0.025

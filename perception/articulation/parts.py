@@ -96,7 +96,7 @@ def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
     own = on_part(points, face, THICKEST if joint.hinged else 2 * EDGE_MARGIN)
     passed = own if joint.hinged else on_part(points, face, 2 * EDGE_MARGIN + travel)
     level = face.moved(joint.motion(travel)).local(points)[:, 2] < STEP_BACK
-    passed = passed & ~(level & ~face.footprint(points, -2 * EDGE_MARGIN))
+    passed = passed & ~(level & ~face.footprint(points, -CELL / 2))
     part = np.concatenate([points[own], face.interior(0)])
     return np.concatenate([points[~passed], joint.motion(travel).apply(part)])
 
