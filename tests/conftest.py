@@ -23,7 +23,10 @@ REAL_TIME = [
         "runtime/test_hardware.py",
     )
 ]
-SLOWEST = [TESTS / name for name in ("missions", "skills", "training", "runtime")]
+SLOWEST = [
+    TESTS / name
+    for name in ("missions", "skills", "training", "runtime", "drivers/ur", "drivers/franka")
+]
 """They begin first, so that no worker is left with a long file when the other has finished."""
 
 
