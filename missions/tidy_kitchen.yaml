@@ -13,7 +13,7 @@ tree:
     retry: 2
     recover: [{check: failure.code == 'not_found'}, {log: the cupboard is hidden}, {wait: 10 s}]
   - locate_base
-  - open_part: {within: cupboard, angle: 88 deg}
+  - {open_part: {within: cupboard, angle: 88 deg}, as: door}
   - [{move_to: {target: home}}, {drive_to: {target: {xyz: [2.18, -0.1, 0]}}}]
   - {scan_place: {place: drainer}, as: seen}
   - {find_shape: {model: rack, seen: =seen}, as: rack}
@@ -39,6 +39,7 @@ tree:
       - bend: {body: =body, goal: =goal}
     retry: 1
     recover: [{check: "failure.code in ['dropped', 'missed_grasp', 'stalled']"}, {move_to: {target: home}}]
-  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [2, 0.38, 0]}}}]
-  - {find_spot: {action: push, within: cupboard, views: [3, 0, 4]}, as: spot}
-  - close_part: {spot: =spot, within: cupboard}
+  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [1.98, 0.38, 0]}}}]
+  - set: {swing: {box: [0.35, 0.3, 0.7], pose: {xyz: =door.point}}}
+  - {find_spot: {action: push, within: =swing, views: [3, 0, 4]}, as: spot}
+  - close_part: {spot: =spot, within: =swing}

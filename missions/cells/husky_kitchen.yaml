@@ -13,7 +13,7 @@ devices:
     pose: {xyz: [0.25, 0, 0.39], rpy: [0, 0, 180 deg]}
     limits: {tool_speed: 25 cm/s, force: 100 N}
     poses:
-      home: {joints: [-20 deg, -120 deg, 72 deg, -42 deg, -90 deg, 0]}
+      home: {joints: [-20 deg, -130 deg, 82 deg, -42 deg, -90 deg, 0]}
   gripper: {model: robotiq_2f85, on: arm}
   wrist: {model: realsense_d435, on: arm, pose: {xyz: [0, -6 cm, 3 cm]}}
   ceiling: {model: realsense_d435, pose: {xyz: [1.9, 0.1, 2], rpy: [180 deg, 0, 0]}}

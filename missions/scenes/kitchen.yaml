@@ -6,8 +6,11 @@ objects:
     parts: 1
     hinge: left
     shelves: 0
-    marker: {id: 3, size: 12 cm, part: door_1, pose: {xyz: [-21.1 cm, 4 cm, 35 cm], rpy: [90 deg, 0, -90 deg]}}
-    pose: {xyz: [{between: [3.15, 3.17]}, {between: [0.03, 0.07]}, 0.45], rpy: [0, 0, {between: [-3 deg, 3 deg]}]}
+    marker:
+      {id: 3, size: 12 cm, part: door_1, pose: {xyz: [-0.211, 0.04, 0.35], rpy: [90 deg, 0, -90 deg]}}
+    pose:
+      xyz: [{between: [3.15, 3.17]}, {between: [0.03, 0.07]}, 0.45]
+      rpy: [0, 0, {between: [-3 deg, 3 deg]}]
   mug:
     shape: mug
     inside: cabinet
@@ -26,7 +29,6 @@ objects:
     pose:
       xyz: [{between: [1.97, 2.03]}, {between: [-0.92, -0.89]}, 0.45]
       rpy: [0, 0, {between: [60 deg, 120 deg]}]
-  passer_by: {shape: box, size: [8 cm, 60 cm, 1.6], fixed: true, hidden: true, pose: {xyz: [2.8, 0.05, 0]}}
 bases:
   base:
     start: {around: cabinet, distance: {between: [2.4, 3]}, bearing: {between: [155 deg, 185 deg]}}

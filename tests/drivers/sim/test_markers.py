@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 
 from sapwood.core.geometry import Pose
+from sapwood.core.problems import InvalidInput
 from sapwood.perception.pose.marker_specs import Marker
 from sapwood.perception.pose.sources import open_source
 from support.sim import simulate
@@ -44,3 +46,23 @@ def test_a_camera_locates_a_base_an_arm_and_an_object_by_their_markers(tmp_path)
         assert angle < np.radians(1)
     sim.step(1.2)
     assert not open_source(on_crate).detect(camera.latest().colour, camera.intrinsics)
+
+
+def test_a_marker_on_a_door_goes_with_it(tmp_path):
+    scene = """
+objects:
+  cabinet:
+    {shape: cabinet, size: [0.4, 0.5, 0.6], parts: 1, hinge: left, open: 30 %,
+     pose: {xyz: [1, 0.2, 0], rpy: [0, 0, 90 deg]},
+     marker: {id: 5, size: 16 cm, part: door_1,
+              pose: {xyz: [-0.201, 0, 0.3], rpy: [90 deg, 0, -90 deg]}}}
+"""
+    sim = simulate(tmp_path, scene, CELL)
+    camera, door = sim.drivers["room"], sim.furniture("cabinet").parts[0]
+    (found,) = open_source(Marker(id=5, size=0.16)).detect(
+        camera.latest().colour, camera.intrinsics
+    )
+    expected = (sim.truth("cabinet") @ door.motion(0.3 * door.travel)).apply((-0.201, 0, 0.3))
+    assert np.linalg.norm((sim.truth("room") @ found.pose).position - expected) < 0.02
+    with pytest.raises(InvalidInput, match="it has no part 'door'"):
+        simulate(tmp_path, scene.replace("part: door_1", "part: door"), CELL)

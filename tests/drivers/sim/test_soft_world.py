@@ -4,7 +4,7 @@ import trimesh
 
 from sapwood.core.errors import DeviceFault
 from sapwood.core.problems import InvalidInput
-from sapwood.perception.cloud_files import read_cloud
+from sapwood.perception.cloud_files import read_cloud, write_cloud
 from support.sim import CELL, load, pick, pointing_down, simulate, take_to
 
 SPONGE = """
@@ -127,3 +127,21 @@ def test_a_closed_mesh_is_made_soft_and_an_open_one_is_refused(tmp_path):
 def test_mistakes_are_named(tmp_path, scene, message):
     with pytest.raises(InvalidInput, match=message):
         load(tmp_path, scene)
+
+
+@pytest.mark.parametrize(("seconds", "met"), [(3.0, True), (0.3, False)])
+def test_a_shape_counts_after_it_is_let_go_only_if_it_was_held_long_enough(tmp_path, seconds, met):
+    goal = "goal: [shaped: {object: sponge, held_for: 1.5 s, cameras: [side]}]"
+    sim = simulate(tmp_path, SPONGE + goal, WATCHED)
+    take_to(sim, pointing_down(0.58, 0, 0.04), 4.0)
+    sim.drivers["gripper"].grasp(40, 0.15)
+    sim.step(0.8)
+    take_to(sim, pointing_down(0.58, 0.06, 0.07), 1.5)
+    sim.step(seconds)
+    bent = sim.soft.flexes["sponge"].shape.surface(nodes(sim))
+    write_cloud(tmp_path / "goal.ply", sim.drivers["side"].points_on(bent, None))
+    sim.brief({"goal": tmp_path / "goal.ply"}, tmp_path / "stem")
+    sim.drivers["gripper"].move(0.08, 0.15)
+    sim.step(1.0)
+    assert nodes(sim)[:, 1].max() < 0.06
+    assert sim.judge().reasons == (() if met else ("sponge was never held still for 1.5 s",))
