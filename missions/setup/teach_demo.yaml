@@ -17,6 +17,7 @@ tree:
     as: moved
   - find_shape: {model: =parent, seen: =seen, besides: =moved, need_yaw: false}
     as: target
+  - move_to: {target: look}  # The last scan may leave the wrist wound nearly to its limit.
   - guide: {arm: =arm, prompt: "Grasp: bring the open fingers round the object, without moving it."}
     as: grasp
   - close_gripper: {force: 60 N, must_hold: true}
