@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sapwood.core.geometry import Array
 from sapwood.drivers.devices.targets import Reach
 from sapwood.perception.warp.demonstration import Demonstration
 from sapwood.perception.warp.found import FoundShape, HeldShape
+from sapwood.perception.warp.shape_fit import ShapeFit
 from sapwood.skills.api import Arm, Failure, Gripper, Pose, offload
 
 if TYPE_CHECKING:
@@ -40,10 +42,9 @@ async def choose_grasp(
 ) -> tuple[TransferredGrasp, Array]:
     """The best grasp from which the child can be placed, and the posture that it begins at."""
     from sapwood.perception.warp.grasp_transfer import transfer_grasp
-    from sapwood.perception.warp.placement_transfer import transfer_placement
 
     grasps = await offload(transfer_grasp, shown, child.fit, _jaws_of(gripper))
-    placements = await offload(transfer_placement, shown, child.fit, parent.fit) if parent else []
+    placements = await offload(_placements, shown, child.fit, parent.fit) if parent else []
     refusals, tried, most = [], 0, MOST_GRASPS
     awkward: tuple[TransferredGrasp, Array] | None = None
     while grasps and tried < most:
@@ -79,10 +80,18 @@ async def choose_placement(
     arm: Arm, held: HeldShape, parent: FoundShape
 ) -> tuple[TransferredPlacement, Array]:
     """The best placement of what is held, and the posture at which its way in begins."""
+    placements = await offload(_placements, held.demonstration, held.shape.fit, parent.fit)
+    return (await _best_of(placements, arm, held, parent, None))[:2]
+
+
+@lru_cache(maxsize=1)
+def _placements(
+    shown: Demonstration, child: ShapeFit, parent: ShapeFit
+) -> Sequence[TransferredPlacement]:
+    """Those that a grasp was chosen for are wanted again once it is made."""
     from sapwood.perception.warp.placement_transfer import transfer_placement
 
-    placements = await offload(transfer_placement, held.demonstration, held.shape.fit, parent.fit)
-    return (await _best_of(placements, arm, held, parent, None))[:2]
+    return transfer_placement(shown, child, parent)
 
 
 async def _best_of(
