@@ -26,6 +26,8 @@ POSTURES_TRIED = 8
 """From how many free postures a route is tried."""
 NEARLY_SINGULAR = 0.05
 """A Jacobian's least singular value, below which a centimetre can take 0.2 rad of the joints."""
+UNSTEERABLE = 0.03
+"""The same, below which a servo cannot keep the tool on a path."""
 FAR_POSTURE = 0.03
 """The share of a course that a posture must gain for each unit that it costs more."""
 
@@ -202,10 +204,12 @@ def _share(
 ) -> float:
     """How much of the way through some poses can be followed from `q`."""
     lines = follow_lines(model, [limb], q, [[pose] for pose in poses], ignore)
-    if lines.stop is None:
+    weakest = np.linalg.svd(limb.along(lines.path)[1], compute_uv=False)[:, -1]
+    sound = int(np.append(weakest < UNSTEERABLE, True).argmax())
+    if lines.stop is None and sound == len(lines.path):
         return 1.0
     steps = sum(ik.steps_between(*stage) for stage in pairwise([limb.pose_at(q), *poses]))
-    return (len(lines.path) - 1) / (steps + 1)
+    return max(sound - 1, 0) / (steps + 1)
 
 
 class _Corridor:

@@ -70,12 +70,13 @@ def on_part(points: Array, face: Face, depth: float = THICKEST) -> Mask:
 
 
 def stand_on(points: Array, front: Array) -> Mask:
-    """Which points are on a flat patch of others, on its rim, or on a handle that it bears."""
+    """Which points are on a flat patch of others, flush with it, or on a handle that it bears."""
     middle = front.mean(axis=0)
     normal = np.linalg.svd(front - middle, full_matrices=False)[2][2]
     heights = (points - middle) @ normal
     aside = KDTree(front).query(points - np.outer(heights, normal))[0]
-    return np.asarray((aside < 2 * EDGE_MARGIN) & (np.abs(heights) < THICKEST))
+    flush = (aside < WIDEST_DOOR) & (np.abs(heights) < 2 * FLATNESS)
+    return np.asarray(flush | ((aside < 2 * EDGE_MARGIN) & (np.abs(heights) < THICKEST)))
 
 
 def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[Array, Array]:
