@@ -27,7 +27,7 @@ tree:
             - {scan_place: {place: shelf, bearings: [70 deg, -70 deg], tilt: 25 deg}, as: seen}
             - {find_shape: {model: mug, seen: =seen}, as: mug}
       - {transfer_grasp: {demonstration: =demonstration, child: =mug, parent: =rack}, as: held}
-    retry: 2
+    retry: 4
     recover: [{check: "failure.code in ['dropped', 'missed_grasp', 'not_seen']"}, {log: "{failure.reason}"}]
   - {transfer_placement: {held: =held, parent: =rack}, as: placed}
   - look_at_result: {placed: =placed}
@@ -39,7 +39,7 @@ tree:
       - bend: {body: =body, goal: =goal}
     retry: 1
     recover: [{check: "failure.code in ['dropped', 'missed_grasp', 'stalled']"}, {move_to: {target: home}}]
-  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [1.98, 0.38, 0]}}}]
+  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [1.99, 0.27, 0]}}}]
   - set: {swing: {box: [0.35, 0.3, 0.7], pose: {xyz: =door.point}}}
   - {find_spot: {action: push, within: =swing, views: [3, 0, 4]}, as: spot}
   - close_part: {spot: =spot, within: =swing}

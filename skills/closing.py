@@ -128,7 +128,9 @@ class _Push:
         planned = min(furthest, to_frame + margin if to_frame else likely)
         own, gone = parts.on_part(known, face, parts.THICKEST if joint.hinged else LONGEST), 0.0
         world.put(FURNITURE, known[~own])
-        put_part(world, known[own], face)
+        put_part(
+            world, known[own], face, [joint.motion(t) for t in np.linspace(0, 1.3 * planned, 6)]
+        )
         try:
             touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
             await arm.move_to(posture, berth=BERTH)

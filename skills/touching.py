@@ -40,10 +40,15 @@ def touchable(world: World) -> list[str]:
     return [PART, *world.sensed]
 
 
-def put_part(world: World, points: Array, face: Face) -> None:
-    """Give the planner a part that is about to move, with room to spare round its `face`."""
-    points = np.concatenate([points, face.outline(SWING_ROOM)])
-    world.put(PART, points[~world.obstacle_mask(0.04)(points)])
+def put_part(world: World, points: Array, face: Face, motions: Sequence[Pose] = ()) -> None:
+    """Give the planner a part that is about to move, with room to spare round its `face`.
+
+    What skims one of the cell's obstacles, now or after one of the `motions`, is left out.
+    """
+    points, skims = np.concatenate([points, face.outline(SWING_ROOM)]), world.obstacle_mask(0.04)
+    for motion in (Pose(), *motions):
+        points = points[~skims(motion.apply(points))]
+    world.put(PART, points)
 
 
 async def choose_touch(
