@@ -14,8 +14,9 @@ FEWEST_POINTS = 100
 MOST_POINTS = 30_000
 """Of a larger cloud, this many are taken at random."""
 UNITS = {1000.0: "millimetres", 100.0: "centimetres", 39.37: "inches"}
-SPAN_RATIOS = (0.5, 1.7)
-"""The least and most that a deformation does to a body's longest extent."""
+SPAN_RATIOS = (0.5, 2.0)
+"""The least and most that a deformation does to a body's extent along its longest axis, which in
+a square body may turn from a side to a diagonal."""
 AREA_RATIOS = (0.45, 2.0)
 """Likewise to the area that the cameras see."""
 DOUBTFUL = 0.002
