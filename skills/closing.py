@@ -128,9 +128,10 @@ class _Push:
         planned = min(furthest, to_frame + margin if to_frame else likely)
         own, gone = parts.on_part(known, face, parts.THICKEST if joint.hinged else LONGEST), 0.0
         world.put(FURNITURE, known[~own])
-        put_part(
-            world, known[own], face, [joint.motion(t) for t in np.linspace(0, 1.3 * planned, 6)]
-        )
+        motions = [joint.motion(travel) for travel in np.linspace(0, 1.3 * planned, 7)]
+        put_part(world, known[own], face, motions)
+        for motion in motions:  # Nothing hides where the part itself is about to go.
+            explain_slivers(world, face.moved(motion))
         try:
             touch, posture, _ = await choose_touch(arm, world, pushes, [(joint, planned)])
             await arm.move_to(posture, berth=BERTH)
