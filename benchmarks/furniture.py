@@ -26,6 +26,22 @@ PIECES = {
 FAULTS = {
     "locked": ("open_cabinet", "shut_cabinet", {"locked": True}),
     "slippery handle": ("open_cabinet", "shut_cabinet", {"handle_friction": 0.02}),
+    "light, locked, loose": (
+        "open_cabinet",
+        "shut_cabinet",
+        {"locked": True, "fixed": False, "mass": {"between": ["2 kg", "5 kg"]}},
+    ),
+    "jam while opening": (
+        "open_cabinet",
+        "shut_cabinet",
+        {"jams_at": {"between": ["10 %", "45 %"]}},
+    ),
+    "deep drawer, late jam": (
+        "open_cabinet",
+        "shut_cabinet",
+        {"shape": "drawers", "length": "60 cm", "jams_at": {"between": ["45 %", "49 %"]}},
+    ),
+    "jam nearly shut": ("close_cabinet", "ajar_cabinet", {"jams_at": {"between": ["4 %", "8 %"]}}),
     "jam while closing": (
         "close_cabinet",
         "ajar_cabinet",
@@ -63,7 +79,7 @@ def main() -> None:
     options = parser.parse_args()
     runs = {"seed": options.seed, "trials": options.trials, "jobs": options.jobs}
 
-    print(f"{'':20}{'passed':>10}{'goal met':>10}{'false':>7}{'greatest force':>16}  ended as")
+    print(f"{'':24}{'passed':>10}{'goal met':>10}{'false':>7}{'greatest force':>16}  ended as")
     for label, mission, scene in pieces(folder) if (folder := options.furniture_sim) else faults():
         with tempfile.TemporaryDirectory() as out:
             YAML().dump(scene, path := Path(out, "scene.yaml"))
@@ -73,7 +89,7 @@ def main() -> None:
         force = max(trial.metrics.get("peak_contact_force", float("inf")) for trial in trials)
         endings = Counter(trial.code or str(trial.outcome) for trial in trials)
         print(
-            f"{label:20}{passed:>10}{summary.goal_met:10}{summary.false_successes:7}",
+            f"{label:24}{passed:>10}{summary.goal_met:10}{summary.false_successes:7}",
             f"{force:12.0f} N",
             ", ".join(f"{ending} {count}" for ending, count in endings.items()),
             sep="  ",

@@ -96,7 +96,7 @@ def shows_old_place(face: Face, near: Array, scan: Scan) -> bool:
     That place is inside the furniture if all of it came along. If only a part did, the place shows
     through the gap, or the part's neighbours are still there.
     """
-    places = face.interior(CELL / 2)
+    places = face.interior(CELL)
     places = places[np.linalg.norm(places - near, axis=1) < NEAR_PULL]
     return int(seen_through(places, [scan], -SLACK / 2).sum()) >= LEAST_FAR_PROBES
 

@@ -106,13 +106,11 @@ def test_a_door_that_fell_shut_and_a_cupboard_that_was_dragged_are_seen():
 
 
 def test_a_chest_that_was_dragged_over_its_own_place_is_not_taken_for_its_drawer():
-    sizes = {"length": 0.4, "width": 0.45, "height": 0.4}
-    chest = generate_furniture("drawers", np.random.default_rng(1), parts=2, handle="bar", **sizes)
-    face, points = face_of(chest)
+    face, points = face_of(chest())
     body = parts.body_behind(points, face)
     moved = MovedPart(False, 0, 0.15, face.pose.position, Joint(face.normal), body[:0], body, body)
     opened, dragged = (
-        view_of(chest, [travel, 0], np.array([-0.2, 0, 0.25]), 0.9, pitch=0.5, shift=shift)
+        view_of(chest(), [travel, 0], np.array([-0.2, 0, 0.25]), 0.9, pitch=0.5, shift=shift)
         for travel, shift in ((0.15, 0), (0, -0.15))
     )
     assert not evidence.was_dragged(moved, [opened])
@@ -126,7 +124,53 @@ def test_a_pushed_face_is_an_obstacle_even_where_its_points_were_misplaced():
     assert on_face.sum() >= len(face.cells)
 
 
+def test_a_worktop_over_a_pushed_drawer_stays_an_obstacle():
+    face, points = face_of(cupboard())
+    lip = face.pose.apply([(0, face.high[1] + 0.005, -0.085)])
+    after = parts.moved_in(np.r_[points, lip], face, Joint(-face.normal), 0.1)
+    assert np.linalg.norm(after - lip, axis=1).min() == 0
+
+
+def test_a_door_that_points_at_the_camera_is_supposed_behind_its_edge():
+    furniture = cupboard()
+    door, travel = furniture.parts[0], math.radians(80)
+    middle = door.motion(travel).apply(door.solids[0].pose.position)
+    x, y, _ = door.anchor - middle
+    view = view_of(furniture, [travel], middle, 0.65, yaw=math.atan2(y, x) + 0.03)
+    points = view.cloud.points
+    supposed = evidence.behind_slivers(points, points, view.scan)
+    assert np.linalg.norm(points - middle, axis=1).min() > 0.08
+    assert np.linalg.norm(supposed - middle, axis=1).min() < 0.02
+    assert np.linalg.norm(supposed - (-0.3, 0.1, 0.25), axis=1).min() > 0.1
+
+
+def chest(length=0.4):
+    sizes = {"length": length, "width": 0.45, "height": 0.4}
+    return generate_furniture("drawers", np.random.default_rng(1), parts=2, handle="bar", **sizes)
+
+
+@pytest.mark.parametrize(("travel", "shift"), [(0.05, 0), (0, -0.05)])
+def test_five_centimetres_tell_a_drawer_from_its_chest(travel, shift):
+    face, _ = face_of(chest())
+    view = view_of(chest(), [travel, 0], face.pose.position, 0.41, shift=shift)
+    assert evidence.shows_old_place(face, face.pose.position, view.scan) == (shift == 0)
+
+
+@pytest.mark.parametrize(("length", "enough"), [(0.36, True), (0.6, False)])
+def test_a_look_along_its_tray_shows_whether_a_drawer_is_half_out(length, enough):
+    face = face_of(chest(length))[0].moved(Pose().shifted((-0.23, 0, 0)))
+    view = view_of(chest(length), [0.23, 0], face.pose.apply((0, 0, -0.2)), 0.51, pitch=0.49)
+    tray = parts.tray_length(view.cloud.points, face)
+    assert (parts.enough_slide(np.zeros((0, 3)), face, tray) < 0.23) == enough
+
+
+def test_a_door_that_is_open_enough_has_half_the_range_of_a_wide_hinge():
+    door, flap = (Joint(np.eye(3)[axis], np.zeros(3)) for axis in (2, 1))
+    assert 2 * math.degrees(parts.enough_turn(door, at_stop=False)) == pytest.approx(170)
+    assert parts.enough_turn(flap, at_stop=True) < math.radians(75)
+
+
 def test_a_handle_stands_on_its_shut_front_and_a_drawn_drawer_does_not():
     face, _ = face_of(cupboard())
-    places = face.pose.apply([(0, 0, 0), (0, 0, 0.04), (0, 0, 0.12), (0.6, 0, 0)])
+    places = face.pose.apply([(0, 0, 0), (0, 0, 0.04), (0, 0, 0.12), (0.6, 0, 0.02)])
     assert parts.stand_on(places, face.interior(0)).tolist() == [True, True, False, False]
