@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--objects", nargs="+", default=["carton", *OBJECTS.split()])
     parser.add_argument("--steps", type=int)
     parser.add_argument("--images", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=4100)
     options = parser.parse_args()
 
     clutter, rows = sorted(options.ycb.glob("*/textured.obj")), []

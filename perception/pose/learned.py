@@ -1,6 +1,6 @@
 """A trained model as a pose source: the networks propose, and the mesh is fitted and judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -21,7 +21,7 @@ from sapwood.perception.pose.windows import Window
 from sapwood.perception.rasteriser import Stage, looking_at
 from sapwood.perception.scan import Intrinsics
 
-DETECTED = 0.65
+DETECTED = 0.8
 """The score that a detection needs before any rival lowers it. Tracking knows where to look."""
 ABSENT = 0.05
 """The network's belief that a crop holds the object, below which it is not fitted."""
@@ -37,6 +37,11 @@ PATIENCE = (5, 1)
 """How many false candidates are looked at: before an instance is found, and after the last."""
 SEARCHES = 2
 """Wider searches that may come to nothing, in one image."""
+PROMISING = 0.35
+"""The belief and rough score, together, that earn a doubtful candidate one of those."""
+BELIEVED = 0.5
+"""The belief that earns a candidate a second judgement, and a second box."""
+ENLARGED = 1.5
 SUGGESTIONS = 14
 """Poses that the wider search takes from the gallery."""
 DECISIVE = 0.8
@@ -52,7 +57,7 @@ STEADY = 0.55
 class _Lead:
     """A place where the object may be."""
 
-    belief: float
+    candidate: Instance
     crop: Crop
     look: Look
     window: Window
@@ -68,7 +73,7 @@ class _Lead:
 
     @property
     def promise(self) -> float:
-        return self.belief + self.agreement
+        return self.candidate.score * self.look.presence + self.score
 
 
 class LearnedSource:
@@ -87,11 +92,17 @@ class LearnedSource:
         return Gallery(self._refiner.sketchers[0].stage, self._refiner.centre, self._refiner.radius)
 
     def detect(self, colour: Image, lens: Intrinsics, far: bool = True) -> list[PoseEstimate]:
+        return self.confirm(colour, lens, self.model.detect(colour, lens, far))
+
+    def confirm(
+        self, colour: Image, lens: Intrinsics, candidates: Sequence[Instance]
+    ) -> list[PoseEstimate]:
+        """Those of the detector's candidates that the mesh fits."""
         found: list[PoseEstimate] = []
         doubtful: list[_Lead] = []
         taken: list[Look] = []
         least, misses, searches = 0.0, 0, SEARCHES
-        for candidate in self.model.detect(colour, lens, far):
+        for candidate in candidates:
             if candidate.score < least or misses >= PATIENCE[bool(found)]:
                 break
             part = any(look.visible(candidate.keypoints[8:])[0] > 0.5 for look in taken)
@@ -105,9 +116,9 @@ class LearnedSource:
                 taken.append(lead.look)
             elif lead:
                 searches -= 1
-        for lead in sorted(doubtful, key=lambda lead: -lead.promise)[: max(searches, 0)]:
-            if not found:
-                self._add(colour, lens, lead, found)
+        for lead in self._last_hopes(colour, lens, doubtful, searches) if not found else ():
+            if self._add(colour, lens, lead, found):
+                break
         return sorted(found, key=lambda estimate: -estimate.score)
 
     def track(self, colour: Image, lens: Intrinsics, guess: Pose) -> PoseEstimate | None:
@@ -133,7 +144,18 @@ class LearnedSource:
         if look.presence < ABSENT or window.empty:
             return None
         fits = self._search.rough(window, [hypothesis.pose for hypothesis in look.hypotheses])
-        return _Lead(candidate.score * look.presence, crop, look, window, fits)
+        return _Lead(candidate, crop, look, window, fits)
+
+    def _last_hopes(
+        self, colour: Image, lens: Intrinsics, doubtful: list[_Lead], searches: int
+    ) -> Iterator[_Lead]:
+        """The best leads, and the very best with a larger box: what is end-on looks small."""
+        hopes = [lead for lead in doubtful if lead.promise > PROMISING]
+        hopes.sort(key=lambda lead: -lead.promise)
+        yield from hopes[: max(searches, 1)]
+        if hopes and (best := hopes[0].candidate).score > BELIEVED:
+            larger = self._follow(colour, lens, replace(best, span=ENLARGED * best.span))
+            yield from [larger] if larger else []
 
     def _widen(self, colour: Image, lens: Intrinsics, lead: _Lead) -> _Lead:
         """With the gallery's poses too, and the network's from crops that are better placed."""
@@ -148,6 +170,9 @@ class LearnedSource:
         if lead.agreement < CLEAR:
             lead = self._widen(colour, lens, lead)
         fits = self._search.finish(lead.window, lead.fits) if lead.score > HOPELESS else []
+        believed = lead.candidate.score > BELIEVED
+        if fits and believed and LIKELY < fits[0].evidence.score < DETECTED:
+            fits = self._judged_again(colour, lens, fits)
         if not fits or fits[0].evidence.score < DETECTED:
             return False
         estimate = self._estimate(fits[0], self._search.rival(fits))
@@ -155,6 +180,15 @@ class LearnedSource:
             return False
         found.append(estimate)
         return True
+
+    def _judged_again(self, colour: Image, lens: Intrinsics, fits: list[Fit]) -> list[Fit]:
+        """By a crop about the best pose, since the first crop may have been badly placed."""
+        refiner, pose = self._refiner, fits[0].pose
+        look = self.model.look(colour, lens, pose)
+        window = Window(colour, lens, pose.apply(refiner.centre), refiner.radius, look)
+        if look.presence < TRUSTED or window.empty:
+            return []
+        return self._search.polish(window, fits)
 
     def _estimate(self, fit: Fit, rival: Fit | None = None) -> PoseEstimate | None:
         subject, score, other = self._subject, fit.evidence.score, None

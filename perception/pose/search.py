@@ -51,7 +51,10 @@ class Search:
                 break
         least = fits[0].evidence.merit - CONTENDER
         close = [fit for fit in fits if fit.evidence.merit > least]
-        return self._round(window, _poses(close, KEPT[2]), FINE)
+        return self.polish(window, close)
+
+    def polish(self, window: Window, fits: Sequence[Fit]) -> list[Fit]:
+        return self._round(window, _poses(fits, KEPT[2]), FINE)
 
     def rival(self, fits: Sequence[Fit]) -> Fit | None:
         """The best of the rest that is a different pose altogether."""

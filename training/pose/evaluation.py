@@ -138,9 +138,9 @@ class _Examiner:
         shot, source = self.shots.shot(*case), self._source
         subject, truth = source.model.subject, shot.camera_from_object
         start = time.process_time()
-        found = source.detect(shot.colour, LENS)
+        candidates = source.model.detect(shot.colour, LENS)
+        found = source.confirm(shot.colour, LENS, candidates)
         seconds = time.process_time() - start
-        candidates = source.model.detect(shot.colour, LENS) if truth else []
         best = found[0].pose if found else None
         rough = source.model.belief_pose(candidates[0], LENS) if candidates else None
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -85,6 +87,21 @@ def test_a_distant_carton_is_found_beside_a_near_one():
     assert gap(near, TRUTH) < 0.002
     assert gap(far, distant) < 0.1
     assert gap(source.detect(colour, LENS, far=False)[0], TRUTH) < 0.002
+
+
+def test_only_a_believed_candidate_that_comes_to_nothing_is_tried_larger(monkeypatch):
+    colour, source = photograph((CARTON, TRUTH)), open_source("carton")
+    best, look, widths = source.model.detect(colour, LENS)[0], source.model.look, []
+
+    def noted(rgb, lens, where):
+        widths.extend([] if isinstance(where, Pose) else [where[2] - where[0]])
+        return look(rgb, lens, where)
+
+    monkeypatch.setattr(source.model, "look", noted)
+    monkeypatch.setattr(Evidence, "score", 0.01)
+    for belief in (0.45, 0.9):
+        assert source.confirm(colour, LENS, [replace(best, score=belief)]) == []
+    assert widths == pytest.approx(best.span * np.array([1, 1, 1.5]))
 
 
 def test_a_fit_that_would_do_for_tracking_is_not_enough_for_a_detection(monkeypatch):

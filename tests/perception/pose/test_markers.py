@@ -54,6 +54,13 @@ def test_a_distant_marker_has_two_poses_and_tracking_keeps_to_the_one_it_had():
         assert source.track(image, LENS, guess).pose.distance_to(guess)[1] < 0.1
 
 
+@pytest.mark.parametrize("shift", [(0.01, 0, 0), (-0.3, 0.1, 0), (9, 0, 0), (0, 0, -2)])
+def test_tracking_gives_the_same_pose_from_a_good_guess_and_a_bad_one(shift):
+    marker, truth = Marker(id=1, size=0.08), facing(0.15, 0.6, 0.4)
+    found = MarkerSource(marker).track(photograph(marker, truth), LENS, truth.shifted(shift))
+    assert np.less(found.pose.distance_to(truth), (0.001, 0.01)).all()
+
+
 def test_tracking_stays_with_one_of_two_copies():
     marker, poses = Marker(id=1, size=0.08), (facing(-0.15, 0.6, 0.4), facing(0.15, 0.6, 0.4))
     image, source = photograph(marker, *poses), MarkerSource(marker)

@@ -131,3 +131,19 @@ def test_every_layer_of_the_papers_design_learns(tmp_path):
     course = Course(Subject.of(carton_mesh()), "detector", 1, 0, 1)
     Lesson(networks, course, lambda *_: None)(np.random.default_rng(0)).backward()
     assert all(weights.grad.abs().max() > 0 for weights in networks.detector.parameters())
+
+
+def test_some_instances_overflow_their_scene_and_keep_their_true_size():
+    studio = images.Studio(Subject.of(carton_mesh()), np.random.default_rng(0))
+    instances = [instance for _ in range(25) for instance in studio.scene()[1]]
+    large = [one for one in instances if one.span > 1.3 * images.SCENE]
+    assert large
+    for one in large:
+        reach = np.linalg.norm(one.keypoints[:8] - one.keypoints[8], axis=1).max()
+        assert 2 * reach == pytest.approx(one.span, rel=0.2)
+
+
+def test_all_that_a_lesson_trains_is_on_the_networks_device():
+    networks = Networks(SIZES["compact"]).to("meta")
+    lesson = Lesson(networks, Course(None, "detector", 1, 0, 1), lambda *_: None)
+    assert {weights.device.type for weights in lesson.parameters()} == {"meta"}
