@@ -9,7 +9,7 @@ params:
   goal: {type: file, default: null, description: The soft object's shape. The scene draws one.}
 
 tree:
-  - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.14, 0]}}
+  - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.17, 0]}}
     retry: 2
     recover: [{check: failure.code == 'not_found'}, {log: the cupboard is hidden}, {wait: 10 s}]
   - locate_base
@@ -39,7 +39,7 @@ tree:
       - bend: {body: =body, goal: =goal}
     retry: 1
     recover: [{check: "failure.code in ['dropped', 'missed_grasp', 'stalled']"}, {move_to: {target: home}}]
-  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [1.99, 0.27, 0]}}}]
+  - [{move_to: {target: home}}, {drive_to: {target: {xyz: [2.02, 0.2, 0]}}}]
   - set: {swing: {box: [0.35, 0.3, 0.7], pose: {xyz: =door.point}}}
   - {find_spot: {action: push, within: =swing, views: [3, 0, 4]}, as: spot}
   - close_part: {spot: =spot, within: =swing}

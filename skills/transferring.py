@@ -48,7 +48,7 @@ SNAG = 6.0
 """Newtons on the way out that show a finger to be caught."""
 GIVE_WAY = 0.008
 """Metres that the hand moves aside each time."""
-MOST_SNAGS = 6
+MOST_SNAGS = 10
 ON_HAND = 0.006
 """Metres from the robot within which a point is not of the held object."""
 NEARLY_THERE = 0.015

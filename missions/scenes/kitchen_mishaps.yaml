@@ -7,7 +7,7 @@ objects:
     hinge: left
     shelves: 0
     marker:
-      {id: 3, size: 12 cm, part: door_1, pose: {xyz: [-0.211, 0.04, 0.35], rpy: [90 deg, 0, -90 deg]}}
+      {id: 3, size: 12 cm, part: door_1, pose: {xyz: [-0.211, 0.07, 0.22], rpy: [90 deg, 0, -90 deg]}}
     pose:
       xyz: [{between: [3.15, 3.17]}, {between: [0.03, 0.07]}, 0.45]
       rpy: [0, 0, {between: [-3 deg, 3 deg]}]
