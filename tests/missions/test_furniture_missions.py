@@ -35,6 +35,7 @@ def test_a_door_is_opened_by_the_angle_that_is_reported(tmp_path):
 def test_a_region_says_which_drawer_a_ur5e_opens(tmp_path):
     lower = {"within": {"box": [0.6, 0.6, 0.2], "pose": {"xyz": [0.7, 0.05, 0.14]}}}
     goals = "{opened: cabinet, part: drawer_2}", "{closed: cabinet, part: drawer_1}"
+    goals += ("gentle: [cabinet, 60 N]",)
     cell = "cells/ur5e_table.yaml"
     trial = run(tmp_path, "open_cabinet", DRAWERS, *goals, params=lower, cell=cell)
     assert trial.passed, (trial.reason, trial.unmet)
@@ -75,6 +76,17 @@ def test_a_part_that_will_not_go_fails_gently_with_its_reason(tmp_path, action, 
     trial = run(tmp_path, mission, f"{DRAWERS}, {fault}", "gentle: [cabinet, 60 N]")
     assert (trial.code, trial.unmet) == (code, [])
     assert trial.metrics["range"] == pytest.approx(0.23, abs=0.002)
+
+
+def test_a_light_chest_that_is_locked_is_let_go_within_a_few_centimetres(tmp_path):
+    light, places = f"{DRAWERS}, fixed: false, mass: 2 kg, locked: true", []
+
+    def person(simulator):
+        return lambda _: places.append(simulator.truth("cabinet").x)
+
+    checked = check_mission("open_cabinet", None, scene_of(tmp_path, light), {})
+    assert simulate(checked, 0, tmp_path, 400, person=person).code == "dragged"
+    assert places[0] - min(places) < 0.07
 
 
 def test_a_light_chest_is_not_pushed_along_once_its_drawer_is_shut(tmp_path):
