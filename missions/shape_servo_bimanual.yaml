@@ -5,7 +5,7 @@ include: [library/shape_servoing.yaml]
 
 params:
   goal: {type: file, default: null, description: A PLY or PCD file. A scene can draw one.}
-  tolerance: {type: length, default: 5 mm}
+  tolerance: {type: length, default: 4 mm}
   max_strain: {type: number, default: 3.0, description: 1 is to twice its length.}
   release: {type: bool, default: true, description: Let the object go slack after a failure.}
   method: {choices: [dense, classifier, random], default: dense}

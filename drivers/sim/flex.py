@@ -135,13 +135,13 @@ class Flex:
     def fault(self) -> str | None:
         """Why the body's state cannot be believed, if it cannot.
 
-        Elements that are tied to a pinch fold over where real material would be squashed flat.
-        The rest of the body is none the worse for that.
+        Elements that are tied to a pinch or a clamp fold over where real material would be
+        squashed flat. The rest of the body is none the worse for that.
         """
         if not self.speed < FASTEST:
             return f"{self.name} moved impossibly fast"
-        pinched = self.free & (self._data.eq_active[self._ties] != 0)
-        folded = (self.shape.volumes(self.nodes) <= 0) & ~pinched[self.shape.tetrahedra].any(axis=1)
+        tied = ~self.free | (self._data.eq_active[self._ties] != 0)
+        folded = (self.shape.volumes(self.nodes) <= 0) & ~tied[self.shape.tetrahedra].any(axis=1)
         if (share := self._volumes[folded].sum() / self._volumes.sum()) > MOST_INVERTED:
             return f"{share:.0%} of {self.name} turned inside out"
         return None

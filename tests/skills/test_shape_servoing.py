@@ -91,7 +91,9 @@ def test_a_scene_that_collapses_as_it_settles_is_an_error_of_its_trial(tmp_path)
     assert "unstable" in trial.reason
 
 
-def test_check_names_the_extra_that_is_missing(monkeypatch):
+def test_check_names_the_extra_that_is_missing(monkeypatch, request):
+    registry.not_installed.cache_clear()
+    request.addfinalizer(registry.not_installed.cache_clear)
     monkeypatch.setattr(registry, "missing_from_extra", lambda _: ["torch"])
     with pytest.raises(InvalidInput, match=r"needs the extra 'learned' \(torch\)"):
         check_mission("shape_servo")
