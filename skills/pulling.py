@@ -260,10 +260,10 @@ class Pull:
         return End.ARRIVED if track.travel >= furthest else None
 
     def _face_now(self) -> Face:
-        from sapwood.perception.articulation.parts import trimmed
+        from sapwood.perception.articulation.parts import pulled_face
 
         joint = self.track.joint
-        return trimmed(self.face, joint).moved(joint.motion(self.track.travel))
+        return pulled_face(self.known, self.face, joint).moved(joint.motion(self.track.travel))
 
     def _split(self) -> tuple[Array, Array]:
         """The points of the rest of the furniture, and those of the part where it now is."""

@@ -61,6 +61,18 @@ def trimmed(face: Face, joint: Joint, beyond: float = BEYOND_HANDLE) -> Face:
     return Face(face.pose, face.cells[kept]) if kept.any() else face
 
 
+def pulled_face(points: Array, face: Face, joint: Joint) -> Face:
+    """The same with a handle at its origin. A door goes on past the end of a crosswise one."""
+    if joint.centre is None:
+        return trimmed(face, joint)
+    outward, offsets = np.cross(joint.axis, face.normal), points - face.pose.position
+    outward *= math.copysign(1, (face.pose.position - joint.centre) @ outward)
+    heights, out = offsets @ face.normal, offsets @ outward
+    proud = (heights > 0.012) & (heights < PROUDEST) & (np.abs(offsets @ joint.axis) < 0.025)
+    along = np.r_[0, np.sort(out[proud & (out > 0)]), math.inf]
+    return trimmed(face, joint, BEYOND_HANDLE + along[np.argmax(np.diff(along) > 2 * CELL)])
+
+
 def on_part(points: Array, face: Face, depth: float = THICKEST) -> Mask:
     """Which points are of the face, its handle, or within `depth` metres behind it."""
     heights = face.local(points)[:, 2]
@@ -81,7 +93,7 @@ def stand_on(points: Array, front: Array) -> Mask:
 
 def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[Array, Array]:
     """A cloud after a shut part has been opened: the rest, and the part, with a drawer's tray."""
-    face, motion = trimmed(face, joint), joint.motion(travel)
+    face, motion = pulled_face(points, face, joint), joint.motion(travel)
     own = on_part(points, face, 2 * EDGE_MARGIN)
     back = face.interior(0) - 2 * CELL * face.normal
     walls = face.walls(CELL if joint.hinged else travel)

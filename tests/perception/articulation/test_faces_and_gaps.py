@@ -174,3 +174,13 @@ def test_a_handle_stands_on_its_shut_front_and_a_drawn_drawer_does_not():
     face, _ = face_of(cupboard())
     places = face.pose.apply([(0, 0, 0), (0, 0, 0.04), (0, 0, 0.12), (0.6, 0, 0.02)])
     assert parts.stand_on(places, face.interior(0)).tolist() == [True, True, False, False]
+
+
+@pytest.mark.parametrize(("handle_end", "reach"), [(0.0, 0.09), (0.1, 0.19)])
+def test_a_pulled_door_reaches_past_the_end_of_its_handle_but_not_of_the_next(handle_end, reach):
+    grid = np.mgrid[-0.3:0.4:0.01, -0.2:0.2:0.01, 0:1].reshape(3, -1).T
+    own, next_one = np.arange(-0.001, handle_end, 0.01), handle_end + np.arange(0.05, 0.15, 0.01)
+    handles = np.array([(x, 0, 0.03) for x in (*own, *next_one)])
+    hinge = Joint(np.array([0.0, -1, 0]), np.array([-0.3, 0, 0]))
+    door = parts.pulled_face(np.r_[grid, handles], faces.Face(Pose(), grid), hinge)
+    assert door.cells[:, 0].max() == pytest.approx(reach, abs=0.011)
