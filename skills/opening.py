@@ -68,7 +68,7 @@ async def pull_open(
     Args:
         camera: The one that took the close scan.
         at: From `fine_affordance`.
-        angle: Open a hinged part just so far. Without it, a door must pass 85 deg, a lid 65 deg.
+        angle: Open a hinged part just so far. Without it, a door must pass 75 deg, a lid 65 deg.
         distance: Open a sliding part just so far. Without it, half of its tray must come out.
         force: The most to pull with. The default, and the most, is 70% of the arm's limit.
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force

@@ -94,7 +94,7 @@ class Pull:
         if asked := self.asked(joint):
             return 0.95 * asked
         if joint.hinged:
-            return enough_turn(joint, at_stop)
+            return enough_turn(joint, at_stop, end is End.STRETCHED)
         return enough_slide(self.body, self.face, self.tray if at_stop else math.inf)
 
     async def choose(
@@ -151,7 +151,7 @@ class Pull:
     async def better_grasp(self, grasps: list[Touch]) -> tuple[Touch, Array] | None:
         """If the part is not yet open enough, one from which the arm can take it further."""
         joint, travel = self.track.joint, self.track.travel
-        if self.track.distance < KNOWN_AFTER / 2 or travel >= self.enough(End.STRETCHED):
+        if self.track.distance < KNOWN_AFTER / 2 or travel >= self.enough(End.ARRIVED):
             return None
         moved = [grasp.moved(joint.motion(travel)) for grasp in grasps]
         if self.gained < RATTLE:  # The last grasp was no good, for a reason that was not foreseen.

@@ -114,11 +114,14 @@ def moved_in(points: Array, face: Face, joint: Joint, travel: float) -> Array:
     return np.concatenate([points[~passed], joint.motion(travel).apply(part)])
 
 
-def enough_turn(joint: Joint, at_stop: bool) -> float:
-    """Radians that are at least half of a hinge's range. Only doors swing as far as 170 deg."""
+def enough_turn(joint: Joint, at_stop: bool, out_of_reach: bool) -> float:
+    """Radians that are at least half of a hinge's range. Only doors swing as far as 170 deg.
+
+    Few do, so one that no grasp can take further is let off with a little less.
+    """
     if abs(joint.axis[2]) < 0.7:
         return math.radians(65)
-    return math.radians(80 if at_stop else 85)  # One that stops at 90 deg may seem to do so sooner.
+    return math.radians(80 if at_stop else 75 if out_of_reach else 85)
 
 
 def enough_slide(body: Array, face: Face, tray: float) -> float:

@@ -166,8 +166,8 @@ def test_a_look_along_its_tray_shows_whether_a_drawer_is_half_out(length, enough
 
 def test_a_door_that_is_open_enough_has_half_the_range_of_a_wide_hinge():
     door, flap = (Joint(np.eye(3)[axis], np.zeros(3)) for axis in (2, 1))
-    assert 2 * math.degrees(parts.enough_turn(door, at_stop=False)) == pytest.approx(170)
-    assert parts.enough_turn(flap, at_stop=True) < math.radians(75)
+    assert 2 * math.degrees(parts.enough_turn(door, False, False)) == pytest.approx(170)
+    assert parts.enough_turn(flap, True, False) < math.radians(75)
 
 
 def test_a_handle_stands_on_its_shut_front_and_a_drawn_drawer_does_not():
