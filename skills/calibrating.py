@@ -94,10 +94,10 @@ def poses_around_board(
     half = np.array([COLUMNS, ROWS]) * square / 2 + BORDER
     x, y = np.meshgrid(*(np.linspace(-side, side, 40) for side in half))
     plate = board.apply(np.column_stack([x.ravel(), y.ravel(), np.zeros(x.size)]))
-    if gripper or not carried:
+    if not carried:
         world.put("calibration board", plate)
-    if gripper and carried:
-        world.attach("calibration board", gripper.name, arm.pose)
+    elif gripper:
+        world.attach("calibration board", gripper.name, arm.pose, plate)
     pivot = Pose(board.position, camera.pose.rotation)
     for index in range(count):
         around = 2 * math.pi * index / count

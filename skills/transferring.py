@@ -117,8 +117,7 @@ async def check_grip(
     found = await offload(slip, shape.fit, held.before, after, carried, on_robot)
     if found is None:
         return replace(held, shift=0.0)
-    world.put(shape.name, shape.at(found).fit.mesh)
-    world.attach(shape.name, gripper.name, arm.pose)
+    world.attach(shape.name, gripper.name, arm.pose, shape.at(found).fit.mesh)
     shift = displacement(shape.fit, carried, found)
     return replace(held, child_from_tool=found.inverse() @ arm.pose, shift=shift)
 

@@ -91,20 +91,13 @@ class World(Resource):
                 self.put(name, points[~gone])
 
     def put(self, name: str, shape: Shape | Cloud) -> None:
-        """Add a shape, given in the world frame, or replace the one of that name."""
-        if name in self._reserved:
-            raise ValueError(f"'{name}' is an obstacle or device of the cell; use another name")
-        if isinstance(shape, Mesh):
-            if not np.isfinite(shape.vertices).all():
-                raise ValueError(f"The mesh '{name}' has vertices that are not finite")
-            shape = Mesh(np.array(shape.vertices, float), shape.faces.copy(), shape.colours)
-        else:
-            shape = np.array(shape.points if isinstance(shape, Cloud) else shape, float)
-            if shape.ndim != 2 or shape.shape[1] != 3:
-                raise ValueError(f"The points of '{name}' have shape {shape.shape}, not (n, 3)")
-            if not np.isfinite(shape).all():
-                shape = shape[np.isfinite(shape).all(axis=1)]
-        self.items = {**self.items, name: Item(shape, Pose())}
+        """Add a shape, given in the world frame, or replace the one of that name.
+
+        Fails with `already_held` if a gripper holds that one, since the planner would no longer
+        keep the load clear of things. `release` or `remove` it first, or `attach` the new shape.
+        """
+        self._require_loose(name)
+        self.items = {**self.items, name: self._new_item(name, shape)}
 
     def remove(self, name: str) -> None:
         """Forget a shape, held or not. Nothing happens if there is none of that name."""
@@ -113,15 +106,25 @@ class World(Resource):
                 self._robots.let_go(holder)
             self.items = {key: item for key, item in self.items.items() if key != name}
 
-    def attach(self, name: str, gripper_name: str, world_from_tool: Pose) -> None:
-        """From now on the shape moves with the gripper, in place of any that it held."""
-        item = self.items.get(name)
+    def attach(
+        self,
+        name: str,
+        gripper_name: str,
+        world_from_tool: Pose,
+        shape: Shape | Cloud | None = None,
+    ) -> None:
+        """From now on the shape moves with the gripper, in place of any that it held.
+
+        Give `shape`, in the world frame, to add it too, or to correct the one that is held.
+        """
+        item = self.items.get(name) if shape is None else self._new_item(name, shape)
         if item is None:
             raise Failure(f"The world has no shape called '{name}'", code="unknown_shape")
-        if item.holder is not None:
-            raise Failure(f"'{name}' is already held by {item.holder}", code="already_held")
-        if self.held(gripper_name):
-            self.release(gripper_name, world_from_tool)
+        held = self.held(gripper_name)
+        if shape is None or held != name:
+            self._require_loose(name)
+            if held:
+                self.release(gripper_name, world_from_tool)
         grasped = Item(item.shape, world_from_tool.inverse() @ item.moved_by, gripper_name)
         self.items = {**self.items, name: grasped}
 
@@ -150,6 +153,25 @@ class World(Resource):
     def obstacle_mask(self, padding: float = MASK_PADDING) -> Mask:
         """Finds points on the cell's obstacles."""
         return self._robots.obstacle_mask(padding)
+
+    def _require_loose(self, name: str) -> None:
+        if name in self.items and (holder := self.items[name].holder):
+            raise Failure(f"'{name}' is already held by {holder}", code="already_held")
+
+    def _new_item(self, name: str, shape: Shape | Cloud) -> Item:
+        if name in self._reserved:
+            raise ValueError(f"'{name}' is an obstacle or device of the cell; use another name")
+        if isinstance(shape, Mesh):
+            if not np.isfinite(shape.vertices).all():
+                raise ValueError(f"The mesh '{name}' has vertices that are not finite")
+            shape = Mesh(np.array(shape.vertices, float), shape.faces.copy(), shape.colours)
+        else:
+            shape = np.array(shape.points if isinstance(shape, Cloud) else shape, float)
+            if shape.ndim != 2 or shape.shape[1] != 3:
+                raise ValueError(f"The points of '{name}' have shape {shape.shape}, not (n, 3)")
+            if not np.isfinite(shape).all():
+                shape = shape[np.isfinite(shape).all(axis=1)]
+        return Item(shape, Pose())
 
 
 def _moved(shape: Shape, pose: Pose) -> Shape:

@@ -137,6 +137,17 @@ def test_a_held_ring_goes_over_a_peg_only_by_its_hole(tmp_path):
     assert centre == pytest.approx((0.58, -0.2, 0.18), abs=1e-3)
 
 
+def test_a_held_shape_is_corrected_by_attach_and_never_dropped_by_put(tmp_path):
+    world, tool = Workbench(tmp_path).world, down(0.5, 0, 0.2)
+    world.attach("part", "gripper", tool, np.array([[0.5, 0, 0.19]]))
+    with pytest.raises(Failure, match="'part' is already held by gripper"):
+        world.put("part", np.zeros((1, 3)))
+    assert world.held_shape("gripper")[0] == pytest.approx((0, 0, 0.01))
+    world.attach("part", "gripper", tool, np.array([[0.5, 0, 0.17]]))
+    assert world.held_shape("gripper")[0] == pytest.approx((0, 0, 0.03))
+    assert not world.shapes
+
+
 def test_a_noisy_cloud_that_is_held_lifts_off_the_table_but_does_not_sink_into_it(tmp_path):
     bench, generator = Workbench(tmp_path), np.random.default_rng(0)
     bench.run(bench.arm.move_to(down(0.5, 0, 0.03)))
