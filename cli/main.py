@@ -1,5 +1,6 @@
 """The `sapwood` command. Each command imports what it needs, so that `check` starts quickly."""
 
+import errno
 import gc
 import importlib
 import io
@@ -113,7 +114,7 @@ def execute(arguments: list[str]) -> int:
         raise
     except OSError as error:
         print(f"sapwood: {error}", file=sys.stderr)
-        return 3
+        return 2 if error.errno == errno.ENAMETOOLONG else 3
     except Exception as error:
         if "no locator available" in str(error):  # numba's words, for a read-only package and home.
             print(NO_CACHE, file=sys.stderr)

@@ -1,5 +1,6 @@
 """Finding, checking and loading any method's model. It imports nothing heavy."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -33,7 +34,7 @@ class ModelFiles(Generic[Header]):
 
     def find(self, name: str | Path) -> Path:
         path = self.shipped().get(str(name), Path(name))
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113  # `is_file` raises on a long name.
             raise ValueError(
                 f"there is no {self.format.kind} '{name}'\n"
                 f"Use {', '.join(self.shipped())}, or a file that {self._command} made."

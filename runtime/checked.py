@@ -96,8 +96,9 @@ def locate(name: PathLike, kind: str = "mission") -> Path:
         for spelling in (os.fspath(name), f"{os.fspath(name)}.yaml"):
             if os.path.isfile(start / spelling):  # noqa: PTH113  # `is_file` raises on long names.
                 return start / spelling
-    nearby = [str(path) for path in Path(name).parent.glob("*.y*ml")]
-    choices = [*nearby, *(path.stem for path in folder.glob("*.yaml"))]
+    beside = Path(name).parent
+    nearby = beside.glob("*.y*ml") if os.path.isdir(beside) else ()  # noqa: PTH112
+    choices = [*map(str, nearby), *(path.stem for path in folder.glob("*.yaml"))]
     typed = os.fspath(name) if kind == "mission" else f"--{kind} {os.fspath(name)}"
     raise bad_option(typed, f"there is no {kind} '{os.fspath(name)}'", suggest(name, choices))
 

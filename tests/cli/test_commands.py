@@ -96,6 +96,19 @@ def test_a_bad_option_has_a_place_a_cause_and_a_suggestion(arguments, words, cap
     assert not list(tmp_path.rglob("*.mcap"))
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("check LONG/mission.yaml", "there is no mission"),
+        ("check pick_and_place --cell LONG/cell.yaml", "there is no cell"),
+        ("check open_cabinet --set model=LONG", "there is no affordance model"),
+    ],
+)
+def test_a_path_that_is_too_long_is_bad_input(arguments, words, capsys):
+    assert execute(arguments.replace("LONG", "x" * 300).split()) == 2
+    assert words in capsys.readouterr().err
+
+
 def test_check_reports_the_mission_and_the_scene_together(tmp_path, capsys):
     mission = "cell: cells/ur5e_table.yaml\nscene: scene.yaml\ntree: {move_to: {target: hom}}"
     write(tmp_path, mission=mission, scene="goal: [{held: ghost}]")
