@@ -32,8 +32,8 @@ class SoftJudge:
     """What has been measured, for the trial's metrics."""
     _targets: dict[str, Target] = field(default_factory=dict)
     _clouds: dict[str, Array] = field(default_factory=dict)
-    _held: dict[str, Array] = field(default_factory=dict)
-    """The nodes of each object when it was last held still for long enough."""
+    _held: dict[str, tuple[Array, float]] = field(default_factory=dict)
+    """The nodes and strain of each object when it was last held still for long enough."""
     _restless_at: dict[str, float] = field(default_factory=dict)
     _surgical: SurgicalJudge = field(init=False)
 
@@ -76,7 +76,8 @@ class SoftJudge:
         if not (self.world.calm and self.world.holder_of(name)):
             self._restless_at[name] = time
         elif time - self._restless_at.get(name, 0.0) >= (goal.held_for or 0.0):
-            self._held[name], self._restless_at[name] = self.world.flexes[name].nodes, math.inf
+            flex = self.world.flexes[name]
+            self._held[name], self._restless_at[name] = (flex.nodes, flex.strain), math.inf
 
     def reasons(self, goal: SoftGoal) -> Iterator[str]:
         """Why a goal is not met."""
@@ -96,16 +97,16 @@ class SoftJudge:
         return points
 
     def _shaped(self, goal: Shaped) -> Iterator[str]:
-        name, nodes = goal.object, self.world.flexes[goal.object].nodes
+        name, flex = goal.object, self.world.flexes[goal.object]
         if not len(self._clouds.get(name, ())):
             yield f"{name} has no goal shape"
             return
         if goal.held_for and name not in self._held:
             yield f"{name} was never held still for {goal.held_for:g} s"
             return
-        nodes = self._held.get(name, nodes)
+        nodes, strain = self._held[name] if goal.held_for else (flex.nodes, flex.strain)
         self.measures["true_rms"] = rms = goal_rms(self._clouds[name], self.view(goal, nodes))
-        self.measures["true_strain"] = self.world.flexes[name].strain
+        self.measures["true_strain"] = strain
         if rms > goal.within:
             yield f"{name} is {_mm(rms)} from its goal shape, more than {_mm(goal.within)}"
         if name in self._targets:

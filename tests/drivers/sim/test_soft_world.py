@@ -138,6 +138,7 @@ def test_a_shape_counts_after_it_is_let_go_only_if_it_was_held_long_enough(tmp_p
     sim.step(0.8)
     take_to(sim, pointing_down(0.58, 0.06, 0.07), 1.5)
     sim.step(seconds)
+    stretched = sim.soft.flexes["sponge"].strain
     bent = sim.soft.flexes["sponge"].shape.surface(nodes(sim))
     write_cloud(tmp_path / "goal.ply", sim.drivers["side"].points_on(bent, None))
     sim.brief({"goal": tmp_path / "goal.ply"}, tmp_path / "stem")
@@ -145,3 +146,6 @@ def test_a_shape_counts_after_it_is_let_go_only_if_it_was_held_long_enough(tmp_p
     sim.step(1.0)
     assert nodes(sim)[:, 1].max() < 0.06
     assert sim.judge().reasons == (() if met else ("sponge was never held still for 1.5 s",))
+    if met:
+        assert sim.judge().measures["true_strain"] == pytest.approx(stretched, abs=0.01)
+        assert stretched > sim.soft.flexes["sponge"].strain + 0.05
