@@ -26,13 +26,11 @@ from sapwood.skills.api import (
     skill,
 )
 from sapwood.skills.furniture_cloud import NEARBY, remembered, take_in
-from sapwood.skills.sensing import LOOK_CLEARANCE
+from sapwood.skills.sensing import LOOK_CLEARANCE, RANGE_MARGIN
 
 SCANNING = ["sapwood.perception.segmentation", "sapwood.perception.articulation.evidence"]
 BERTH = 0.035
 """Metres that a planned move keeps from furniture, as a moved part is only roughly known."""
-RANGE_MARGIN = 0.06
-"""Metres beyond its minimum range that the camera keeps, for what stands off a surface."""
 VIEWS = ((0, 0), (55, 0), (-55, 0), (0, 0.5), (0, -0.5), (110, 0), (-110, 0))
 """Each far view's bearing in degrees, and how many metres to the left the camera goes."""
 PERCHES = ((0.08, 0, 0.7), (0.08, 0.2, 0.7), (0.08, -0.2, 0.7), (0.2, 0, 0.62), (0, 0.2, 0.45))
