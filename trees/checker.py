@@ -36,15 +36,17 @@ def compile_mission(
     skills: SkillRegistry,
     resources: Sequence[ResourceInfo] | None,
     overrides: Mapping[str, object] | None = None,
+    *,
+    passed_before: bool = False,
 ) -> Plan:
     """The mission's plan. Raises `InvalidInput` with every problem that it has.
 
     An override is YAML text, as `--set` gives it, or a Python value. `resources` is None when the
     cell could not be read: all but the devices is then checked, and the plan must not be run.
+    A mission that `passed_before`, when its skills' types were known, is not asked for a lost `=`.
     """
-    return _compile(
-        file, skills, resources, overrides or {}, Report(file.problems), needs_tree=True
-    )
+    report = Report(file.problems, trusting=passed_before)
+    return _compile(file, skills, resources, overrides or {}, report, needs_tree=True)
 
 
 def check_library(file: MissionFile, skills: SkillRegistry) -> None:

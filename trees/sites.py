@@ -67,8 +67,10 @@ class Site:
 class Report:
     """The problems found so far. One in a subtree is reported once, however often it is called."""
 
-    def __init__(self, problems: Iterable[Problem] = ()) -> None:
+    def __init__(self, problems: Iterable[Problem] = (), *, trusting: bool = False) -> None:
         self._problems = dict.fromkeys(problems)
+        self.trusting = trusting
+        """Whether text that could be read as an expression is taken to be meant as text."""
         self.count = len(self._problems)
         """Goes up with every `add`, so that a caller can tell whether a step found anything."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -42,9 +43,10 @@ def recorded_plan(record: Record, params: Mapping[str, object]) -> plan.Plan:
                 declared |= {
                     k: "any" for k in ("type", "of") if declared.get(k, "any") not in known
                 }
-    compiled = unchanged = compile_mission(file, skills, devices, _settings(record))
+    compiled_with = partial(compile_mission, file, skills, devices, passed_before=True)
+    compiled = unchanged = compiled_with(_settings(record))
     if params:
-        compiled = compile_mission(file, skills, devices, _settings(record) | dict(params))
+        compiled = compiled_with(_settings(record) | dict(params))
     take, before = Snapshots().take, {node.id: node.kind for node in unchanged.root.walk()}
 
     def is_kept(now: object, then: object) -> bool:

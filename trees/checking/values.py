@@ -193,6 +193,7 @@ class ValueCompiler:
                 for word in re.findall(r"[^\W\d]\w*", text[:200])
             )
             or site.is_quoted
+            or self._report.trusting
         ):
             return False
         try:

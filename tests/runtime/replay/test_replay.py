@@ -113,6 +113,12 @@ def test_the_first_difference_has_its_time_and_line(
     assert recorded in found.recorded
 
 
+def test_text_that_is_also_a_variables_name_replays_though_its_type_is_not_recorded(tmp_path):
+    plugin = "from sapwood.skills.api import skill\n@skill\ndef count(kind: str) -> int: return 1"
+    text = "{plugins: [plugin.py], tree: [{count: {kind: mug}, as: mug}, {count: {kind: mug}}]}"
+    assert_replays(simulate(tmp_path, text, plugin=plugin).record)
+
+
 def test_an_error_that_an_edit_mends_is_a_difference(tmp_path):
     text = "{plugins: [plugin.py], tree: {carry: {}, while: 1 / (0.5 - now()) != 0}}"
     record = simulate(tmp_path, text, plugin=PLUGIN).record
