@@ -112,7 +112,7 @@ JOBS = [
     ),
     Job(
         "teach demo ur5e_table NEW --child mug --parent rack "
-        "--sim mug_and_rack --script mug_on_rack"
+        "--sim mug_and_rack --script mug_on_rack --seed 5000"
     ),
     Job("eval warp --task hang_mug --test upright --jobs 1 --trials N", "trials", 1),
 ]
