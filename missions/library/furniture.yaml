@@ -30,8 +30,10 @@ trees:
             recover:
               - log: "{failure.reason}"
               - set: {trouble: =failure.reason, code: =failure.code}     # keep the first real one
-                if: code in ['', 'nothing_to_open', 'no_grasp'] or failure.code == 'dragged'
-              - {fail: another pull would drag it further, if: code == 'dragged'}
+                if: >-
+                  code in ['', 'nothing_to_open', 'no_grasp']
+                  or failure.code in ['dragged', 'force_limit']
+              - {fail: another pull could do harm, if: "code in ['dragged', 'force_limit']"}
               - fail: enough spots were tried
                 if: attempt >= (6 if failure.code == 'unreachable' else 3)
               - set: {tried: "=tried + [spot.point]", touched: =code != 'nothing_to_open'}
@@ -91,7 +93,9 @@ trees:
             retry: 3
             recover:
               - log: "{failure.reason}"
-              - {set: {trouble: =failure.reason, code: =failure.code}, if: attempt == 1}
+              - set: {trouble: =failure.reason, code: =failure.code}
+                if: attempt == 1 or failure.code == 'force_limit'
+              - {fail: another push could do harm, if: code == 'force_limit'}
               - {fail: enough spots were tried, if: attempt == 3 or code == 'nothing_to_close'}
               - set: {tried: "=tried + [next.point]"}
               - find_spot: {action: push, within: =within, model: =model, pictures: =pictures,
