@@ -10,7 +10,8 @@ params:
 
 tree:
   retry: 5
-  recover: {check: failure.code != "not_found"}    # one look all round is enough
+  recover:                 # one look all round is enough, and so is one bump
+    check: failure.code not in ['not_found', 'force_limit']
   sequence:
     - search: {object: =object}
       as: target

@@ -29,5 +29,5 @@ tree:
       - transfer_placement: {held: =gripped, parent: =parent}
         as: placed
     retry: 1
-    recover: {check: gripper.holding}
+    recover: {check: gripper.holding and failure.code != 'force_limit'}
   - look_at_result: {placed: =placed}

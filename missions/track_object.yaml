@@ -11,7 +11,7 @@ params:
 
 tree:
   retry: 5
-  recover: {log: "{failure.reason}: searching again"}
+  recover: [check: failure.code != 'force_limit', log: "{failure.reason}: searching again"]
   sequence:
     - search: {object: =object}
       as: target
