@@ -23,11 +23,14 @@ tree:
           - {find_shape: {model: mug, seen: =seen}, as: mug}
           - - [log: the mug is hidden, wait: 10 s]
             - {scan_place: {place: shelf, bearings: [70 deg, -70 deg], tilt: 25 deg}, as: seen}
-            - {find_shape: {model: mug, seen: =seen}, as: mug}
+            - {find_shape: {model: mug, seen: =seen, least_seen: 0.1}, as: mug}
       - {transfer_grasp: {demonstration: =demonstration, child: =mug, parent: =rack}, as: held}
     retry: 4
     recover: [check: "failure.code in ['dropped', 'missed_grasp', 'not_seen']", log: "{failure.reason}"]
-  - {transfer_placement: {held: =held, parent: =rack}, as: placed}
+  - transfer_placement: {held: =held, parent: =rack}
+    as: placed
+    retry: 1
+    recover: [check: failure.code == 'no_path', *tuck]
   - look_at_result: {placed: =placed}
   - [*tuck, drive_to: {target: {xyz: [2, 0, 0], rpy: [0, 0, -90 deg]}}, locate_base]
   - name: bend the soft object

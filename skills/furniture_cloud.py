@@ -7,6 +7,7 @@ import numpy as np
 from sapwood.core.geometry import Array
 from sapwood.perception.cloud import SEEN_AT, Cloud, View
 from sapwood.skills.api import Scan, World, offload
+from sapwood.skills.looking_out import SURROUNDINGS as APPROACH
 from sapwood.skills.sensing import FAR_PADDING
 
 if TYPE_CHECKING:
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
 
 FURNITURE = f"what was{SEEN_AT}the furniture"
 """The name, in the planner's world, of all that these scans have shown."""
-SIDES, SUPPOSED_DEPTH = f"the sides behind what was{SEEN_AT}the front", 0.45
+SIDES = f"the sides behind what was{SEEN_AT}the front"
+SUPPOSED_DEPTH, SUPPOSED_WALL = 0.45, 0.015
+"""In metres, for a piece of furniture of which only the front has been seen."""
 EDGEWISE = f"what may hide behind a thin edge{SEEN_AT}the furniture"
 SPACING = 0.01
 """Metres between its points."""
@@ -48,6 +51,8 @@ async def take_in(world: World, scan: Scan, base: Array) -> View:
 
     def updated() -> dict[str, Array]:
         kept = {name: old[~seen_through(old, [scan], 0.03)] for name, old in shapes.items()}
+        if APPROACH in kept:  # It is coarse, and this scan shows the same things better.
+            kept[APPROACH] = kept[APPROACH][~seen_through(kept[APPROACH], [scan], -0.06)]
         old, new = shapes.get(FURNITURE, np.zeros((0, 3))), view.cloud.points
         new, old = _within(SURROUNDINGS, base, new), old[~seen_through(old, [scan], -0.015)]
         kept[FURNITURE] = known = thinned(np.r_[new, old], SPACING)
@@ -62,7 +67,7 @@ async def take_in(world: World, scan: Scan, base: Array) -> View:
 
 def suppose_sides(world: World, front: "Face") -> None:
     """Keep the arm out of the unseen furniture behind a shut front, until a scan shows more."""
-    world.put(SIDES, front.walls(SUPPOSED_DEPTH))
+    world.put(SIDES, front.walls(SUPPOSED_DEPTH, SUPPOSED_WALL))
 
 
 def explain_slivers(world: World, face: "Face") -> None:

@@ -45,6 +45,7 @@ async def find_shape(
     besides: FoundShape | None = None,
     upright: bool = True,
     need_yaw: bool = True,
+    least_seen: Annotated[float, Field(gt=0, le=1)] = 0.25,
 ) -> FoundShape:
     """Find the object of a category among what was sensed, and complete its shape.
 
@@ -58,11 +59,14 @@ async def find_shape(
         besides: An object found before, which is passed over.
         upright: Whether it stands as the model's meshes did. If not, every way up is tried.
         need_yaw: Whether to fail if no handle, peg or the like shows which way it faces.
+        least_seen: The share of that handle or peg that must be in view.
     """
     from sapwood.perception.warp.choosing import choose_shape
 
     taken = [besides.fit] if besides else []
-    found = await offload(choose_shape, model, seen, taken, upright, need_yaw, latency=FIT_LATENCY)
+    found = await offload(
+        choose_shape, model, seen, taken, upright, need_yaw, least_seen, latency=FIT_LATENCY
+    )
     other = besides is not None and besides.name == f"the {model.name}"
     shape = FoundShape(f"the {'other ' * other}{model.name}", *found)
     put_in_world(world, shape)

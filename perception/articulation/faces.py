@@ -76,9 +76,10 @@ class Face:
         count = math.ceil(max(x1 - x0, y1 - y0) / CELL)
         return self.pose.apply(np.linspace(corners, np.roll(corners, 1, 0), count).reshape(-1, 3))
 
-    def walls(self, depth: float) -> Array:
-        """Points on the sides of a box so deep behind it."""
-        rim = self.pose.apply(self.cells[self.cells[:, 2] < CELL / 2] * (1, 1, 0))
+    def walls(self, depth: float, thickness: float = 0.0) -> Array:
+        """Points on the sides of a box so deep behind it: outside, and `thickness` further in."""
+        insets = np.abs(self.cells[:, 2:] - (0, thickness))
+        rim = self.pose.apply(self.cells[insets.min(axis=1) < CELL / 2] * (1, 1, 0))
         return np.concatenate(
             [rim - back * self.normal for back in np.arange(0, depth + CELL, CELL)]
         )

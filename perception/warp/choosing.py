@@ -12,7 +12,7 @@ from sapwood.core.geometry import Array
 from sapwood.perception.cloud import Cloud, Seen
 from sapwood.perception.depth import hidden, past_the_hand
 from sapwood.perception.warp.category import CategoryModel
-from sapwood.perception.warp.fitting import fit_shape, strangeness
+from sapwood.perception.warp.fitting import Limits, fit_shape, strangeness
 from sapwood.perception.warp.shape_fit import ShapeFit
 
 TOUCHING = 0.025
@@ -35,7 +35,12 @@ Found = tuple[ShapeFit, Cloud, float]
 
 
 def choose_shape(
-    model: CategoryModel, seen: Seen, taken: Sequence[ShapeFit], upright: bool, need_yaw: bool
+    model: CategoryModel,
+    seen: Seen,
+    taken: Sequence[ShapeFit],
+    upright: bool,
+    need_yaw: bool,
+    least_seen: float,
 ) -> Found:
     """The best fit among the things that are not `taken`, its cloud, and the z beneath it.
 
@@ -60,6 +65,7 @@ def choose_shape(
                 upright=upright,
                 support=support,
                 need_yaw=need_yaw,
+                limits=Limits(telling=least_seen),
             )
             found.append((fit, cloud, support))
             oddest = min(oddest, oddness + ODDER) if fit.score >= SURE else oddest

@@ -20,5 +20,7 @@ def test_a_box_that_was_segmented_in_two_is_fitted_whole(seed):
     (cloud,) = capture([open_box(rng, height=0.12).mesh], rng)
     lower = cloud.points[:, 2] < 0.08
     seen = Seen((thing(cloud[lower]), thing(cloud[~lower])), (), (), 0.0, Surface())
-    fit, _, _ = choose_shape(load_model("box"), seen, [], upright=True, need_yaw=True)
+    fit, _, _ = choose_shape(
+        load_model("box"), seen, [], upright=True, need_yaw=True, least_seen=0.25
+    )
     assert fit.height == pytest.approx(0.12, abs=0.005)
