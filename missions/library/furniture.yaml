@@ -63,6 +63,7 @@ trees:
               - set: {shut: "=shut + [part]"}
               - set: {closed: =closed + 1, views: "=range(max(5, spot.view + 1))"}
                 if: part.distance > 1 cm
+                else: {set: {tried: "=tried + [spot.point]"}}      # it was shut already
             optional: true
             retry: 1
             recover:                 # note why, and go on if the spot was no part after all
