@@ -118,7 +118,9 @@ class Meter:
 def run(name: str, large: bool, seed: int, folder: Path):
     cell, scene = RUNS[name]
     if large:
-        cell, scene = large_cell(cell, folder), scene and large_scene(scene, folder)
+        cell = large_cell(cell, folder)
+        if scene and name != "teach_demo":  # Its scripted person handles generated mugs only.
+            scene = large_scene(scene, folder)
     common = {"scene": scene, "seed": seed, "out": tempfile.mkdtemp(dir=folder)}
     if name == "calibrate":
         return calibrate(cell, "wrist", **common).report.trials[0]

@@ -76,7 +76,8 @@ def rectangle(pose: Pose, half_size: Array) -> Array:
 def shrunk(outline: Array, distance: float) -> Array:
     """A roundish outline, with each corner moved so far towards the middle."""
     spokes = outline - (outline.min(axis=0) + outline.max(axis=0)) / 2
-    return np.asarray(outline - distance * spokes / np.linalg.norm(spokes, axis=1, keepdims=True))
+    lengths = np.linalg.norm(spokes, axis=1, keepdims=True).clip(min=1e-9)
+    return np.asarray(outline - distance * spokes / lengths)
 
 
 def outline_of(thing: SensedObject, less: float = 0.0) -> Array:
