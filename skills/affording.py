@@ -27,6 +27,8 @@ WORTH_A_LOOK: dict[Action, float] = {"pull": 0.1, "push": PROMISING}
 """The least coarse score that earns a close look. A far handle is a blur, so little is asked."""
 TRIED = 0.1
 """Metres round a place that has been tried within which no other is chosen."""
+MOVED = 0.01
+"""Metres that a face must have gone to be a front, and not a side that bore a push."""
 SURE = 0.6
 """The coarse score from which a face is pushed, though no view shows that it stands off."""
 LEVEL, WIDEST_LID = 0.995, 0.33
@@ -75,12 +77,13 @@ async def coarse_affordance(
         action: `pull` to open, or `push` to close.
         within: Says which part is meant: one of the cell's regions, or `{box, pose}`.
         avoid: Points that have been tried. Nothing within 10 cm of one is chosen.
-        shut: Results of `push_closed`. Their faces, and those flush with them, are passed over.
+        shut: Results of `push_closed`. Their faces, those flush with them, and the frames and
+            sides behind them are passed over.
         least: The lowest score to accept. It is never below 0.1 to pull, or 0.25 to push.
         model: A shipped model's name, or a file that `sapwood train affordance` made.
         pictures: A folder in which to save the map as a picture.
     """
-    from sapwood.perception.articulation.parts import stand_on
+    from sapwood.perception.articulation.parts import of_carcass, stand_on
 
     region, base = region_of(world, within), arm.base_pose.position
     allowed = region.contains if region else None
@@ -91,6 +94,9 @@ async def coarse_affordance(
             kept &= np.linalg.norm(points - point, axis=1) > TRIED
         for part in shut:
             kept &= ~stand_on(points, part.front)
+            if part.distance > MOVED:
+                inward = part.joint.velocity_at(part.point) / part.joint.lever(part.point)
+                kept &= ~of_carcass(points, part.front, inward)
         return kept & allowed(points) if allowed else kept
 
     maps, best = await offload(_prospect, scan, action, model, wanted, remembered(world))

@@ -33,6 +33,8 @@ PLANNED_TURN, PLANNED_PUSH = math.radians(70), 0.3
 """What the posture is chosen for, where no frame has been seen."""
 WIDEST, LONGEST = math.radians(150), 0.8
 """A thing that goes further than this is no door or drawer."""
+NARROW = 0.12
+"""Metres across that the edge of a part may measure, with the side of its handle."""
 PUSHES = 3
 
 
@@ -60,12 +62,17 @@ async def push_closed(
         speed: Along the joint. The default keeps a bump into a rigid stop within the arm's force
             limit, and depends on the arm's posture. Furniture that gives a little allows more.
     """
+    from sapwood.perception.articulation.parts import is_edge
+
     require_no_load(arm, gripper, world)
     await gripper.open(0.0)
     first = await offload(face_at, at.view, at.point, remembered(world))
     if first is None:
         reason = f"there is no door or drawer at {spelled(at.point)}"
         raise Failure(reason, code="nothing_to_close")
+    if is_edge(first):
+        reason = f"only the edge of a part shows at {spelled(at.point)}, and it could swing aside"
+        raise Failure(reason, code="unreachable")
     explain_slivers(world, first)
     targets = np.array([proposal.point for proposal in at.proposals])
     push = _Push(
@@ -155,7 +162,10 @@ class _Push:
         return end
 
     async def learn_joint(self, before: View) -> None:
-        """Scan the face again. If it is not where it was pushed to, it is taken to slide."""
+        """Scan the face again. If it is not where it was pushed to, a broad one is taken to slide.
+
+        A narrow one may be the edge of a door or a flap, which has swung where nothing expects it.
+        """
         from sapwood.perception.articulation import faces, parts
 
         touched = self.arm.pose.position
@@ -168,6 +178,9 @@ class _Push:
         after = await offload(faces.plane_near, view.cloud.points, point, eye, (-0.015, 0.03))
         if after is not None and after.rotation[:, 2] @ self.face.normal > 0.7:
             self.joint, self.travel = joint_between(self.face.pose, after)
+        elif min(self.face.high - self.face.low) < NARROW:
+            reason = f"the part at {spelled(point)} did not go the way that it was pushed"
+            raise Failure(reason, code="blocked")
         if self.joint.hinged:
             self.face = parts.trimmed(self.face, self.joint, beyond=math.inf)
 

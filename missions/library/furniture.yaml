@@ -95,7 +95,9 @@ trees:
             recover:
               - log: "{failure.reason}"
               - set: {trouble: =failure.reason, code: =failure.code}
-                if: attempt == 1 or failure.code == 'force_limit'
+                if: >-
+                  attempt == 1 or failure.code == 'force_limit'
+                  or (failure.code == 'blocked' and code == 'unreachable')
               - {fail: another push could do harm, if: code == 'force_limit'}
               - {fail: enough spots were tried, if: attempt == 3 or code == 'nothing_to_close'}
               - set: {tried: "=tried + [next.point]"}

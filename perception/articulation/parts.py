@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 
 from sapwood.core.geometry import Array, Pose
 from sapwood.perception.articulation.faces import CELL, FLATNESS, Face, face_in, plane_near
-from sapwood.perception.articulation.joint import Joint
+from sapwood.perception.articulation.joint import NARROWEST_DOOR, Joint
 from sapwood.perception.articulation.touches import Touch, pushes_for
 from sapwood.perception.cloud import Mask
 from sapwood.perception.hand import Hand
@@ -33,6 +33,8 @@ STEP_BACK = 0.035
 WIDEST_DOOR, LONGEST_SLIDE = 0.6, 0.55
 RING = (0.015, 0.06)
 """Metres outside a face's outline between which its frame is looked for."""
+CARCASS = (0.08, 0.8)
+"""Metres from each end of a shut front, and behind it, within which its sides and legs lie."""
 
 
 def likely_joints(face: Face) -> list[Joint]:
@@ -89,6 +91,28 @@ def stand_on(points: Array, front: Array) -> Mask:
     aside = KDTree(front).query(points - np.outer(heights, normal))[0]
     flush = (aside < WIDEST_DOOR) & (np.abs(heights) < 2 * FLATNESS)
     return np.asarray(flush | ((aside < 2 * EDGE_MARGIN) & (np.abs(heights) < THICKEST)))
+
+
+def of_carcass(points: Array, front: Array, inward: Array) -> Mask:
+    """Which points are of the frame, legs or sides behind an upright front that is shut.
+
+    What stands open is before such a front, above it as a lid is, or between its sides.
+    """
+    if abs(inward[2]) > 0.7:
+        return np.zeros(len(points), bool)
+    depths, across = (points - front.mean(axis=0)) @ inward, np.cross((0, 0, 1), inward)
+    aside = KDTree(front).query(points - np.outer(depths, inward))[0]
+    frame = (aside < WIDEST_DOOR) & (depths < STEP_BACK)
+    ends = np.percentile(front @ across, (0, 100))
+    sides = np.abs((points @ across)[:, None] - ends).min(axis=1) < CARCASS[0]
+    sides &= (depths < CARCASS[1]) & (points[:, 2] < front[:, 2].max())
+    return np.asarray((frame | sides) & (depths > 0))
+
+
+def is_edge(face: Face) -> bool:
+    """Whether it is too narrow for a front, as a door's edge and the side of its handle are."""
+    width, height = face.high - face.low
+    return bool(not face.level and width < min(NARROWEST_DOOR, height))
 
 
 def moved_out(points: Array, face: Face, joint: Joint, travel: float) -> tuple[Array, Array]:

@@ -184,3 +184,28 @@ def test_a_pulled_door_reaches_past_the_end_of_its_handle_but_not_of_the_next(ha
     hinge = Joint(np.array([0.0, -1, 0]), np.array([-0.3, 0, 0]))
     door = parts.pulled_face(np.r_[grid, handles], faces.Face(Pose(), grid), hinge)
     assert door.cells[:, 0].max() == pytest.approx(reach, abs=0.011)
+
+
+def test_a_shut_front_has_its_frame_and_sides_behind_it_and_open_parts_elsewhere():
+    face, _ = face_of(chest())
+    (_, bottom), (right, top) = face.low, face.high
+    places = {
+        (0, bottom - 0.3, -0.025): True,  # The frame.
+        (right - 0.03, bottom - 0.4, -0.06): True,  # A leg.
+        (0, bottom - 0.2, -0.1): False,  # The drawer of a pedestal that is set back.
+        (right + 0.02, 0, -0.3): True,  # A side.
+        (0, bottom - 0.1, 0.03): False,  # A drawer that is ajar.
+        (0, top + 0.04, -0.2): False,  # A lid.
+        (right + 0.2, 0, -0.15): False,  # The door of a shallower neighbour.
+    }
+    found = parts.of_carcass(face.pose.apply(list(places)), face.interior(0), -face.normal)
+    assert found.tolist() == list(places.values())
+
+
+@pytest.mark.parametrize(
+    ("width", "height", "edge"), [(0.075, 0.2, True), (0.2, 0.075, False), (0.15, 0.6, False)]
+)
+def test_an_upright_strip_is_an_edge_but_a_shallow_drawer_or_slim_door_is_not(width, height, edge):
+    cells = np.mgrid[0 : width : faces.CELL, 0 : height : faces.CELL, 0:1].reshape(3, -1).T
+    upright = Pose.from_xyz_rpy((0, 0, 0), (math.pi / 2, 0, 0))
+    assert parts.is_edge(faces.Face(upright, cells)) == edge
