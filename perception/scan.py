@@ -37,7 +37,7 @@ class Intrinsics:
         return np.column_stack([x * depth, y * depth, depth])
 
 
-@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Scan:
     """One RGB-D capture. Depth is along z, in metres, and 0 where there is no reading."""
 
