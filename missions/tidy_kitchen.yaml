@@ -41,5 +41,11 @@ tree:
     recover: [check: "failure.code in ['dropped', 'missed_grasp', 'stalled']", *tuck]
   - [*tuck, drive_to: {target: {xyz: [2.02, 0.2, 0]}}]
   - set: {swing: {box: [0.35, 0.3, 0.7], pose: {xyz: =door.point}}}    # where the handle was left
-  - {find_spot: {action: push, within: =swing, views: [3, 0, 4]}, as: spot}
-  - close_part: {spot: =spot, within: =swing}
+  - name: shut the door
+    sequence:
+      - {find_spot: {action: push, within: =swing, views: [3, 0, 4]}, as: spot}
+      - close_part: {spot: =spot, within: =swing}
+    retry: 1
+    recover:                           # it is part of the way shut, so go on from the front
+      - check: failure.code in ['unreachable', 'no_path']
+      - [*tuck, drive_to: {target: {xyz: [2, -0.03, 0]}}, set: {swing: cupboard}]

@@ -26,6 +26,8 @@ from sapwood.skills.api import (
 MODELLING = ["sapwood.perception.servoing.finishing", "sapwood.perception.servoing.goal_checks"]
 ROBOT_PADDING = 0.008
 """Metres from the robot within which a point is taken to be of it."""
+SAME_BODY = 0.04
+"""Metres within which the middles of two soft bodies show them to be one."""
 LEAST_PROGRESS = 0.05
 """The share by which a step must better the least error so far."""
 
@@ -49,6 +51,9 @@ async def find_soft_body(
     x, y, _ = body.centre
     body = replace(body, name=f"soft body at ({x:.2f}, {y:.2f}){SEEN_AT}{body.stamp:.2f} s")
     body = replace(body, cameras=tuple(camera.name for camera in cameras))
+    for name, points in world.sensed.items():  # As it was found, or let go, before.
+        if name.startswith("soft body") and math.dist(points.mean(axis=0), body.centre) < SAME_BODY:
+            world.remove(name)
     world.put(body.name, body.points)
     if len(body.clutter):
         world.put(f"things beside the {body.name}", body.clutter)

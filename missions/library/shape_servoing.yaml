@@ -90,5 +90,10 @@ trees:
         as: held
       - servo_to_shape: {body: =held, goal: =shape, tolerance: =tolerance}
         as: bent
+      - wait: 2 s                      # it may still be sliding, so look again and correct that
+      - track_soft_body: {body: =bent}
+        as: settled
+      - servo_to_shape: {body: =settled, goal: =shape, tolerance: =tolerance}
+        as: bent
       - wait: =hold
       - release_soft_body: {body: =bent}

@@ -170,3 +170,13 @@ def test_rows_are_not_reused_once_a_scene_has_changed(tmp_path, monkeypatch):
         (tmp_path / "missions/scenes/soft_object.yaml").write_text(text)
         mission_evaluation.evaluate([], tmp_path / "rows")
     assert len(list((tmp_path / "rows").glob("*.jsonl"))) == 2
+
+
+def test_a_body_that_is_found_again_replaces_itself_as_an_obstacle(tmp_path):
+    names = []
+    (tmp_path / "twice.yaml").write_text("tree: [find_soft_body, wait: 1 s, find_soft_body]")
+    watchers = [lambda session: names.append(list(session.rig.resources["world"].items))]
+    where = {"cell": "ur5e_soft", "scene": "soft_object", "out": tmp_path}
+    api.sim(tmp_path / "twice.yaml", watchers=watchers, **where)
+    assert len({name for listed in names for name in listed}) == 2
+    assert len(names[-1]) == 1
