@@ -22,6 +22,8 @@ FASTEST = 10.0
 """In m/s. No node moves faster unless the solver has thrown it."""
 MOST_INVERTED = 0.01
 """The share of a body's volume that may be inside out before its shape is not believed."""
+MOST_FOLDED = 0.2
+"""The same, counting what is tied to a pinch or a clamp."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +146,8 @@ class Flex:
         folded = (self.shape.volumes(self.nodes) <= 0) & ~tied[self.shape.tetrahedra].any(axis=1)
         if (share := self._volumes[folded].sum() / self._volumes.sum()) > MOST_INVERTED:
             return f"{share:.0%} of {self.name} turned inside out"
+        if (share := self.inverted) > MOST_FOLDED:
+            return f"{share:.0%} of {self.name} was crushed"
         return None
 
     def grip(self, holder: int, point: Array) -> NDArray[np.intp]:
