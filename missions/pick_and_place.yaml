@@ -39,6 +39,8 @@ tree:
                 optional: true
                 retry: 1
                 recover: [{set: {trouble: =failure.reason, code: =failure.code}}, fail]   # note why
+              - set: {expected: =expected - 1, code: ''}     # a speck that a close look does not show
+                if: code == 'not_seen' and not defined(taken) and part.size.x < 25 mm
               - {fail: "{trouble}", code: =code, if: code == 'force_limit'}   # and else go on
               - fail: "a part is still in the gripper: {trouble}"
                 if: gripper.holding

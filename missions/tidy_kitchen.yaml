@@ -10,10 +10,13 @@ params:
 tree:
   - approach: {object: {id: 3, size: 12 cm}, park: {xyz: [-0.95, -0.17, 0]}}
     retry: 2
-    recover: [check: failure.code == 'not_found', log: the cupboard is hidden, wait: 10 s]
+    recover:                           # wait, and try from the middle of the room
+      - [check: "failure.code in ['not_found', 'unreachable']", log: "{failure.reason}", wait: 10 s]
+      - [&tuck {move_to: {target: home}}, drive_to: {target: {xyz: [1.8, 0.1, 0]}}, locate_base]
+      - drive_to: {target: {xyz: [1.1, 0.1, 0]}}
   - locate_base
   - {open_part: {within: cupboard, angle: 88 deg}, as: door}
-  - [&tuck {move_to: {target: home}}, drive_to: {target: {xyz: [2.18, -0.1, 0]}}]
+  - [*tuck, drive_to: {target: {xyz: [2.18, -0.1, 0]}}]
   - {scan_place: {place: drainer}, as: seen}
   - {find_shape: {model: rack, seen: =seen}, as: rack}
   - name: take the mug
@@ -47,5 +50,5 @@ tree:
       - close_part: {spot: =spot, within: =swing}
     retry: 1
     recover:                           # it is part of the way shut, so go on from the front
-      - check: failure.code in ['unreachable', 'no_path']
+      - check: failure.code in ['unreachable', 'no_path', 'blocked']
       - [*tuck, drive_to: {target: {xyz: [2, -0.03, 0]}}, set: {swing: cupboard}]

@@ -27,6 +27,7 @@ from sapwood.perception.colours import colour_name
 from sapwood.perception.containers import RIM_BAND, Walls, find_walls
 from sapwood.perception.depth import POINT_ANGLE, cloud_from_scan, hidden, well_in_view
 from sapwood.perception.scan import Intrinsics, Scan
+from sapwood.perception.solids import within
 from sapwood.perception.surface import (
     DECLARED_WITHIN,
     find_surface,
@@ -40,6 +41,8 @@ MIN_AREA = 1.2e-4
 MIN_POINTS = 12
 MAX_FLOOR = 0.025
 """Metres above the table at which a container's floor may be."""
+ASKEW, AS_HIGH = 0.04, 0.015
+"""Metres by which two views may disagree on a wall's place, and on its height."""
 FAR = 0.3
 """Metres from the camera beyond which a degree of error in its aim matters."""
 
@@ -90,6 +93,7 @@ def segment(
     chosen = [thing for thing in things if not wanted or wanted(thing.centre[None])[0]]
     containers = [thing for thing in chosen if isinstance(thing, Container)]
     others = [thing for thing in chosen if not isinstance(thing, Container)]
+    others = [one for one in others if not any(_is_wall_of(each, one) for each in containers)]
     whole = _whole(others, finder.scans)
     glimpsed = [thing for thing in others if thing not in whole]
     seen = Seen(
@@ -97,6 +101,14 @@ def segment(
     )
     inside = [item for thing in things if isinstance(thing, Container) for item in thing.contents]
     return seen, things + inside
+
+
+def _is_wall_of(container: Container, thing: SensedObject) -> bool:
+    """Whether a thing is the container's own wall, as a camera aimed a little off puts it."""
+    alike = thing.colour == container.colour and abs(thing.height - container.height) < AS_HIGH
+    if not (alike and thing.size[0] > container.size[1] / 2 and thing.size[1] < ASKEW):
+        return False
+    return bool(within(thing.cloud.points, container, ASKEW).all())
 
 
 def _is_one(table: Surface | None, relief: Relief) -> bool:

@@ -51,6 +51,8 @@ OVER_A_TABLE = (math.radians(80), math.radians(45), math.radians(10))
 """How far below the horizon it looks, on a mobile base and without one."""
 OVERLAP = 0.25
 """The share of an image's width that the next look covers again."""
+SWUNG_OVERLAP = 0.42
+"""The same for a camera that an arm holds out from a turning base, which leaves gaps nearby."""
 GLANCE_PERIOD = 0.3
 """Seconds between looks from one place."""
 GLANCES = (0.0, 0.55, 0.0, -0.55)
@@ -146,7 +148,8 @@ async def _views(
             yield
         await sleep(GLANCE_PERIOD)
     lens = camera.intrinsics
-    count = math.ceil(math.pi / math.atan(lens.width / 2 / lens.fx) / (1 - OVERLAP))
+    overlap = SWUNG_OVERLAP if base and arm else OVERLAP
+    count = math.ceil(math.pi / math.atan(lens.width / 2 / lens.fx) / (1 - overlap))
     turns = np.arange(count) * math.tau / count
     if base:
         for pitch in ACROSS_A_ROOM if arm else (0.0,):

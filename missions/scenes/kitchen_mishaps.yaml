@@ -36,7 +36,7 @@ bases:
     distance_drift: {between: [-2 %, 2 %]}
     heading_drift: {between: [-1.5 deg, 1.5 deg]}
 events:
-  - {at: 70 s, hide: bystander}
+  - {at: 80 s, hide: bystander}
   - {at: 1 s, hide: mug}
   - {gripped: cabinet, after: 115 s, show: mug}
   - {gripped: mug, fault: grip_slip}

@@ -146,7 +146,8 @@ def _fit(
             "unknown_yaw",
         )
     if fit.yaw_known and model.telling.any():
-        return _judged(search, search.polish(best), limits)
+        polished = _judged(search, search.polish(best), limits)
+        return polished if polished.yaw_known else fit
     return fit
 
 

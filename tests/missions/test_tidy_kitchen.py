@@ -26,7 +26,7 @@ def test_it_recovers_from_hidden_targets_and_slipped_grasps(tmp_path):
     (trial,) = api.sim("tidy_kitchen", scene="kitchen_mishaps", seed=2, out=tmp_path).trials
     assert trial.passed, (trial.reason, trial.unmet)
     log = "\n".join(trial.log)
-    for mishap in ("cupboard is hidden", "mug is hidden", "the mug slipped out", "no longer holds"):
+    for mishap in ("does not see", "mug is hidden", "the mug slipped out", "no longer holds"):
         assert mishap in log
 
 
