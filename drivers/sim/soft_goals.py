@@ -1,6 +1,5 @@
 """Sets and judges the goals about soft objects, from ground truth."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,6 +17,8 @@ from sapwood.perception.cloud_files import read_cloud, write_cloud
 from sapwood.perception.deformer.metrics import goal_rms, node_rms
 
 FEWEST_POINTS = 100
+STILL = 0.001
+"""Metres that a node may move while it is held still. Its speed can be the solver's chatter."""
 
 
 @dataclass(slots=True)
@@ -34,7 +35,7 @@ class SoftJudge:
     _clouds: dict[str, Array] = field(default_factory=dict)
     _held: dict[str, tuple[Array, float]] = field(default_factory=dict)
     """The nodes and strain of each object when it was last held still for long enough."""
-    _restless_at: dict[str, float] = field(default_factory=dict)
+    _still_since: dict[str, tuple[float, Array]] = field(default_factory=dict)
     _surgical: SurgicalJudge = field(init=False)
 
     def __post_init__(self) -> None:
@@ -72,12 +73,16 @@ class SoftJudge:
 
     def watch(self, goal: Shaped, time: float) -> None:
         """Call it after each step, for a goal with `held_for`."""
-        name = goal.object
-        if not (self.world.calm and self.world.holder_of(name)):
-            self._restless_at[name] = time
-        elif time - self._restless_at.get(name, 0.0) >= (goal.held_for or 0.0):
-            flex = self.world.flexes[name]
-            self._held[name], self._restless_at[name] = (flex.nodes, flex.strain), math.inf
+        name, flex = goal.object, self.world.flexes[goal.object]
+        if not self.world.holder_of(name):
+            self._still_since.pop(name, None)
+            return
+        nodes = flex.nodes
+        since, before = self._still_since.setdefault(name, (time, nodes))
+        if np.abs(nodes - before).max() > STILL:
+            self._still_since[name] = time, nodes
+        elif time - since >= (goal.held_for or 0.0):
+            self._held[name], self._still_since[name] = (nodes, flex.strain), (time, nodes)
 
     def reasons(self, goal: SoftGoal) -> Iterator[str]:
         """Why a goal is not met."""
