@@ -70,3 +70,9 @@ def test_a_look_into_a_cupboard_finds_the_mug_and_keeps_the_walls_as_obstacles(t
     assert trial.metrics["height"] == pytest.approx(0.1, abs=0.005)
     assert trial.code == "unreachable"
     assert "what was seen at the furniture" in trial.reason
+
+
+def test_a_search_from_a_base_leaves_no_gap_between_its_views(tmp_path):
+    mission = "tree: [search: {object: {id: 3, size: 12 cm}, camera: wrist}]"
+    where = {"cell": "husky_kitchen", "scene": "kitchen", "seed": 3006}
+    assert simulate(tmp_path, mission, options=where).outcome == "success"

@@ -130,12 +130,15 @@ def test_mistakes_are_named(tmp_path, scene, message):
 
 
 @pytest.mark.parametrize(("seconds", "met"), [(3.0, True), (0.3, False)])
-def test_a_shape_counts_after_it_is_let_go_only_if_it_was_held_long_enough(tmp_path, seconds, met):
+def test_a_shape_counts_after_it_is_let_go_only_if_it_was_held_long_enough(
+    tmp_path, monkeypatch, seconds, met
+):
     goal = "goal: [shaped: {object: sponge, held_for: 1.5 s, cameras: [side]}]"
     sim = simulate(tmp_path, SPONGE + goal, WATCHED)
     take_to(sim, pointing_down(0.58, 0, 0.04), 4.0)
     sim.drivers["gripper"].grasp(40, 0.15)
     sim.step(0.8)
+    monkeypatch.setattr("sapwood.drivers.sim.soft_world.CALM", 0.0)  # As if the solver chattered.
     take_to(sim, pointing_down(0.58, 0.06, 0.07), 1.5)
     sim.step(seconds)
     stretched = sim.soft.flexes["sponge"].strain
