@@ -57,7 +57,7 @@ def test_a_planned_move_gives_a_cloud_its_berth(tmp_path, berth):
     heights = []
 
     async def watched():
-        for tick in bench.arm.move_to(down(0.5, 0.2, 0.2), berth=berth).__await__():
+        for _ in bench.arm.move_to(down(0.5, 0.2, 0.2), berth=berth).__await__():
             heights.append(bench.arm.pose.position)
             await next_tick()
 
