@@ -163,6 +163,22 @@ class Track:
                     self.joint = fitted
 
 
+@dataclass
+class Chatter:
+    """In a stiff posture, an arm that gives way too readily rocks ever harder against a part."""
+
+    last: Array = field(default_factory=lambda: np.zeros(3))
+    reversals: float = 0.0
+
+    def felt(self, force: Array) -> bool:
+        """Take in one tick's newtons, and give whether they have lately changed direction."""
+        self.reversals *= 1 - SMOOTHING
+        if math.hypot(*force) > RISE:
+            self.reversals += bool(force @ self.last < 0)
+            self.last = force
+        return self.reversals > 0.5
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Contact:
     """An arm whose hand is on a part."""
@@ -200,6 +216,7 @@ class Contact:
         held, start = began.inverse().apply(track.point), track.point
         mark, marked_at, end = start, now(), None
         track.resistance = track.usual = speed = 0.0
+        chatter = Chatter()
         while (end := done()) is None:
             pose, wrench, last = arm.pose, arm.wrench - self.tare, track.point
             track.note(pose.apply(held))
@@ -218,7 +235,8 @@ class Contact:
             speed = allowed if resistance < -RISE else min(allowed, speed + ACCELERATION * period())
             across = wrench[:3] + resistance * heading / lever
             still = now() - marked_at > STALL_TIME / 2 or gone < PLAY / 2
-            damping = effort.damping * (STIFFER if still and not effort.cushioned else 1)
+            stiff = chatter.felt(across) or (still and not effort.cushioned)
+            damping = effort.damping * (STIFFER if stiff else 1)
             velocity = speed * heading / lever + across / damping
             if math.dist(track.point, mark) > STALL_SHARE * STALL_TIME * effort.safe_speed(impact):
                 mark, marked_at = track.point, now()
